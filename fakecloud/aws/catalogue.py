@@ -1,0 +1,36 @@
+"""The types, zones, prices and images of the fake AWS."""
+
+import tomllib
+from dataclasses import dataclass
+from typing import Any
+
+from fakecloud.data import fixture
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    region: str
+    cluster: str
+    spot_shares: dict[str, float]
+    """By zone."""
+    prices: dict[str, float]
+    """On-demand, by type."""
+    offered: tuple[tuple[str, str], ...]
+    """Pairs of type and zone."""
+    images: dict[str, dict[str, Any]]
+
+    @classmethod
+    def load(cls) -> "Catalogue":
+        data = tomllib.loads(fixture("aws/catalogue.toml").read_text(encoding="utf-8"))
+        zones, types = data["zones"], data["types"]
+        return cls(
+            region=data["region"],
+            cluster=data["cluster"],
+            spot_shares={name: zone["spot_share"] for name, zone in zones.items()},
+            prices={name: each["price"] for name, each in types.items()},
+            offered=tuple((name, zone) for name, each in types.items() for zone in each.get("zones", zones)),
+            images=data["images"],
+        )
+
+    def spot_price(self, instance_type: str, zone: str) -> float:
+        return self.prices[instance_type] * self.spot_shares[zone]

@@ -1,0 +1,79 @@
+"""Starts the fake AWS behind a gateway, and controls it. Importing this does not import moto."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from fakecloud.aws.catalogue import Catalogue
+from fakecloud.aws.dialect import AwsDialect
+from fakecloud.errors import FakeCloudError
+from fakecloud.gateway.server import Gateway
+from fakecloud.process import Process, python_environment
+
+CONTROL_PATH = "/_fakecloud/"
+CONTROLS = {
+    "Instances": "instances",
+    "Terminate": "terminate",
+    "SetSoldOut": "set_sold_out",
+    "HoldTermination": "hold_termination",
+    "SetPageSize": "set_page_size",
+    "SplitAnswers": "split_answers",
+    "Reserve": "reserve",
+    "CancelReservation": "cancel_reservation",
+}
+"""Each control operation, and the method of `Account` that performs it."""
+
+
+class FakeAws:
+    """Starts in the background when made. Call `wait_ready` before use and `close` after."""
+
+    operations = frozenset(CONTROLS)
+
+    def __init__(self, gateway: Gateway, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.catalogue = Catalogue.load()
+        self._gateway = gateway
+        self._announcement = folder / "url"
+        self._announcement.unlink(missing_ok=True)
+        self._http = httpx2.Client(trust_env=False, timeout=120, verify=False)  # Plain HTTP: skip loading a CA store.
+        self.process = Process(
+            "the fake cloud",
+            [sys.executable, "-m", "fakecloud.aws.server", str(self._announcement)],
+            env=python_environment()
+            | {"HOME": str(folder), "MOTO_EC2_LOAD_DEFAULT_AMIS": "false", "AWS_EC2_METADATA_DISABLED": "true"},
+            log=folder / "cloud.log",
+        )
+
+    def wait_ready(self, seconds: float = 60) -> None:
+        self.process.require_ready(self._announcement.exists, seconds)
+        self._url = self._announcement.read_text()
+        self._gateway.front(self._url, AwsDialect())
+
+    def environment(self) -> dict[str, str]:
+        """What an AWS SDK needs to use this cloud and no other."""
+        return {
+            "AWS_ENDPOINT_URL": self._gateway.url,
+            "AWS_REGION": self.catalogue.region,
+            "AWS_DEFAULT_REGION": self.catalogue.region,
+            "AWS_ACCESS_KEY_ID": "fakecloud",
+            "AWS_SECRET_ACCESS_KEY": "fakecloud",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def control(self, operation: str, *args: Any) -> Any:
+        """Act on the cloud directly: the gateway neither records nor faults this."""
+        try:
+            response = self._http.post(f"{self._url}{CONTROL_PATH}{operation}", json=args)
+        except httpx2.TransportError as error:
+            self.process.wait(1)
+            self.process.require_alive()
+            raise FakeCloudError(f"the fake cloud did not answer {operation}: {error}") from error
+        if response.is_error:
+            raise FakeCloudError(f"the fake cloud could not do {operation}", detail=response.text)
+        return response.json()
+
+    def close(self) -> None:
+        self._http.close()
+        self.process.stop()

@@ -1,0 +1,101 @@
+"""The fake AWS's process. Usage: python -m fakecloud.aws.server FILE, which receives the URL once it serves."""
+
+import json
+import logging
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any
+
+import werkzeug
+from flask import Flask
+from moto.core.exceptions import ServiceException
+from moto.core.utils import convert_to_flask_response
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import make_server
+from werkzeug.test import EnvironBuilder
+
+from fakecloud.aws.account import Account
+from fakecloud.aws.catalogue import Catalogue
+from fakecloud.aws.cloud import CONTROL_PATH, CONTROLS
+from fakecloud.aws.dialect import AwsDialect, error_response, service_of
+from fakecloud.aws.ec2 import EC2
+from fakecloud.aws.pricing import get_products
+from fakecloud.gateway.calls import Request, Response
+
+
+class Application:
+    def __init__(self) -> None:
+        self._account = EC2.account = Account(Catalogue.load())
+        self._moto = DomainDispatcherApplication(_create_service)
+        self._lock = threading.Lock()  # moto is not written for threads.
+
+    def __call__(self, environ: dict[str, Any], start_response: Any) -> Any:
+        incoming = werkzeug.Request(environ)
+        headers = {name.lower(): value for name, value in incoming.headers.items()}
+        response = self.answer(Request(incoming.method, incoming.full_path, headers, incoming.get_data()))
+        return werkzeug.Response(response.body, response.status, dict(response.headers))(environ, start_response)
+
+    def answer(self, request: Request) -> Response:
+        with self._lock:
+            try:
+                self._account.advance()
+                return self._route(request)
+            except ServiceException as error:
+                return error_response(request, 400, error.code, error.message)
+            except Exception as error:  # noqa: BLE001 (501 marks a gap in the fake, which is never the caller's fault)
+                traceback.print_exc()
+                return error_response(request, 501, "NotImplemented", f"the fake cloud cannot answer this: {error!r}")
+
+    def _route(self, request: Request) -> Response:
+        if request.path.startswith(CONTROL_PATH):
+            method = CONTROLS[request.path.removeprefix(CONTROL_PATH).rstrip("?")]
+            return _json(getattr(self._account, method)(*json.loads(request.body)))
+        if service_of(request) == "pricing" and AwsDialect().describe(request).name == "GetProducts":
+            return _json(get_products(self._account, json.loads(request.body)))
+        environ = EnvironBuilder(
+            request.path, method=request.method, headers=request.headers.items(), data=request.body
+        )
+        reply = werkzeug.Response.from_app(self._moto, environ.get_environ(), buffered=True)
+        return Response(reply.status_code, reply.get_data(), dict(reply.headers))
+
+
+def _create_service(service: Any) -> Flask:
+    if service is None:
+        raise NotImplementedError("moto has no such service")
+    app = create_backend_app(service)
+    if service == "ec2":
+        app.view_functions = dict.fromkeys(app.view_functions, convert_to_flask_response(EC2.dispatch))
+    return app
+
+
+def _json(value: Any) -> Response:
+    return Response(200, json.dumps(value).encode(), {"Content-Type": "application/x-amz-json-1.1"})
+
+
+def _warm(application: Application, region: str) -> None:
+    """The first EC2 call loads the service model; pay for that before anyone is waiting on a deadline."""
+    headers = {
+        "authorization": f"AWS4-HMAC-SHA256 Credential=warm/20200101/{region}/ec2/aws4_request,",
+        "content-type": "application/x-www-form-urlencoded",
+    }
+    reply = application.answer(Request("POST", "/", headers, b"Action=DescribeInstanceTypes&Version=2016-11-15"))
+    if reply.status != 200:
+        sys.exit(f"the first EC2 call failed: {reply.body.decode()}")
+
+
+def main() -> None:
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    application = Application()
+    _warm(application, EC2.account.catalogue.region)
+    server = make_server("127.0.0.1", 0, application, threaded=True)
+    announcement = Path(sys.argv[1])
+    draft = announcement.with_suffix(".partial")
+    draft.write_text(f"http://127.0.0.1:{server.port}")
+    draft.rename(announcement)
+    server.serve_forever()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""A Kubernetes client that shows the exact JSON of any kind, on lightkube's kubeconfig and authentication."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from lightkube import KubeConfig
+from lightkube.config.client_adapter import Client, ConnectionParams
+
+from fakecloud.errors import FakeCloudError
+
+Object = dict[str, Any]
+
+
+class ApiError(FakeCloudError):
+    """The API server refused a request (`status`), or could not be reached (status 0)."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def reference(api_version: str, kind: str, name: str = "") -> Object:
+    """Enough of an object to name it, or with no name, its kind."""
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}}
+
+
+class Kube:
+    def __init__(self, kubeconfig: Path) -> None:
+        config = KubeConfig.from_file(kubeconfig).get()
+        assert config
+        self._http = Client(config, ConnectionParams(timeout=httpx2.Timeout(60), trust_env=False))
+        self._resources: dict[tuple[str, str], Object] = {}
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, body: Any = None) -> Any:
+        headers = {"content-type": "application/merge-patch+json"} if method == "PATCH" else {}
+        try:
+            response = self._http.request(method, path, json=body, headers=headers)
+        except httpx2.TransportError as error:
+            raise ApiError(0, f"the API server did not answer {method} {path}: {error}") from error
+        answer = response.json() if "json" in response.headers.get("content-type", "") else response.text
+        if response.is_error:
+            raise ApiError(response.status_code, answer.get("message", "") if isinstance(answer, dict) else answer)
+        return answer
+
+    def serves(self, target: Object) -> bool:
+        """Whether the API server knows this kind."""
+        key = (target["apiVersion"], target["kind"])
+        if key not in self._resources:
+            listing = self._unless_absent("GET", _prefix(key[0])) or {"resources": []}
+            self._resources |= {
+                (key[0], each["kind"]): each for each in listing["resources"] if "/" not in each["name"]
+            }
+        return key in self._resources
+
+    def create(self, manifest: Object, *, strict: bool = False) -> Object:
+        """`strict` refuses unknown fields, as kubectl does, where the API server would drop them."""
+        created: Object = self.request(
+            "POST", self._collection(manifest) + "?fieldValidation=Strict" * strict, manifest
+        )
+        return created
+
+    def get(self, target: Object) -> Object | None:
+        return self._unless_absent("GET", self._path(target))
+
+    def list(self, kind: Object) -> list[Object]:
+        items = self.request("GET", self._collection(kind))["items"]
+        return [{"apiVersion": kind["apiVersion"], "kind": kind["kind"], **item} for item in items]
+
+    def patch(self, target: Object, changes: Object, *, status: bool = False) -> Object | None:
+        """Apply a JSON merge patch. None if the object is gone."""
+        return self._unless_absent("PATCH", self._path(target) + ("/status" if status else ""), changes)
+
+    def delete(self, target: Object) -> None:
+        self._unless_absent("DELETE", self._path(target))
+
+    def await_served(self, crds: Iterable[Object], seconds: float = 60) -> None:
+        """Wait until objects of these newly created CRDs can be made."""
+        for crd in crds:
+            spec, end = crd["spec"], time.monotonic() + seconds
+            served = [each["name"] for each in spec["versions"] if each["served"]]
+            while not all(self.serves(reference(f"{spec['group']}/{name}", spec["names"]["kind"])) for name in served):
+                if time.monotonic() > end:
+                    raise FakeCloudError(f"the CRD {crd['metadata']['name']} was not served after {seconds:g}s")
+                time.sleep(0.01)
+            # The API server delays creates by 2s while a CRD has been established for under 5s.
+            conditions = (self.get(crd) or {}).get("status", {}).get("conditions") or []
+            aged = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in conditions]
+            self.patch(crd, {"status": {"conditions": aged}}, status=True)
+
+    def _unless_absent(self, method: str, path: str, body: Any = None) -> Object | None:
+        try:
+            answer: Object = self.request(method, path, body)
+        except ApiError as error:
+            if error.status == httpx2.codes.NOT_FOUND:
+                return None
+            raise
+        return answer
+
+    def _collection(self, target: Object) -> str:
+        if not self.serves(target):
+            raise ApiError(404, f"the API server has no kind {target['kind']} in {target['apiVersion']}")
+        resource = self._resources[target["apiVersion"], target["kind"]]
+        namespace = f"/namespaces/{target['metadata'].get('namespace') or 'default'}" if resource["namespaced"] else ""
+        return f"{_prefix(target['apiVersion'])}{namespace}/{resource['name']}"
+
+    def _path(self, target: Object) -> str:
+        return f"{self._collection(target)}/{target['metadata']['name']}"
+
+
+def _prefix(api_version: str) -> str:
+    return f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"

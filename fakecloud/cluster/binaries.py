@@ -1,0 +1,104 @@
+"""Finds etcd and kube-apiserver: a given folder, KUBEBUILDER_ASSETS, our cache, conda-forge, envtest; in that order."""
+
+import os
+import platform
+import re
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from fakecloud.cluster import conda, envtest
+from fakecloud.cluster.download import Progress
+from fakecloud.errors import FakeCloudError
+
+DEFAULT_VERSION = "1.34"
+CACHE_VARIABLE = "PROVIDER_CONFORMANCE_CACHE"
+NEEDED = ("etcd", "kube-apiserver")
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("provider-conformance")).absolute()
+
+
+def this_platform() -> str:
+    machine = platform.machine().lower()
+    return f"{platform.system().lower()}-{ {'x86_64': 'amd64', 'aarch64': 'arm64'}.get(machine, machine) }"
+
+
+def find_binaries(
+    version: str = DEFAULT_VERSION, *, folder: Path | None = None, progress: Progress = lambda *_: None
+) -> Path:
+    """A folder that holds both binaries. `version` is a minor (1.34) or a patch release (1.34.3)."""
+    if folder:
+        return _given(folder, "the binaries folder")
+    if assets := os.environ.get("KUBEBUILDER_ASSETS"):
+        return _given(Path(assets).absolute(), "KUBEBUILDER_ASSETS")
+    cache = cache_folder() / "kubernetes" / this_platform()
+    try:
+        if cached := _cached(cache, version):
+            return cached
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache / ".lock"):
+            return _cached(cache, version) or _fetch(cache, version, progress)
+    except OSError as error:
+        raise FakeCloudError(
+            f"could not write the Kubernetes binaries to {cache}: {error.strerror or error}",
+            hint=f"They need about 700 MB while they unpack. Make room, or set {CACHE_VARIABLE} to another folder.",
+        ) from error
+
+
+def _missing(folder: Path) -> list[str]:
+    return [name for name in NEEDED if not ((folder / name).is_file() and os.access(folder / name, os.X_OK))]
+
+
+def _given(folder: Path, origin: str) -> Path:
+    if missing := _missing(folder):
+        raise FakeCloudError(
+            f"{origin} ({folder}) has no executable {' or '.join(missing)}",
+            hint="Point it at a folder with etcd and kube-apiserver, or leave it unset to have them downloaded.",
+        )
+    return folder
+
+
+def _newest(wanted: str, versions: Iterable[str]) -> str | None:
+    matching = [
+        each for each in versions if re.fullmatch(r"\d+\.\d+\.\d+", each) and f"{each}.".startswith(f"{wanted}.")
+    ]
+    return max(matching, key=lambda each: [int(part) for part in each.split(".")], default=None)
+
+
+def _cached(cache: Path, version: str) -> Path | None:
+    found = _newest(version, (entry.name for entry in cache.glob("*") if not _missing(entry)))
+    return cache / found if found else None
+
+
+def _source(version: str) -> tuple[str, Callable[[Path, Progress], None]]:
+    if this_platform() == "linux-amd64" and (found := _newest(version, conda.SERVERS)):
+        return found, partial(conda.unpack, found)
+    archives = envtest.archives(this_platform())
+    if found := _newest(version, archives):
+        return found, archives[found].unpack
+    raise FakeCloudError(
+        f"there are no Kubernetes {version} binaries for {this_platform()}",
+        hint=f"Choose one of: {', '.join(sorted(archives)) or '(none)'}; or supply your own in KUBEBUILDER_ASSETS.",
+    )
+
+
+def _fetch(cache: Path, version: str, progress: Progress) -> Path:
+    exact, unpack = _source(version)
+    with tempfile.TemporaryDirectory(dir=cache, prefix=".partial-") as temporary:
+        (work := Path(temporary, "work")).mkdir()
+        (entry := Path(temporary, "entry")).mkdir()
+        unpack(work, progress)
+        for name in NEEDED:
+            binary = next((path for path in work.rglob(name) if path.is_file()), None)
+            if binary is None:
+                raise FakeCloudError(f"the Kubernetes {exact} download has no {name}", hint="Choose another version.")
+            binary.rename(entry / name).chmod(0o755)
+        if (cache / exact).exists():  # An entry that has lost a file.
+            (cache / exact).rename(Path(temporary, "damaged"))
+        return entry.rename(cache / exact)

@@ -1,0 +1,120 @@
+"""A real etcd and kube-apiserver on loopback: no kubelet, no controllers, no scheduler."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from fakecloud.cluster.api import ApiError, Kube, reference
+from fakecloud.cluster.credentials import Credentials
+from fakecloud.errors import FakeCloudError
+from fakecloud.process import Process, free_ports
+
+_PORT_ATTEMPTS = 3
+
+
+class EmbeddedCluster:
+    """Starts in the background when made. Call `wait_ready` before use and `close` after."""
+
+    def __init__(self, binaries: Path, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.kubeconfig = folder / "kubeconfig"
+        self.credentials = Credentials(folder)
+        self.processes: list[Process] = []
+        self._binaries = binaries
+        self._folder = folder
+        self._launch()
+
+    def wait_ready(self, seconds: float = 60) -> None:
+        for attempts_left in reversed(range(_PORT_ATTEMPTS)):
+            try:
+                self.processes[-1].require_ready(self._is_ready, seconds)
+            except FakeCloudError as error:
+                # Neither program can be handed an open socket, so another process may take a port that we chose.
+                if not attempts_left or "address already in use" not in error.detail:
+                    raise
+                self.close()
+                self._launch()
+            else:
+                return
+
+    @property
+    def version(self) -> str:
+        return str(self.api.request("GET", "/version")["gitVersion"]).removeprefix("v")
+
+    def require_alive(self) -> None:
+        for process in self.processes:
+            process.require_alive()
+
+    def close(self) -> None:
+        self.api.close()
+        for process in reversed(self.processes):
+            process.stop()
+
+    def _is_ready(self) -> bool:
+        self.require_alive()
+        try:
+            # /readyz also waits most of a second for priority classes, which nothing here uses.
+            self.api.request("GET", "/readyz?exclude=poststarthook/scheduling/bootstrap-system-priority-classes")
+            return all(self.api.get(reference("v1", "Namespace", name)) for name in ("default", "kube-system"))
+        except ApiError:
+            return False
+
+    def _launch(self) -> None:
+        client, peer, secure = free_ports(3)
+        etcd_url, self.url = f"http://127.0.0.1:{client}", f"https://127.0.0.1:{secure}"
+        self.kubeconfig.write_text(self.credentials.kubeconfig(self.url))
+        self.api = Kube(self.kubeconfig)
+        shutil.rmtree(self._folder / "etcd", ignore_errors=True)
+        self.processes = [
+            self._start("etcd", self._etcd_flags(etcd_url, peer), {}),
+            self._start("kube-apiserver", self._apiserver_flags(etcd_url, secure), {"GOGC": "400"}),
+        ]
+
+    def _start(self, name: str, flags: list[str], env: dict[str, str]) -> Process:
+        return Process(name, [str(self._binaries / name), *flags], env=env, log=self._folder / f"{name}.log")
+
+    def _etcd_flags(self, url: str, peer_port: int) -> list[str]:
+        return [
+            f"--data-dir={self._folder / 'etcd'}",
+            f"--listen-client-urls={url}",
+            f"--advertise-client-urls={url}",
+            f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
+            "--unsafe-no-fsync",
+            "--heartbeat-interval=2",
+            "--election-timeout=20",
+        ]
+
+    def _apiserver_flags(self, etcd_url: str, port: int) -> list[str]:
+        keys = self.credentials
+        return [
+            f"--etcd-servers={etcd_url}",
+            "--bind-address=127.0.0.1",
+            f"--secure-port={port}",
+            "--advertise-address=127.0.0.1",  # Without it, a machine with no default route cannot start the server.
+            "--endpoint-reconciler-type=none",
+            f"--tls-cert-file={keys.certificate}",
+            f"--tls-private-key-file={keys.key}",
+            f"--token-auth-file={keys.token_file}",
+            f"--service-account-key-file={keys.key}",
+            f"--service-account-signing-key-file={keys.key}",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-cluster-ip-range=10.96.0.0/24",
+            "--disable-admission-plugins=ServiceAccount",
+            "--profiling=false",
+            "--enable-priority-and-fairness=false",
+            *([] if self._etcd_reports_progress() else ["--feature-gates=WatchList=false"]),
+        ]
+
+    def _etcd_reports_progress(self) -> bool:
+        """Streaming lists need watch progress requests. Without them, refusing such lists makes clients fall back."""
+        try:
+            output = subprocess.run([self._binaries / "etcd", "--version"], capture_output=True, text=True, check=False)
+        except OSError as error:
+            raise FakeCloudError(
+                f"cannot run {self._binaries / 'etcd'}: {error.strerror}",
+                hint="It is damaged, or built for another platform. Replace it; if it is in our cache, delete it.",
+            ) from error
+        found = re.search(r"(\d+)\.(\d+)\.(\d+)", output.stdout)
+        version = tuple(map(int, found.groups())) if found else (0, 0, 0)
+        return version >= (3, 5, 13) or (3, 4, 31) <= version < (3, 5, 0)

@@ -1,0 +1,1 @@
+"""Stands between a provider and its cloud: a call journal, injected faults, and a guard against other hosts."""

@@ -1,0 +1,132 @@
+"""The gateway: a reverse proxy for one HTTP API, and a forward proxy that refuses every host."""
+
+import http.client
+import socketserver
+import sys
+import threading
+import time
+from collections.abc import Iterable
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+from urllib.parse import urlsplit
+
+from fakecloud.gateway.calls import Call, Dialect, Fault, Request, Response
+
+_PER_CONNECTION = {"connection", "keep-alive", "transfer-encoding", "content-length", "expect", "date", "server"}
+_UPSTREAM_SECONDS = 120
+
+
+class Gateway:
+    """Listens on loopback from the moment it is made. Until `front` names an API, it is only a guard."""
+
+    def __init__(self) -> None:
+        self.fault: Fault | None = None
+        self._api: tuple[str, Dialect] | None = None
+        self._journal: list[Call] = []
+        self._server = _Server(self)
+        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def front(self, url: str, dialect: Dialect) -> None:
+        self._api = (urlsplit(url).netloc, dialect)
+
+    def calls(self, since: float = 0.0) -> list[Call]:
+        """The journal, from a time on the monotonic clock. A call is in it before its caller has the answer."""
+        return [call for call in self._journal.copy() if call.at >= since]
+
+    def proxy_environment(self, allowed_hosts: Iterable[str] = ()) -> dict[str, str]:
+        """Variables that send a program's calls to any other host here, to be refused."""
+        direct = ",".join(["127.0.0.1", "localhost", "::1", *allowed_hosts])
+        env = {"HTTP_PROXY": self.url, "HTTPS_PROXY": self.url, "NO_PROXY": direct}
+        return env | {name.lower(): value for name, value in env.items()}
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+    def answer(self, request: Request) -> Response:
+        if request.method == "CONNECT":
+            return self._refuse(request, urlsplit(f"//{request.path}").hostname)
+        if not request.path.startswith("/"):
+            return self._refuse(request, urlsplit(request.path).hostname)
+        if self._api is None:
+            return self._record(f"{request.method} {request.path}", Response(501, b"no API is behind this gateway\n"))
+        address, dialect = self._api
+        operation, fault = dialect.describe(request), self.fault
+        if fault and fault.applies_to(operation):
+            return self._record(operation.name, dialect.error(request, fault.kind), faulted=True)
+        return self._record(operation.name, _forward(address, request))
+
+    def _refuse(self, request: Request, host: str | None) -> Response:
+        host = host or request.path
+        message = f"the conformance gateway refused a call to {host}, which is not an allowed host\n"
+        return self._record(f"{request.method} {host}", Response(403, message.encode()), refused_host=host)
+
+    def _record(self, name: str, response: Response, **facts: Any) -> Response:
+        self._journal.append(Call(time.monotonic(), name, response.status, **facts))
+        return response
+
+
+def _forward(address: str, request: Request) -> Response:
+    connection = http.client.HTTPConnection(address, timeout=_UPSTREAM_SECONDS)
+    try:
+        connection.request(request.method, request.path, request.body, _end_to_end(request.headers.items()))
+        reply = connection.getresponse()
+        return Response(reply.status, reply.read(), _end_to_end(reply.getheaders()))
+    except (OSError, http.client.HTTPException) as error:
+        return Response(HTTPStatus.BAD_GATEWAY, f"the API behind the gateway did not answer: {error}\n".encode())
+    finally:
+        connection.close()
+
+
+def _end_to_end(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {name: value for name, value in headers if name.lower() not in _PER_CONNECTION}
+
+
+class _Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, gateway: Gateway) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.gateway = gateway
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):  # Providers are killed in mid-call all the time.
+            super().handle_error(request, client_address)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: _Server
+
+    def _serve(self) -> None:
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        try:
+            response = self.server.gateway.answer(Request(self.command, self.path, headers, self._body()))
+        except ValueError as error:
+            response, self.close_connection = Response(400, f"malformed request: {error}\n".encode()), True
+        # Go reports a refused CONNECT by its reason phrase alone.
+        self.send_response(response.status, "Host refused by the gateway" if self.command == "CONNECT" else None)
+        for name, value in {**response.headers, "Content-Length": str(len(response.body))}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(response.body)
+
+    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_CONNECT = _serve  # noqa: N815
+
+    def _body(self) -> bytes:
+        if self.headers.get("transfer-encoding", "").lower() != "chunked":
+            return self.rfile.read(int(self.headers.get("content-length", 0)))
+        body = b""
+        while size := int(self.rfile.readline().split(b";")[0], 16):
+            body += self.rfile.read(size + 2)[:-2]
+        while self.rfile.readline().strip():
+            pass
+        return body
+
+    def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
+        """The journal is the log."""
