@@ -1,0 +1,81 @@
+"""Calls objects that a bridge serves."""
+
+import time
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from conformance.bridge.protocol import VERSION, Handshake, Reply
+from conformance.core.errors import SetupError
+
+M = TypeVar("M", bound=BaseModel)
+
+_LARGEST_REPLY = 512 << 20
+_SPEC_HINT = "The server does not follow docs/bridge.md. If it is a copy of bridge.go, take the copy again."
+
+
+class Unanswered(Exception):
+    """The connection failed or was cut."""
+
+
+class Overdue(Unanswered):
+    """No whole answer came in time."""
+
+
+class BridgeClient:
+    def __init__(self, socket: Path) -> None:
+        # No connection is reused, so one that a restarted server left behind is never mistaken for a crash.
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        transport = httpx2.HTTPTransport(uds=str(socket), limits=limits, verify=False, trust_env=False)
+        self._http = httpx2.Client(transport=transport, base_url="http://bridge", trust_env=False)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def handshake(self, seconds: float) -> Handshake:
+        body = self._exchange("GET", "/handshake", None, seconds)
+        if (spoken := _parse(_Versioned, body, "the handshake").protocol) != VERSION:
+            raise SetupError(
+                f"the bridge speaks protocol {spoken}, and this release speaks {VERSION}",
+                hint="Upgrade provider-conformance, or rebuild with the bridge.go that it ships.",
+            )
+        return _parse(Handshake, body, "the handshake")
+
+    def call(self, name: str, method: str, *args: Any, seconds: float) -> Reply:
+        body = self._exchange("POST", "/call", {"object": name, "method": method, "args": args}, seconds)
+        return _parse(Reply, body, f"the reply to {method}")
+
+    def _exchange(self, verb: str, path: str, request: dict[str, Any] | None, seconds: float) -> bytes:
+        end, body = time.monotonic() + seconds, bytearray()
+        try:
+            with self._http.stream(verb, path, json=request, timeout=seconds) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if time.monotonic() > end or len(body) > _LARGEST_REPLY:
+                        raise Overdue("the reply did not end")
+        except httpx2.TimeoutException as error:
+            raise Overdue("no reply") from error
+        except httpx2.HTTPError as error:
+            raise Unanswered(str(error)) from error
+        if not response.is_success:
+            raise SetupError(
+                f"the bridge could not do {request['method'] if request else path} (HTTP {response.status_code})",
+                detail=body[:2000].decode(errors="replace").strip(),
+                hint="Check that the glue serves the objects and methods listed in docs/bridge.md.",
+            )
+        return bytes(body)
+
+
+class _Versioned(BaseModel):
+    protocol: int
+
+
+def _parse(model: type[M], body: bytes, what: str) -> M:
+    try:
+        return model.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        detail = f"{'.'.join(map(str, first['loc'])) or 'body'}: {first['msg']}"
+        raise SetupError(f"{what} from the bridge is malformed", detail=detail, hint=_SPEC_HINT) from error

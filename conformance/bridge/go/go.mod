@@ -1,0 +1,3 @@
+module provider-conformance/bridge
+
+go 1.21

@@ -1,0 +1,110 @@
+"""Serves Python objects as a Go program with bridge.go would. The references use it, and so can a cloud control."""
+
+import inspect
+import json
+import math
+import os
+import socketserver
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from conformance.bridge.protocol import SOCKET_VARIABLE, VERSION, Build, Failure, Handshake, Link, Panic, Reply
+
+
+class GoError(Exception):
+    """Raise it to return an error. `raise ... from` wraps, like %w. Any other exception is a panic."""
+
+    package = "errors"
+    type_name = "errorString"
+
+    def __init__(self, message: str, **fields: Any) -> None:
+        super().__init__(message)
+        self.fields = fields
+
+
+class BridgeServer(socketserver.ThreadingUnixStreamServer):
+    """An object's public method `get_instance_types` is served as GetInstanceTypes."""
+
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, objects: Mapping[str, object], build: Build | None = None, socket: str | None = None) -> None:
+        self._methods = {name: _methods_of(served) for name, served in objects.items()}
+        listed = {name: sorted(methods) for name, methods in self._methods.items()}
+        self.handshake = Handshake(protocol=VERSION, build=build or Build(), objects=listed)
+        super().__init__(socket or os.environ[SOCKET_VARIABLE], _Handler)
+
+    def call(self, request: dict[str, Any]) -> Reply:
+        method, args = self._methods[request["object"]][request["method"]], request.get("args", [])
+        signature = inspect.signature(method)
+        signature.bind(*args)
+        returns_nothing = signature.return_annotation in (None, "None")
+        try:
+            result = method(*args)
+        except GoError as error:
+            failure = Failure(message=str(error), chain=list(_chain(error)))
+            return Reply(results=[] if returns_nothing else [None], error=failure, args=args)
+        except Exception as error:  # noqa: BLE001 (a panic is an answer)
+            return Reply(panic=Panic(value=repr(error), stack=traceback.format_exc()), args=args)
+        return Reply(results=[] if returns_nothing else [_floats_as_text(result)], args=args)
+
+
+def _methods_of(served: object) -> dict[str, Callable[..., Any]]:
+    names = [name for name, _ in inspect.getmembers(type(served), inspect.isfunction) if not name.startswith("_")]
+    words = {name: ["ID" if word == "id" else word.title() for word in name.split("_")] for name in names}
+    return {"".join(words[name]): getattr(served, name) for name in names}
+
+
+def _chain(error: BaseException | None) -> Iterator[Link]:
+    while error:
+        if isinstance(error, GoError):
+            yield Link(
+                package=error.package, type=error.type_name, pointer=True, message=str(error), fields=error.fields
+            )
+        else:
+            yield Link(package=type(error).__module__, type=type(error).__name__, message=str(error))
+        error = error.__cause__
+
+
+def _floats_as_text(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "+Inf" if value > 0 else "-Inf"
+    if isinstance(value, dict):
+        return {key: _floats_as_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_floats_as_text(item) for item in value]
+    return value
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: BridgeServer
+
+    def do_GET(self) -> None:
+        if self.path == "/handshake":
+            self._send(200, self.server.handshake.model_dump_json())
+        else:
+            self._send(404, f"no such path: {self.path}")
+
+    def do_POST(self) -> None:
+        try:
+            reply = self.server.call(json.loads(self.rfile.read(int(self.headers.get("content-length", 0)))))
+        except KeyError as error:
+            self._send(400, f"no such object or method: {error}")
+        except (TypeError, ValueError) as error:
+            self._send(400, f"bad call: {error}")
+        else:
+            self._send(200, reply.model_dump_json())
+
+    def _send(self, status: int, text: str) -> None:
+        body = text.encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json" if status == 200 else "text/plain")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
+        """The caller keeps the trace."""

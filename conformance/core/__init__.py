@@ -1,0 +1,1 @@
+"""Rules, outcomes, verdicts, traces and waiting: plain values, no I/O."""

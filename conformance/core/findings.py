@@ -1,0 +1,69 @@
+"""How a check ends in anything but a pass. Any other exception is our own bug."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from conformance.core.text import count, some
+
+
+class Breach(Exception):
+    """The implementation broke the rule."""
+
+    def __init__(self, message: str, *, expected: str = "", got: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.expected = expected
+        self.got = got
+
+
+class Crash(Exception):
+    """The implementation panicked, died or hung. That fails the rule wherever it happens, so `given` lets it by."""
+
+    def __init__(self, message: str, *, detail: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.detail = detail
+
+
+class Blocked(Exception):
+    """A precondition failed, so the rule could not be checked. `by` is the rule that is about that precondition."""
+
+    def __init__(self, message: str, *, got: str = "", by: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.got = got
+        self.by = by
+
+
+class Needs(Exception):
+    """The target lacks a control or a key."""
+
+    def __init__(self, *missing: str) -> None:
+        super().__init__(f"needs {', '.join(missing)}")
+        self.missing = tuple(map(str, missing))
+
+
+class NotApplicable(Exception):
+    """The rule is for another API version, or for a feature that the implementation does not offer."""
+
+
+def require(holds: object, message: str, *, expected: str = "", got: str = "") -> None:
+    if not holds:
+        raise Breach(message, expected=expected, got=got)
+
+
+def require_none(offenders: Mapping[str, str], noun: str, claim: str, *, expected: str) -> None:
+    """Fail with a count and a few examples. `offenders` maps a name to what is wrong with it."""
+    if offenders:
+        examples = some([f"{name}: {what}" for name, what in offenders.items()], separator="\n")
+        raise Breach(f"{count(len(offenders), noun)} {claim}", expected=expected, got=examples)
+
+
+@contextmanager
+def given(precondition: str, *, rule: str = "") -> Iterator[None]:
+    """A breach in here means "could not be checked": neither a pass nor a failure of the rule at hand."""
+    try:
+        yield
+    except Breach as breach:
+        got = "\n".join(filter(None, [breach.message, breach.got]))
+        raise Blocked(f"this needs {precondition}", got=got, by=rule) from breach

@@ -1,0 +1,115 @@
+"""What became of each case and each rule."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from conformance.core.errors import Problem
+from conformance.core.rule import Level, Rule
+from conformance.core.trace import Event
+
+
+class Outcome(StrEnum):
+    """From lowest to highest. A rule takes the highest among its cases."""
+
+    NOT_APPLICABLE = "not-applicable"
+    PASSED = "passed"
+    NOT_RUN = "not-run"
+    ERROR = "error"
+    FAILED = "failed"
+
+
+class Reason(StrEnum):
+    """Why a case was not run, from least to most serious."""
+
+    DESELECTED = "deselected"
+    NEEDS = "needs"
+    BLOCKED = "blocked"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: str
+    outcome: Outcome
+    reason: Reason | None = None
+    message: str = ""
+    expected: str = ""
+    got: str = ""
+    detail: str = ""
+    """A stack, or the end of a log."""
+    notes: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    """The controls or target keys that would let it run."""
+    blocked_by: str = ""
+    known_failure: str = ""
+    """The target file's reason, if it lists this case or the rule that blocked it."""
+    seconds: float = 0.0
+    trace: tuple[Event, ...] = ()
+    rerun: str = ""
+    log: str = ""
+    """Relative to the report."""
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        return list(Outcome).index(self.outcome), list(Reason).index(self.reason) if self.reason else 0
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    id: str
+    level: Level
+    outcome: Outcome
+    reason: Reason | None
+    message: str
+    summary: str
+    matters: str
+    fix: str
+    source: str
+    cases: tuple[CaseResult, ...]
+
+    @classmethod
+    def of(cls, rule: Rule, cases: Iterable[CaseResult]) -> "RuleResult":
+        results = tuple(cases)
+        top = max(results, key=lambda case: case.rank)
+        return cls(
+            id=rule.id,
+            level=rule.level,
+            outcome=top.outcome,
+            reason=top.reason,
+            message=top.message,
+            summary=rule.summary,
+            matters=rule.matters,
+            fix=rule.fix,
+            source=str(rule.source),
+            cases=results,
+        )
+
+    @property
+    def suite(self) -> str:
+        return self.id.partition(".")[0]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a suite's checks faced. A field is empty if the run did not get far enough to learn it."""
+
+    contract: str = ""
+    kubernetes: str = ""
+    cluster: str = ""
+    cloud: str = ""
+    go: str = ""
+    binary_sha256: str = ""
+    settle: float = 0.0
+    features: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that one case yields. It travels from the worker to the record inside pytest's report."""
+
+    result: CaseResult
+    subject: Subject
+    problems: tuple[Problem, ...] = ()
+    notices: tuple[Problem, ...] = ()
+    """Worth telling the user, without changing any outcome."""

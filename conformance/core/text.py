@@ -1,0 +1,69 @@
+"""Small things that messages share, and making an implementation's text safe to show."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Mapping
+from enum import Enum
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
+
+REDACTED = "[redacted]"
+_SHORTEST_SECRET = 6
+_CREDENTIALS = re.compile(
+    r"(?P<lead>\bBearer\s+)[\w.~+/=-]{8,}"
+    r"|(?P<header>(?i:authorization)\W{1,4}(?i:basic)\s+)[\w+/=]{8,}"
+    r"|(?P<scheme>://[^/\s:@]+:)[^/\s@]+(?=@)"
+    r"|\b(?:AKIA|ASIA)[0-9A-Z]{16}\b"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
+)
+# Control characters, marks that reorder text, and code points that XML or UTF-8 cannot carry.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def some(items: Iterable[str], limit: int = 3, separator: str = ", ") -> str:
+    listed = list(items)
+    more = [f"and {len(listed) - limit} more"] if len(listed) > limit else []
+    return separator.join(listed[:limit] + more)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+class Scrubber:
+    """Removes secrets, and replaces this machine's folders by short names, so that a report can be published."""
+
+    def __init__(self, secrets: Iterable[str] = (), folders: Mapping[str, str] | None = None) -> None:
+        self._secrets: set[str] = set()
+        self._folders = sorted((folders or {}).items(), key=lambda pair: -len(pair[0]))
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        """A secret of several lines is also hidden line by line, since logs are cut and quoted by line."""
+        parts = {part.strip() for secret in secrets for part in (secret, *secret.splitlines())}
+        self._secrets |= {part for part in parts if len(part) >= _SHORTEST_SECRET}
+
+    def redact(self, text: str) -> str:
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = text.replace(secret, REDACTED)
+        text = _CREDENTIALS.sub(lambda m: (m["lead"] or m["header"] or m["scheme"] or "") + REDACTED, text)
+        return printable(text)
+
+    def scrub(self, value: T) -> T:
+        """The same value, with every string in it redacted and free of local paths."""
+        if isinstance(value, str) and not isinstance(value, Enum):
+            text = self.redact(value)
+            for folder, name in self._folders:
+                text = re.sub(rf"(?<![\w./~-]){re.escape(folder)}(?![\w.-])", name.replace("\\", r"\\"), text)
+            return cast(T, text)
+        if isinstance(value, tuple):
+            return cast(T, tuple(map(self.scrub, value)))
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            fields: dict[str, Any] = {name: self.scrub(item) for name, item in vars(value).items()}
+            return dataclasses.replace(value, **fields)
+        return value

@@ -1,0 +1,102 @@
+"""From outcomes to a verdict, which is about the implementation, and to the gate, which is about the user's CI."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from conformance.core.outcome import CaseResult, Outcome, Reason, RuleResult
+from conformance.core.rule import MUST
+from conformance.core.text import count, some
+
+
+class Verdict(StrEnum):
+    CONFORMANT = "conformant"
+    PARTIAL = "partial"
+    NOT_CONFORMANT = "not-conformant"
+
+
+def verdict(results: Sequence[RuleResult], *, troubled: bool = False) -> Verdict:
+    """For one suite. `troubled` says that the run had an error outside any case."""
+    musts = {result.outcome for result in results if result.level is MUST}
+    if Outcome.FAILED in musts:
+        return Verdict.NOT_CONFORMANT
+    errors = troubled or any(case.outcome is Outcome.ERROR for result in results for case in result.cases)
+    if Outcome.PASSED in musts and Outcome.NOT_RUN not in musts and not errors:
+        return Verdict.CONFORMANT
+    return Verdict.PARTIAL
+
+
+@dataclass(frozen=True)
+class Gate:
+    exit_code: int
+    reasons: tuple[str, ...] = ()
+
+
+def gate(
+    results: Sequence[RuleResult],
+    known_failures: Sequence[str] = (),
+    *,
+    strict: bool = False,
+    complete: bool = False,
+    troubled: bool = False,
+) -> Gate:
+    if reasons := _no_answer(results, troubled):
+        return Gate(2, reasons)
+    reasons = (
+        *_breaches(results, strict),
+        *_stale(results, known_failures),
+        *(_gaps(results) if complete else ()),
+    )
+    return Gate(1 if reasons else 0, reasons)
+
+
+def _no_answer(results: Sequence[RuleResult], troubled: bool) -> tuple[str, ...]:
+    cases = [case for result in results for case in result.cases]
+    if troubled or any(case.outcome is Outcome.ERROR for case in cases):
+        return ("the run had an error",)
+    if any(case.reason is Reason.INTERRUPTED for case in cases):
+        return ("the run was interrupted",)
+    if not any(case.outcome in (Outcome.PASSED, Outcome.FAILED) for case in cases):
+        return ("no rule passed or failed",)
+    return ()
+
+
+def breaks_gate(result: RuleResult, case: CaseResult, *, strict: bool) -> bool:
+    counts = (strict or result.level is MUST) and not case.known_failure
+    return counts and (case.outcome is Outcome.FAILED or case.reason is Reason.BLOCKED)
+
+
+def _breaches(results: Sequence[RuleResult], strict: bool) -> list[str]:
+    tally: Counter[tuple[str, str]] = Counter()
+    for result in results:
+        if outcomes := {case.outcome for case in result.cases if breaks_gate(result, case, strict=strict)}:
+            tally[result.level, "failed" if Outcome.FAILED in outcomes else "blocked"] += 1
+    return [
+        f"{count(number, f'{level} rule')} {fate}{'' if level is MUST else ' (--strict)'}"
+        for (level, fate), number in tally.items()
+    ]
+
+
+def _stale(results: Sequence[RuleResult], known_failures: Sequence[str]) -> list[str]:
+    """An entry is stale once all that it covers has run and passed: a case left out might still fail."""
+    passed = {result.id for result in results if result.outcome is Outcome.PASSED}
+    passed |= {case.id for result in results for case in result.cases if case.outcome is Outcome.PASSED}
+    return [f"{entry} passed: remove it from [known_failures]" for entry in known_failures if entry in passed]
+
+
+def _gaps(results: Sequence[RuleResult]) -> list[str]:
+    """Looks at cases, not at the verdict: a known failure hides `partial`, but not what was left out."""
+    gaps = [
+        result.id
+        for result in results
+        if result.level is MUST and any(case.outcome is Outcome.NOT_RUN for case in result.cases)
+    ]
+    if gaps:
+        return [f"{count(len(gaps), 'MUST rule')} did not run in full (--complete): {some(gaps)}"]
+    suites = {result.suite for result in results}
+    return [
+        f"{suite} is partial (--complete)"
+        for suite in sorted(suites)
+        if verdict([result for result in results if result.suite == suite]) is Verdict.PARTIAL
+    ]

@@ -1,0 +1,71 @@
+"""Checks poll for the right answer up to a named deadline. They never sleep."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from conformance.core.findings import Breach
+
+T = TypeVar("T")
+
+_FIRST_PAUSE = 0.02
+
+
+@dataclass(frozen=True)
+class Deadline:
+    name: str
+    """Its key under [timeouts]."""
+    seconds: float
+    longest_pause: float = 0.5
+
+    def __str__(self) -> str:
+        return f"{self.seconds:g}s (timeouts.{self.name})"
+
+    def plus(self, seconds: float) -> "Deadline":
+        return replace(self, seconds=self.seconds + seconds)
+
+    def sparingly(self) -> "Deadline":
+        """For attempts that may each launch a machine: the pauses keep doubling."""
+        return replace(self, longest_pause=self.seconds)
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    start: Deadline
+    ready: Deadline
+    call: Deadline
+    converge: Deadline
+    terminate: Deadline
+
+
+def attempts(deadline: Deadline) -> Iterator[int]:
+    """Yields at once, then after growing pauses.
+
+    There are at least two attempts and the last begins after the deadline, so a busy machine cannot fail a check
+    on an answer that was read in time but returned late.
+    """
+    end = time.monotonic() + deadline.seconds
+    pause, number = _FIRST_PAUSE, 0
+    while True:
+        last = number > 0 and time.monotonic() >= end
+        yield number
+        if last:
+            return
+        time.sleep(max(0.0, min(pause, end - time.monotonic())))
+        pause, number = min(pause * 2, deadline.longest_pause), number + 1
+
+
+def eventually(deadline: Deadline, probe: Callable[[], T]) -> T:
+    """The probe's result once it stops raising Breach; else its last Breach, which then says how long we waited."""
+    for _ in attempts(deadline):
+        try:
+            return probe()
+        except Breach as breach:
+            last = breach
+    raise overdue(last, deadline)
+
+
+def overdue(breach: Breach, deadline: Deadline) -> Breach:
+    expected = f"{breach.expected or 'a change'}, within {deadline}"
+    return Breach(breach.message, expected=expected, got=breach.got)
