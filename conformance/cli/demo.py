@@ -1,0 +1,41 @@
+"""provider-conformance demo"""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from conformance.cli.options import DEFAULT_OUT, Complete, Keep, Out, Patterns, Seed, Shuffle, Strict, Workers
+
+
+def demo(
+    patterns: Patterns = None,
+    fault: Annotated[
+        str | None,
+        typer.Option("--fault", metavar="NAME", help="Break the reference. `explain` names each rule's faults."),
+    ] = None,
+    out: Out = DEFAULT_OUT,
+    workers: Workers = 1,
+    strict: Strict = False,
+    complete: Complete = False,
+    shuffle: Shuffle = False,
+    seed: Seed = 0,
+    keep: Keep = False,
+) -> None:
+    """Check our reference implementations, to see what a run looks like."""
+    import tomli_w
+
+    from conformance.report.model import Options
+    from conformance.runner.demo import demo_target
+    from conformance.runner.launch import launch
+    from conformance.runner.plan import Request
+
+    options = Options(
+        patterns=tuple(patterns or ()), strict=strict, complete=complete, shuffle=shuffle, seed=seed, workers=workers
+    )
+    rerun = "provider-conformance demo {}" + (f" --fault {fault}" if fault else "")
+    with tempfile.TemporaryDirectory(prefix="conformance-demo-") as folder:
+        target = Path(folder, "conformance.toml")
+        target.write_text(tomli_w.dumps(demo_target(fault)), encoding="utf-8")
+        raise typer.Exit(launch(Request(target, out.expanduser(), options, keep, rerun)))

@@ -1,0 +1,36 @@
+"""provider-conformance explain"""
+
+from typing import Annotated
+
+import typer
+
+from conformance.core.errors import SetupError
+
+
+def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id, or ID/case.")]) -> None:
+    """Say what a rule asks, why, and where upstream says so."""
+    from rich.text import Text
+
+    from conformance.report.text import field, paragraph
+    from conformance.runner import catalogue
+    from conformance.runner.progress import make_console
+    from conformance.runner.selection import suggestion
+
+    named = (each for each in catalogue.rules() if rule_id in (each.id, *(case.id for case in each.cases)))
+    rule = next(named, None)
+    if rule is None:
+        raise SetupError(f"there is no rule called {rule_id!r}", hint=suggestion(rule_id, catalogue.rules()))
+    lines = [
+        Text(f"{rule.id}  ({rule.level})", "bold"),
+        *paragraph(rule.summary),
+        Text(),
+        *field("checked", rule.method),
+        *field("matters", rule.matters),
+        *field("usual fix", rule.fix),
+        *field("contract", f"{rule.source}\n{rule.source.url}", wrap=False),
+        *field("cases", ", ".join(case.name for case in rule.cases)),
+        *field("needs", ", ".join(rule.needs)),
+        *field("faults", ", ".join(rule.faults)),
+        *field("see it", f"provider-conformance demo {rule.id} --fault {rule.faults[0]}", wrap=False),
+    ]
+    make_console().print(*lines, sep="\n")

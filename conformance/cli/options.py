@@ -1,0 +1,20 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DEFAULT_OUT = Path("conformance-out")
+
+Patterns = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[PATTERN]...", help="A rule id, ID/case, a dotted prefix or a glob. Default: every rule."),
+]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where report.json, junit.xml and logs go.")]
+Workers = Annotated[int, typer.Option("-n", metavar="N", min=0, help="Workers, each with its own cluster and cloud.")]
+Strict = Annotated[bool, typer.Option("--strict", help="A failed SHOULD fails the run too.")]
+Complete = Annotated[bool, typer.Option("--complete", help="A MUST that did not run fails the run.")]
+Shuffle = Annotated[bool, typer.Option("--shuffle", help="Run the checks in an order drawn from the seed.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The seed, which the report records.")]
+Keep = Annotated[bool, typer.Option("--keep", help="Keep the scratch folder, with the built binary and raw logs.")]

@@ -1,0 +1,35 @@
+"""provider-conformance run"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from conformance.cli.options import DEFAULT_OUT, Complete, Keep, Out, Patterns, Seed, Shuffle, Strict, Workers
+
+
+def run(
+    patterns: Patterns = None,
+    target: Annotated[Path, typer.Option("-c", "--config", metavar="FILE", help="The target file.")] = Path(
+        "conformance.toml"
+    ),
+    out: Out = DEFAULT_OUT,
+    workers: Workers = 1,
+    strict: Strict = False,
+    complete: Complete = False,
+    shuffle: Shuffle = False,
+    seed: Seed = 0,
+    keep: Keep = False,
+) -> None:
+    """Check the implementation that a target file names.
+
+    Exits with 0 if the gate holds, 1 if the implementation fails it, and 2 if there is no answer.
+    """
+    from conformance.report.model import Options
+    from conformance.runner.launch import launch
+    from conformance.runner.plan import Request
+
+    options = Options(
+        patterns=tuple(patterns or ()), strict=strict, complete=complete, shuffle=shuffle, seed=seed, workers=workers
+    )
+    raise typer.Exit(launch(Request(target.expanduser(), out.expanduser(), options, keep)))

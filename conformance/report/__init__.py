@@ -1,0 +1,1 @@
+"""report.json, and all that is rendered from it."""

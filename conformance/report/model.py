@@ -1,0 +1,41 @@
+"""report.json: the one source of every other format."""
+
+from pydantic import BaseModel, ConfigDict
+
+from conformance.core.errors import Problem
+from conformance.core.outcome import RuleResult, Subject
+from conformance.core.verdict import Gate, Verdict
+
+SCHEMA_VERSION = 1
+
+
+class Options(BaseModel):
+    """How the run was asked for."""
+
+    model_config = ConfigDict(frozen=True)
+
+    patterns: tuple[str, ...] = ()
+    strict: bool = False
+    complete: bool = False
+    shuffle: bool = False
+    seed: int = 0
+    workers: int = 0
+
+
+class Report(BaseModel):
+    schema_version: int
+    tool: dict[str, str]
+    """The name and version of what wrote this, and the platform it ran on."""
+    implementation: dict[str, str]
+    started: str
+    seconds: float
+    verdicts: dict[str, Verdict]
+    gate: Gate
+    suites: dict[str, Subject]
+    options: Options
+    timeouts: dict[str, float]
+    """In seconds, before `scale` is applied."""
+    problems: list[Problem]
+    """The causes of errors, each once."""
+    notices: list[Problem]
+    results: list[RuleResult]

@@ -1,0 +1,109 @@
+"""What the terminal shows of a report: a line a rule, each finding once, and the verdicts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from rich.text import Text
+
+from conformance.core.outcome import CaseResult, Outcome, Reason, RuleResult
+from conformance.core.text import count, some
+from conformance.core.verdict import Verdict
+from conformance.report.model import Report
+from conformance.report.text import STYLES, describe_blocked, describe_problem, describe_rule, field, label, paragraph
+
+_VERDICT_STYLES = {Verdict.CONFORMANT: "bold green", Verdict.PARTIAL: "bold yellow", Verdict.NOT_CONFORMANT: "bold red"}
+_TALLY = {
+    "pass": "passed",
+    "FAIL": "failed",
+    "KNOWN": "failed as known",
+    "WARN": "warned",
+    "ERROR": "in error",
+    "BLOCKED": "blocked",
+    "not run": "not run",
+    "n/a": "not applicable",
+}
+
+
+def rule_lines(result: RuleResult) -> list[Text]:
+    ran = [case for case in result.cases if case.reason is not Reason.DESELECTED]
+    if 0 < len(ran) < len(result.cases):  # The rule as a whole is not run, but the user asked about these cases.
+        return [line for case in ran for line in rule_lines(_narrowed(result, case))]
+    kind = label(result)
+    aside = result.message if kind in ("not run", "n/a") else ""
+    if kind == "not run" and (missing := sorted({name for case in ran for name in case.missing})):
+        aside = f"needs {', '.join(missing)}"
+    if kind == "not run" and (passed := [case for case in ran if case.outcome is Outcome.PASSED]):
+        aside = f"{len(passed)} of {len(ran)} cases passed; {aside}"
+    line = Text.assemble((f"{kind:7}", STYLES[kind]), "  ", result.id, (f"  {aside}" if aside else "", "dim"))
+    notes = dict.fromkeys(note for case in ran for note in case.notes)
+    return [line, *(each for note in notes for each in paragraph(f"note: {note}", margin=9))]
+
+
+def findings(report: Report, out: Path) -> Iterator[list[Text]]:
+    """Least serious first, so that what matters most is nearest the prompt."""
+    results = [replace(each, cases=tuple(_located(case, out) for case in each.cases)) for each in report.results]
+    yield from (describe_problem(notice, "NOTE") for notice in report.notices)
+    for kind in ("KNOWN", "WARN"):
+        yield from (describe_rule(result) for result in results if label(result) == kind)
+    blocked: dict[str, list[CaseResult]] = defaultdict(list)
+    for case in (case for result in results for case in result.cases if case.reason is Reason.BLOCKED):
+        blocked[case.message].append(case)
+    yield from map(describe_blocked, blocked.values())
+    yield from (describe_rule(result) for result in results if label(result) == "FAIL")
+    yield from problems(report)
+
+
+def problems(report: Report) -> Iterator[list[Text]]:
+    for problem in report.problems:
+        stopped = [each.id for each in report.results if any(case.message == problem.message for case in each.cases)]
+        yield describe_problem(problem) + field(
+            "stopped", some(stopped, 2) if len(stopped) < 3 else count(len(stopped), "rule")
+        )
+
+
+def summary(report: Report, out: Path) -> list[Text]:
+    lines = [line for suite in report.verdicts for line in _suite_summary(report, suite)]
+    reasons = "; ".join(report.gate.reasons) or "the gate holds"
+    return [
+        *lines,
+        *field("report", f"{out / 'report.json'}, junit.xml and logs/", wrap=False),
+        Text(),
+        Text(f"exit {report.gate.exit_code} after {report.seconds:.0f}s: {reasons}"),
+    ]
+
+
+def _suite_summary(report: Report, suite: str) -> list[Text]:
+    results = [result for result in report.results if result.suite == suite]
+    verdict, subject, kinds = report.verdicts[suite], report.suites[suite], Counter(map(label, results))
+    against = [
+        subject.contract,
+        subject.kubernetes and f"Kubernetes {subject.kubernetes}",
+        subject.cloud and f"cloud tier {subject.cloud}",
+    ]
+    return [
+        Text.assemble((f"{suite}: ", "bold"), (verdict.value, _VERDICT_STYLES[verdict])),
+        *field("rules", ", ".join(f"{kinds[kind]} {word}" for kind, word in _TALLY.items() if kinds[kind])),
+        *field("against", ", ".join(filter(None, against))),
+        *field("features", ", ".join(subject.features)),
+        *field("not run", "\n".join(_not_run(results))),
+    ]
+
+
+def _not_run(results: list[RuleResult]) -> list[str]:
+    reasons = Counter(result.reason for result in results if result.outcome is Outcome.NOT_RUN)
+    lines = [f"{count(reasons[why], 'rule')} {why}" for why in (Reason.DESELECTED, Reason.INTERRUPTED) if reasons[why]]
+    wants = Counter(name for each in results for name in sorted({name for case in each.cases for name in case.missing}))
+    lines += [f"{name} would unlock {count(number, 'rule')}" for name, number in wants.most_common()]
+    if any("." not in name for name in wants):
+        lines.append("(these operations come with a [cloud] tier: docs/cloud-control.md)")
+    return lines
+
+
+def _narrowed(result: RuleResult, case: CaseResult) -> RuleResult:
+    return replace(result, id=case.id, outcome=case.outcome, reason=case.reason, message=case.message, cases=(case,))
+
+
+def _located(case: CaseResult, out: Path) -> CaseResult:
+    return replace(case, log=str(out / case.log)) if case.log else case

@@ -1,0 +1,1 @@
+"""The pytest plugin: selection, outcomes, and workers."""

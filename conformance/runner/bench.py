@@ -1,0 +1,127 @@
+"""One worker's worlds. It begins each case in the right one, and afterwards says what was observed."""
+
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from conformance.core.errors import Problem, SetupError
+from conformance.core.findings import Blocked, Breach, Crash, NotApplicable
+from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, Subject
+from conformance.core.rule import Case
+from conformance.runner import catalogue
+from conformance.runner.judgement import FINDINGS, judge, problem_of
+from conformance.runner.logs import Logs
+from conformance.runner.plan import Plan
+from conformance.world.world import Materials, World
+
+
+class Bench:
+    def __init__(self, plan: Plan, materials: dict[str, Materials], scratch: Path, worker: str) -> None:
+        self._plan = plan
+        self._materials = materials
+        self._scratch = scratch
+        self._suffix = f"-{worker}" if worker else ""
+        self._scrubber = plan.scrubber(scratch)
+        self._logs = Logs(plan.request.out, self._scrubber)
+        self._worlds: dict[str, World] = {}
+        self._broken: dict[str, Problem] = {}
+        self._begun: World | None = None
+
+    def begin(self, case: Case) -> World:
+        """A world that could not start, or lost a part, is not tried again: its other cases end at once."""
+        suite = self._plan.rules[case.rule].suite
+        if problem := self._broken.get(suite):
+            raise SetupError(problem.message, detail=problem.detail, hint=problem.hint)
+        try:
+            world = self._worlds.get(suite) or self._start(suite)
+            world.begin(case)
+        except FINDINGS:
+            raise
+        except Exception as error:
+            self._broken[suite] = problem_of(error)
+            raise
+        self._begun = world
+        self._logs.mark(world)
+        return world
+
+    def conclude(self, case: Case, ending: BaseException | None) -> Observation:
+        suite = self._plan.rules[case.rule].suite
+        world, self._begun = self._begun, None
+        if world is None:
+            ending = ending or SetupError(f"{case.id} never asked for a world")
+            result, problems = judge(case, ending), [] if isinstance(ending, FINDINGS) else [problem_of(ending)]
+        else:
+            result, problems = self._wind_up(case, world, ending)
+        if result.outcome is Outcome.FAILED or result.reason is Reason.BLOCKED:
+            result = replace(result, known_failure=self._plan.known_failure(case, result.blocked_by))
+        known = self._worlds.get(suite)
+        observation = Observation(
+            result, known.subject if known else Subject(), tuple(problems), tuple(known.notices) if known else ()
+        )
+        return self._scrubber.scrub(observation)
+
+    def abandon(self) -> None:
+        """After an interrupt, still delete what the check launched: the account may be real."""
+        world, self._begun = self._begun, None
+        if world:
+            told = len(world.notices)
+            world.end()
+            for notice in world.notices[told:]:
+                print(self._scrubber.scrub(f"{notice.message}. {notice.hint}"), file=sys.stderr)
+
+    def close(self) -> None:
+        while self._worlds:
+            _, world = self._worlds.popitem()
+            world.close()
+            self._logs.save_world(world)
+
+    def _start(self, suite: str) -> World:
+        (folder := self._scratch / f"{suite}{self._suffix}").mkdir()
+        world = catalogue.suites()[suite].world(
+            suite, self._plan.target, self._materials[suite], folder, self._scrubber
+        )
+        self._worlds[suite] = world
+        world.start()
+        return world
+
+    def _wind_up(self, case: Case, world: World, ending: BaseException | None) -> tuple[CaseResult, list[Problem]]:
+        ending = self._cause(world, ending)
+        world.record_cloud_calls()
+        result = replace(
+            judge(case, ending),
+            notes=tuple(world.trace.notes),
+            seconds=round(time.monotonic() - world.trace.began, 2),
+            rerun=self._plan.rerun(case),
+        )
+        problems = [problem_of(ending)] if ending and result.outcome is Outcome.ERROR else []
+        events = tuple(world.trace.events())
+        result = replace(result, log=self._logs.save_case(case, world, events))
+        if result.outcome not in (Outcome.PASSED, Outcome.NOT_APPLICABLE):
+            result = replace(result, trace=events)
+            world.taint()
+        try:
+            if world.suite not in self._broken:
+                world.end()
+        except Exception as error:  # noqa: BLE001 (a world that cannot be restored must not serve another check)
+            problems.append(self._broken.setdefault(world.suite, problem_of(error)))
+            if result.outcome is not Outcome.FAILED:
+                result = replace(result, outcome=Outcome.ERROR, reason=None, message=problems[0].message)
+        return result, problems
+
+    def _cause(self, world: World, ending: BaseException | None) -> BaseException | None:
+        """Suspect ourselves first: a dead API server or a refused host is not the implementation's failure."""
+        try:
+            world.site.require_alive()
+        except Exception as error:  # noqa: BLE001
+            self._broken[world.suite] = problem_of(error)
+            return error
+        try:
+            world.implementation.require_alive()
+        except Crash as crash:
+            ending = ending if isinstance(ending, Breach) else crash
+        if isinstance(ending, Breach | Crash | Blocked | NotApplicable):
+            said = "\n".join(filter(None, [str(ending), getattr(ending, "got", ""), getattr(ending, "detail", "")]))
+            if cause := world.site.miswiring(world.trace.began, said):
+                return SetupError(cause.message, detail=said, hint=cause.hint)
+        return ending

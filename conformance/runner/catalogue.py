@@ -1,0 +1,30 @@
+"""Every suite and rule, found by importing the suites' folders."""
+
+import importlib
+import pkgutil
+from functools import cache
+
+import conformance.suites
+from conformance.core.rule import Rule, rule_of
+from conformance.world.suite import Suite
+
+
+@cache
+def suites() -> dict[str, Suite]:
+    names = [each.name for each in pkgutil.iter_modules(conformance.suites.__path__) if each.ispkg]
+    return {name: importlib.import_module(f"conformance.suites.{name}.suite").SUITE for name in names}
+
+
+@cache
+def rules() -> tuple[Rule, ...]:
+    """In running order: by group, and within it those that leave the cloud alone first."""
+    return tuple(rule for name in suites() for rule in _rules_of(name))
+
+
+def _rules_of(name: str) -> list[Rule]:
+    package = importlib.import_module(f"conformance.suites.{name}.checks")
+    files = [each.name for each in pkgutil.iter_modules(package.__path__) if each.name.startswith("test_")]
+    modules = [importlib.import_module(f"{package.__name__}.{file}") for file in files]
+    found = [rule for module in modules for value in vars(module).values() if (rule := rule_of(value))]
+    groups = suites()[name].groups
+    return sorted(found, key=lambda rule: (groups.index(rule.id.split(".")[1]), bool(rule.cases[0].needs)))

@@ -1,0 +1,149 @@
+"""The half of the plugin that prepares the run, keeps its record, and writes the report and the exit code."""
+
+import os
+import shutil
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import pytest
+from rich.text import Text
+
+from conformance.core.errors import Problem, SetupError
+from conformance.core.outcome import Outcome
+from conformance.report import terminal
+from conformance.report.files import write_report
+from conformance.report.model import Report
+from conformance.report.text import plain
+from conformance.runner import catalogue, handover
+from conformance.runner.judgement import problem_of
+from conformance.runner.plan import Plan
+from conformance.runner.progress import Display
+from conformance.runner.record import Record
+from conformance.world.prepare import kubernetes_binaries, run_build
+from conformance.world.world import Materials, make_scratch
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, plan: Plan) -> None:
+        self._config = config
+        self._plan = plan
+        self._out = plan.request.out
+        self._record = Record(plan)
+        self._report: Report | None = None
+        self._active = not any(config.getoption(name, False) for name in ("collectonly", "help", "showfixtures"))
+        # Under plain pytest its own reporter shows the checks, and we add only the verdict.
+        self._alone = config.pluginmanager.is_blocked("terminal")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        if not self._active:
+            return
+        self._scratch = make_scratch()
+        self._scrubber = self._plan.scrubber(self._scratch)
+        self._display = Display()
+        try:
+            # If we are killed, what is left says "interrupted", and not what an earlier run found.
+            write_report(self._record.report(), self._out)
+            self._config.stash[handover.BRIEFING] = handover.Briefing(self._scratch, self._prepare(), os.getpid())
+        except Exception as error:  # noqa: BLE001 (it goes into the report)
+            self._record.abort(self._scrubber.scrub(problem_of(error)))
+            self._finish()
+            pytest.exit("nothing could run", returncode=2)
+        if self._alone:
+            self._display.say(f"starting {' and '.join(self._plan.suites)}")
+        else:
+            self._display.stop()
+
+    def _prepare(self) -> dict[str, Materials]:
+        target, say = self._plan.target, self._display.say
+        run_build(target, "cloud", target.cloud, self._scratch, say)
+        commands = {}
+        for suite in self._plan.suites:
+            (folder := self._scratch / f"build-{suite}").mkdir()
+            commands[suite] = catalogue.suites()[suite].prepare(target, folder, say)
+        binaries = kubernetes_binaries(target, self._display.download)
+        return {suite: Materials(binaries, command) for suite, command in commands.items()}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        handover.brief_worker(node.workerinput, self._config.stash[handover.BRIEFING])
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._collected([item.nodeid for item in session.items])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self._collected(ids)
+
+    def _collected(self, node_ids: Sequence[str]) -> None:
+        self._record.keep_only(set(map(handover.case_id, node_ids)))
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._trouble(f"pytest could not collect {report.nodeid}", report.longreprtext)
+
+    def pytest_internalerror(self, excrepr: object) -> bool | None:
+        self._trouble("a bug in provider-conformance stopped the run", str(excrepr).replace("INTERNALERROR> ", ""))
+        return self._alone or None
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error and error != "keyboard-interrupt":
+            hint = "If the machine ran out of memory, use fewer workers."
+            self._trouble(f"the worker {node.gateway.id} died", str(error), hint)
+
+    def _trouble(self, message: str, detail: str, hint: str = "Please report it, with report.json.") -> None:
+        if self._active:
+            self._record.add_problem(self._scrubber.scrub(Problem(message, "\n".join(detail.splitlines()[-30:]), hint)))
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        total = len(self._plan.cases)
+        self._display.status(handover.case_id(nodeid), total - len(self._record.pending()), total)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if observation := handover.attached(report):
+            self._record.observe(observation)
+            rule_id = self._plan.cases[observation.result.id].rule
+            # A check that never began has no line: its problem is told once, at the end.
+            began = observation.result.outcome is not Outcome.ERROR or observation.result.log
+            if self._alone and began and not self._record.pending(rule_id):
+                self._display.show(terminal.rule_lines(self._record.result(rule_id)))
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None]:
+        """Innermost, so the worlds are closed before this and pytest's summary comes after."""
+        yield
+        if not self._active:
+            return
+        code = self._finish().gate.exit_code
+        # The user's own tests may be in the same session, and their failures must stay failures.
+        session.exitstatus = code or (2 if exitstatus > pytest.ExitCode.TESTS_FAILED else exitstatus)
+
+    def pytest_unconfigure(self) -> None:
+        """Ctrl-C during the build ends pytest before it has a session to finish."""
+        if hasattr(self, "_display"):
+            self._finish()
+
+    def _finish(self) -> Report:
+        """Reached on every way out, perhaps twice."""
+        if self._report:
+            return self._report
+        self._display.stop()
+        report = self._record.report()
+        try:
+            write_report(report, self._out)
+        except SetupError as error:
+            self._record.add_problem(error.problem)
+            report = self._record.report()
+        self._report = report
+        blocks = terminal.findings(report, self._out) if self._alone else terminal.problems(report)
+        lines = [line for block in (*blocks, terminal.summary(report, self._out)) for line in (Text(), *block)]
+        if self._plan.request.keep:
+            lines.append(Text(f"kept {self._scratch}, where logs are not redacted"))
+        else:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
+            reporter.write_line(plain(lines))
+        else:
+            self._display.show(lines)
+        return report

@@ -1,0 +1,24 @@
+"""The target file of the references, which are reached as anyone's implementation is."""
+
+from typing import Any
+
+from conformance import __version__
+from conformance.core.errors import SetupError, did_you_mean
+from conformance.runner import catalogue
+
+
+def demo_target(fault: str | None = None) -> dict[str, Any]:
+    owners = {name: rule.suite for rule in catalogue.rules() for name in rule.faults}
+    if fault is not None and fault not in owners:
+        hint = f"{did_you_mean(fault, owners)}`provider-conformance explain ID` names a rule's faults."
+        raise SetupError(f"there is no fault called {fault!r}", hint=hint)
+    return {
+        "implementation": {"name": f"reference with {fault}" if fault else "reference", "version": __version__},
+        "cloud": {"tier": "aws"},
+        # The references answer at once, so a fault need not keep the user waiting.
+        "timeouts": {"converge": "2s", "terminate": "3s"},
+        **{
+            name: suite.demo(fault if owners.get(fault or "") == name else None)
+            for name, suite in catalogue.suites().items()
+        },
+    }

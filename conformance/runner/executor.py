@@ -1,0 +1,111 @@
+"""The half of the plugin that collects and runs checks: in each xdist worker, or else beside the controller."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from functools import cached_property
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from conformance.core.outcome import Observation, Outcome, RuleResult
+from conformance.core.rule import Case, rule_of
+from conformance.core.verdict import breaks_gate
+from conformance.report.text import describe_rule, plain
+from conformance.runner import handover
+from conformance.runner.bench import Bench
+from conformance.runner.plan import Plan
+from conformance.world.world import World
+
+_ENDING = pytest.StashKey[BaseException]()
+
+
+class Executor:
+    def __init__(self, config: pytest.Config, plan: Plan) -> None:
+        self._config = config
+        self._plan = plan
+        self._worker: str = getattr(config, "workerinput", {}).get("workerid", "")
+        if self._worker:
+            _die_with(handover.briefing_of(config).controller_pid)
+
+    @cached_property
+    def _bench(self) -> Bench:
+        briefing = handover.briefing_of(self._config)
+        return Bench(self._plan, briefing.materials, briefing.scratch, self._worker)
+
+    @pytest.fixture
+    def world(self, request: pytest.FixtureRequest) -> World:
+        return self._bench.begin(self._plan.cases[handover.case_id(request.node.nodeid)])
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        if rule := rule_of(metafunc.function):
+            if "case" not in metafunc.fixturenames:
+                metafunc.fixturenames.append("case")
+            metafunc.parametrize("case", [str(case.name) for case in rule.cases], ids=[case.id for case in rule.cases])
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        order = {case_id: place for place, case_id in enumerate(self._plan.cases)}
+        others = [item for item in items if not rule_of(getattr(item, "function", None))]
+        selected = sorted(filter(self._case_of, items), key=lambda item: order[handover.case_id(item.nodeid)])
+        self._config.hook.pytest_deselected(items=[item for item in items if item not in (*selected, *others)])
+        items[:] = [*selected, *others]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+        """Holds pytest's reports back until after teardown, when the outcome is known."""
+        case = self._case_of(item)
+        if case is None:
+            return None
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        self._restate(reports, case, self._bench.conclude(case, item.stash.get(_ENDING, None)))
+        for report in reports:
+            item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> pytest.TestReport | None:
+        """Notes how the check ended, and spares pytest a traceback that nobody would see."""
+        if not (call.excinfo and self._case_of(item)) or call.when == "collect":
+            return None
+        item.stash.setdefault(_ENDING, call.excinfo.value)
+        return pytest.TestReport(item.nodeid, item.location, {}, "failed", None, call.when, duration=call.duration)
+
+    def pytest_sessionfinish(self) -> None:
+        if "_bench" in vars(self):
+            try:
+                with suppress(Exception):
+                    self._bench.abandon()
+            finally:
+                self._bench.close()
+
+    def _case_of(self, item: pytest.Item) -> Case | None:
+        return self._plan.cases.get(handover.case_id(item.nodeid)) if rule_of(getattr(item, "function", None)) else None
+
+    def _restate(self, reports: list[pytest.TestReport], case: Case, observation: Observation) -> None:
+        """Make pytest's own output agree with ours. A failure that does not gate shows as expected to fail."""
+        result, main = observation.result, reports[-2]
+        ruling = RuleResult.of(self._plan.rules[case.rule], [result])
+        for report in reports:
+            report.outcome, report.longrepr = "passed", None
+        if result.outcome is Outcome.ERROR or breaks_gate(ruling, result, strict=self._plan.request.options.strict):
+            main.outcome, main.longrepr = "failed", plain(describe_rule(ruling))
+        elif result.outcome is Outcome.FAILED:
+            main.outcome, main.longrepr, main.wasxfail = "skipped", result.message, result.message
+        elif result.outcome is not Outcome.PASSED:
+            main.outcome, main.longrepr = "skipped", (case.id, 0, f"{result.outcome}: {result.message}")
+        handover.attach(reports[-1], observation)
+
+
+def _die_with(controller_pid: int) -> None:
+    """A worker would otherwise finish its check, and keep its world up, after the controller is killed."""
+
+    def watch() -> None:
+        while os.getppid() == controller_pid:
+            time.sleep(0.1)
+        os._exit(2)
+
+    if os.getppid() == controller_pid:
+        threading.Thread(target=watch, daemon=True).start()

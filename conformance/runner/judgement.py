@@ -1,0 +1,41 @@
+"""From the way that a check ended to its outcome."""
+
+import traceback
+
+from conformance.core.errors import Problem
+from conformance.core.findings import Blocked, Breach, Crash, Needs, NotApplicable
+from conformance.core.outcome import CaseResult, Outcome, Reason
+from conformance.core.rule import Case
+from conformance.world.world import as_problem
+
+FINDINGS = (Breach, Crash, Blocked, Needs, NotApplicable)
+
+
+def judge(case: Case, ending: BaseException | None) -> CaseResult:
+    match ending:
+        case None:
+            return CaseResult(case.id, Outcome.PASSED)
+        case Breach():
+            return CaseResult(case.id, Outcome.FAILED, message=ending.message, expected=ending.expected, got=ending.got)
+        case Crash():
+            return CaseResult(
+                case.id, Outcome.FAILED, message=ending.message, detail=ending.detail or "(it printed nothing)"
+            )
+        case Blocked():
+            return CaseResult(
+                case.id, Outcome.NOT_RUN, Reason.BLOCKED, ending.message, got=ending.got, blocked_by=ending.by
+            )
+        case Needs():
+            return CaseResult(case.id, Outcome.NOT_RUN, Reason.NEEDS, str(ending), missing=ending.missing)
+        case NotApplicable():
+            return CaseResult(case.id, Outcome.NOT_APPLICABLE, message=str(ending))
+    return CaseResult(case.id, Outcome.ERROR, message=problem_of(ending).message)
+
+
+def problem_of(error: BaseException) -> Problem:
+    """Only our own bugs come with a Python traceback."""
+    return as_problem(error) or Problem(
+        f"a bug in provider-conformance: {error!r}",
+        detail="".join(traceback.format_exception(error, limit=-8)).rstrip(),
+        hint="This says nothing about your implementation. Please report it, with report.json.",
+    )

@@ -1,0 +1,49 @@
+"""The pytest entry point. Without --target it adds its options and does nothing else."""
+
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("provider-conformance").addoption
+    add("--target", metavar="FILE", help="run the conformance checks against the implementation in this target file")
+    add("--conformance-out", metavar="DIR", default="conformance-out", help="where reports and logs go")
+    add("--conformance-rules", metavar="PATTERN", action="append", default=[], help="a rule id, prefix or glob to run")
+    add("--conformance-strict", action="store_true", help="a failed SHOULD fails the run too")
+    add("--conformance-complete", action="store_true", help="a MUST that did not run fails the run")
+    add("--conformance-shuffle", action="store_true", help="run the checks in an order drawn from the seed")
+    add("--conformance-seed", metavar="N", type=int, default=0, help="the seed")
+    add("--conformance-keep", action="store_true", help="keep the scratch folder")
+    add("--conformance-rerun", metavar="COMMAND", default="", help="the rerun line of a failure, with {} for its id")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    option = config.option
+    if not option.target:
+        return
+    from conformance.core.errors import SetupError
+    from conformance.report.model import Options
+    from conformance.report.text import describe_problem, plain
+    from conformance.runner.controller import Controller
+    from conformance.runner.executor import Executor
+    from conformance.runner.plan import Plan, Request
+
+    options = Options(
+        patterns=tuple(option.conformance_rules),
+        strict=option.conformance_strict,
+        complete=option.conformance_complete,
+        shuffle=option.conformance_shuffle,
+        seed=option.conformance_seed,
+        workers=len(getattr(option, "tx", None) or ()),
+    )
+    request = Request(
+        Path(option.target), Path(option.conformance_out), options, option.conformance_keep, option.conformance_rerun
+    )
+    try:
+        plan = Plan.of(request)
+    except SetupError as error:
+        pytest.exit(plain(describe_problem(error.problem)), returncode=2)
+    config.pluginmanager.register(Executor(config, plan))
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Controller(config, plan))

@@ -1,0 +1,58 @@
+"""What the user sees while a run goes on: a line a rule, and on a terminal, a live status under them."""
+
+import sys
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+from conformance.core.text import printable
+
+
+def make_console(*, stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    if reconfigure := getattr(stream, "reconfigure", None):
+        reconfigure(errors="backslashreplace")
+    return Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
+
+
+class Display:
+    def __init__(self) -> None:
+        self._console = make_console()
+        self._bar = Progress(
+            SpinnerColumn(),
+            BarColumn(bar_width=20),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            disable=not self._console.is_interactive,
+        )
+        self._task = self._bar.add_task("", total=None)
+        self._downloading = ""
+        self._bar.start()
+
+    def show(self, lines: Iterable[Text]) -> None:
+        for line in lines:
+            self._console.print(line)
+
+    def say(self, step: str) -> None:
+        self.show([Text(printable(step), "dim")])
+        self._bar.remove_task(self._task)
+        self._task = self._bar.add_task("", total=None)
+
+    def download(self, name: str, done: int, total: int | None) -> None:
+        if name != self._downloading:
+            self._downloading = name
+            self.say(f"downloading {name}{f' ({total / 1e6:.0f} MB)' if total else ''}, once")
+        self.status(f"{done / 1e6:.0f} MB", done, total)
+
+    def status(self, text: str, done: int, total: int | None) -> None:
+        self._bar.update(self._task, description=text, completed=done, total=total)
+
+    def stop(self) -> None:
+        if not self._bar.disable:
+            self._bar.stop()

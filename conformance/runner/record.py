@@ -1,0 +1,99 @@
+"""The controller's record of a run. Every case starts as not run, and only an observation changes that."""
+
+import datetime
+import platform
+import time
+from collections.abc import Collection
+from dataclasses import replace
+
+from conformance import __version__
+from conformance.core.errors import Problem
+from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, RuleResult, Subject
+from conformance.core.verdict import gate, verdict
+from conformance.report.model import SCHEMA_VERSION, Report
+from conformance.runner.plan import Plan
+
+
+class Record:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._started = datetime.datetime.now(datetime.UTC)
+        self._began = time.monotonic()
+        self._subjects = dict.fromkeys(plan.suites, Subject())
+        self._problems: dict[str, Problem] = {}
+        self._notices: dict[str, Problem] = {}
+        self._cases = {
+            case.id: _not_run(case.id, Reason.INTERRUPTED if case.id in plan.cases else Reason.DESELECTED)
+            for rule in plan.rules.values()
+            for case in rule.cases
+        }
+
+    def pending(self, rule_id: str | None = None) -> list[str]:
+        waiting = (case.id for case in self._plan.cases.values() if rule_id in (None, case.rule))
+        return [case_id for case_id in waiting if self._cases[case_id].reason is Reason.INTERRUPTED]
+
+    def keep_only(self, collected: Collection[str]) -> None:
+        """pytest has its own ways to deselect, such as -k."""
+        self._cases |= {each: _not_run(each, Reason.DESELECTED) for each in self.pending() if each not in collected}
+
+    def observe(self, observation: Observation) -> None:
+        self._cases[observation.result.id] = observation.result
+        suite = observation.result.id.partition(".")[0]
+        before, seen = self._subjects[suite], observation.subject
+        known = {name: value for name, value in vars(seen).items() if value}
+        known["features"] = tuple(sorted({*before.features, *seen.features}))
+        self._subjects[suite] = replace(before, **known)
+        for problem in observation.problems:
+            self.add_problem(problem)
+        for notice in observation.notices:
+            self._notices.setdefault(notice.message, notice)
+
+    def add_problem(self, problem: Problem) -> None:
+        self._problems.setdefault(problem.message, problem)
+
+    def abort(self, problem: Problem) -> None:
+        """Nothing more can run."""
+        self.add_problem(problem)
+        self._cases |= {each: CaseResult(each, Outcome.ERROR, message=problem.message) for each in self.pending()}
+
+    def result(self, rule_id: str) -> RuleResult:
+        rule = self._plan.rules[rule_id]
+        return RuleResult.of(rule, (self._cases[case.id] for case in rule.cases))
+
+    def report(self) -> Report:
+        target, options, troubled = self._plan.target, self._plan.request.options, bool(self._problems)
+        results = [self.result(rule_id) for rule_id in self._plan.rules]
+        # A problem that stopped a case spoils that case's suite. One that stopped none spoils them all.
+        unplaced = bool(self._problems.keys() - {case.message for case in self._cases.values()})
+        return Report(
+            schema_version=SCHEMA_VERSION,
+            tool={
+                "name": "provider-conformance",
+                "version": __version__,
+                "platform": f"{platform.system()} {platform.machine()}",
+            },
+            implementation=target.implementation.model_dump(exclude_defaults=True),
+            started=self._started.isoformat(timespec="seconds"),
+            seconds=round(time.monotonic() - self._began, 2),
+            verdicts={
+                suite: verdict([each for each in results if each.suite == suite], troubled=unplaced)
+                for suite in self._plan.suites
+            },
+            gate=gate(
+                results,
+                list(target.known_failures),
+                strict=options.strict,
+                complete=options.complete,
+                troubled=troubled,
+            ),
+            suites=self._subjects,
+            options=options,
+            timeouts=target.timeouts.model_dump(),
+            problems=list(self._problems.values()),
+            notices=list(self._notices.values()),
+            results=results,
+        )
+
+
+def _not_run(case_id: str, reason: Reason) -> CaseResult:
+    return CaseResult(case_id, Outcome.NOT_RUN, reason, message=reason.value)

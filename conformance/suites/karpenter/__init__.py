@@ -1,0 +1,1 @@
+"""The contract of Karpenter's CloudProvider interface."""

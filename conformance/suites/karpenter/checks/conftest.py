@@ -1,0 +1,66 @@
+"""What a check can ask for by name. The runner supplies `world`, begun for this check, and `case`."""
+
+from collections.abc import Callable
+
+import pytest
+
+from conformance.core.waiting import Deadlines
+from conformance.suites.karpenter.client import Provider
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.instance_types import InstanceTypes
+from conformance.suites.karpenter.node_class import NodeClass
+from conformance.suites.karpenter.outage import Outages
+from conformance.suites.karpenter.shortage import Shortage
+from conformance.suites.karpenter.target import KarpenterTable, table_of
+from conformance.suites.karpenter.world import KarpenterWorld
+from conformance.world.cloud import Cloud
+
+
+@pytest.fixture
+def provider(world: KarpenterWorld) -> Provider:
+    return world.provider
+
+
+@pytest.fixture
+def cloud(world: KarpenterWorld) -> Cloud:
+    return world.cloud
+
+
+@pytest.fixture
+def core(world: KarpenterWorld) -> Core:
+    return Core(world)
+
+
+@pytest.fixture
+def types(core: Core) -> InstanceTypes:
+    return core.types()
+
+
+@pytest.fixture
+def shortage(world: KarpenterWorld, core: Core) -> Shortage:
+    return Shortage(world, core)
+
+
+@pytest.fixture
+def outages(world: KarpenterWorld) -> Outages:
+    return Outages(world)
+
+
+@pytest.fixture
+def node_class(world: KarpenterWorld) -> NodeClass:
+    return world.node_class
+
+
+@pytest.fixture
+def deadlines(world: KarpenterWorld) -> Deadlines:
+    return world.deadlines
+
+
+@pytest.fixture
+def declared(world: KarpenterWorld) -> KarpenterTable:
+    return table_of(world.target)
+
+
+@pytest.fixture
+def note(world: KarpenterWorld) -> Callable[[str], None]:
+    return world.trace.note

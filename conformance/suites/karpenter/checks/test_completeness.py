@@ -1,0 +1,74 @@
+"""GetInstanceTypes when the cloud answers in pieces, or not at all."""
+
+from collections.abc import Callable
+
+from conformance.core.findings import NotApplicable, require
+from conformance.core.rule import MUST, Control, rule
+from conformance.core.text import count, some
+from conformance.core.waiting import Deadlines, attempts, eventually
+from conformance.suites.karpenter import sources
+from conformance.suites.karpenter.client import Provider
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.instance_types import InstanceTypes
+from conformance.world.cloud import Cloud, FaultKind, Scope
+
+
+def _require_whole(whole: InstanceTypes, listed: InstanceTypes) -> None:
+    def places(types: InstanceTypes) -> set[str]:
+        return {f"{each.name} {offering}" for each, offering in types.offerings() if not offering.reserved}
+
+    lost = sorted(whole.names - listed.names) or sorted(places(whole) - places(listed))
+    require(
+        not lost,
+        "GetInstanceTypes returned part of the list, and no error",
+        expected=f"{whole} with {count(len(places(whole)), 'offering')}, or an error",
+        got=f"{listed} with {count(len(places(listed)), 'offering')}, without {some(lost)}",
+    )
+
+
+@rule(
+    "karpenter.instance-types.complete-or-error",
+    level=MUST,
+    source=sources.TYPE_DRIFT,
+    matters="Karpenter marks a node as drifted, and replaces it, when its type or offering is missing from the list.",
+    fix="Follow every page, and return the error if any call fails. Cache only a list that is whole.",
+    cases={
+        "small-pages": [Control.PAGE_SIZE],
+        "failed-page": [Control.PAGE_SIZE, Control.FAULTS],
+        "outage": [Control.FAULTS],
+    },
+    faults=["first-page-only", "skips-failed-pages", "empty-list-on-error"],
+)
+def test_the_list_is_whole_or_an_error(
+    case: str, provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines, note: Callable[[str], None]
+) -> None:
+    """The list of types and offerings is whole, or else an error.
+
+    The provider is restarted against a cloud that answers in pages of two, fails every page after the first, or
+    fails every call. Refusing to start counts as an error.
+    """
+    whole = core.types()
+    if case != "outage":
+        cloud.set_page_size(2)
+    if case == "small-pages":
+        splits = cloud.split_answers()
+        provider.restart()
+        eventually(deadlines.converge, lambda: _require_whole(whole, core.types()))
+        if cloud.split_answers() == splits:
+            raise NotApplicable("the provider reads no paged list from the cloud")
+        return
+
+    outage = cloud.inject(FaultKind.SERVER_ERROR, Scope.EVERY_CALL if case == "outage" else Scope.LATER_PAGES)
+    if not provider.restarts(during=outage):
+        note("it does not start while the cloud is failing")
+        return
+    judged = 0
+    for _ in attempts(deadlines.converge):
+        answer = core.ask_for_types()
+        if outage.hits:
+            if not answer.error:
+                _require_whole(whole, answer.value)
+            if (judged := judged + 1) == 3:  # Later answers show what the first one left in the cache.
+                break
+    if not judged:
+        raise NotApplicable("the provider lists its types without such a call to the cloud")

@@ -1,0 +1,155 @@
+"""Delete, which core repeats until it returns NodeClaimNotFoundError."""
+
+from collections.abc import Iterator
+
+from conformance.core.errors import SetupError
+from conformance.core.findings import Breach, given, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.karpenter import sources
+from conformance.suites.karpenter.claims import Claim
+from conformance.suites.karpenter.client import Answer, Provider, Typed
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.outage import Outages
+from conformance.world.cloud import Cloud, FaultKind, Scope
+
+SLOW_TERMINATION = [Control.HOLD_TERMINATION, Control.INSTANCES]
+_REPEATS = 4
+
+
+@rule(
+    "karpenter.delete.terminates",
+    level=MUST,
+    source=sources.interface("CloudProvider.Delete"),
+    matters="An instance that outlives its claim is paid for and forgotten. Ending another one is an outage.",
+    fix="Terminate the instance that Status.ProviderID names, and only that one.",
+    needs=[Control.INSTANCES],
+    faults=["delete-does-nothing", "delete-takes-the-whole-pool"],
+)
+def test_that_instance_goes_and_no_other(core: Core, cloud: Cloud) -> None:
+    """Deleting a claim ends its instance, and no other.
+
+    Delete is called as core calls it: while the Node is terminating, and again once the Node is gone. Only the end
+    state is judged.
+    """
+    doomed, bystander = core.launch(), core.launch()
+    core.instance_of(doomed)
+    core.instance_of(bystander)
+
+    core.finalize(doomed, gone=lambda: cloud.find(doomed.id) is None)
+
+    core.await_gone(doomed)
+    survivor = cloud.find(bystander.id)
+    require(
+        survivor and survivor.state != "terminating",
+        f"deleting {doomed.id} also ended another claim's instance",
+        expected=f"{bystander.id} to keep running",
+        got=f"it is {survivor.state if survivor else 'gone'}",
+    )
+
+
+@rule(
+    "karpenter.delete.not-found-when-gone",
+    level=MUST,
+    source=sources.interface("CloudProvider.Delete"),
+    matters="Karpenter repeats Delete until it gets this error, so the claim and its node never go away.",
+    fix="Return cloudprovider.NewNodeClaimNotFoundError once the instance is terminated, and wrap it only with %w.",
+    cases={"deleted": [], "terminated": [Control.TERMINATE]},
+    faults=["delete-returns-nil-for-ever", "delete-flattens-not-found"],
+)
+def test_delete_ends_in_not_found(
+    case: str, provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines
+) -> None:
+    """Once the instance is gone, Delete returns NodeClaimNotFoundError.
+
+    It is deleted through the provider, or terminated behind its back.
+    """
+    claim = core.launch_visible()
+    if case == "terminated":
+        core.lose(claim)
+
+    last = core.finalize(claim)
+
+    if not last.not_found:
+        with given("the instance to be gone", rule="karpenter.delete.terminates"):
+            gone = cloud.find(claim.id) is None if cloud.offers(Control.INSTANCES) else provider.get(claim.id).not_found
+            require(gone, f"{claim.id} is still there after {deadlines.terminate} of calls to Delete")
+        # It may have gone only just now.
+        eventually(deadlines.converge, lambda: _require_not_found(provider.delete(claim.stored)))
+
+
+def _require_not_found(answer: Answer[None]) -> None:
+    message = "Delete did not report a gone instance as NodeClaimNotFoundError"
+    require(answer.not_found, message, expected=Typed.NOT_FOUND, got=answer.in_full)
+
+
+def _deletes_while_held(provider: Provider, core: Core, cloud: Cloud, claim: Claim) -> Iterator[Answer[None]]:
+    """Answers to repeated calls, while the cloud keeps the instance from finishing its shutdown."""
+    core.instance_of(claim)
+    cloud.hold_termination()
+    core.claims.begin_deletion(claim)
+    for _ in range(_REPEATS):
+        answer = provider.delete(claim.stored)
+        if cloud.find(claim.id) is None:
+            raise SetupError("an instance finished terminating despite HoldTermination", hint="Fix the cloud control.")
+        yield answer
+        provider.list()
+
+
+@rule(
+    "karpenter.delete.not-found-only-when-gone",
+    level=MUST,
+    source=sources.interface("CloudProvider.Delete"),
+    matters="On NotFound Karpenter drops the claim and stops trying, so an instance that fails to terminate is leaked.",
+    fix="Return nil while the instance is shutting down, and pass API errors on as they are.",
+    cases={"slow-termination": SLOW_TERMINATION, **dict.fromkeys(FaultKind, (Control.FAULTS, Control.INSTANCES))},
+    faults=[
+        "not-found-at-once",
+        "not-found-while-terminating",
+        "delete-maps-errors-to-not-found",
+        "not-found-if-terminate-fails",
+    ],
+)
+def test_not_found_means_gone(case: str, provider: Provider, core: Core, cloud: Cloud, outages: Outages) -> None:
+    """Delete never returns NodeClaimNotFoundError while the instance exists, nor because the API failed.
+
+    The API first fails only calls that change something, then every call.
+    """
+    claim = core.launch_visible()
+
+    def answers() -> Iterator[Answer[None]]:
+        if case == "slow-termination":
+            yield from _deletes_while_held(provider, core, cloud, claim)
+            return
+        core.instance_of(claim)
+        core.claims.begin_deletion(claim)
+        for scope in (Scope.WRITES, Scope.EVERY_CALL):
+            yield from outages.answers(lambda: provider.delete(claim.stored), FaultKind(case), scope)
+
+    for answer in answers():
+        if answer.not_found and (instance := cloud.find(claim.id)):
+            message = f"Delete reported an instance as gone while it was {instance.state}"
+            raise Breach(message, expected="nil, or any other error", got=answer.in_full)
+
+
+@rule(
+    "karpenter.delete.repeatable",
+    level=SHOULD,
+    source=sources.CLAIM_FINALIZER,
+    matters="Karpenter calls Delete every 5 seconds. Errors make it back off, which delays the node's removal.",
+    fix="Return nil for an instance that is already shutting down.",
+    needs=SLOW_TERMINATION,
+    faults=["conflict-while-terminating"],
+)
+def test_delete_can_be_repeated(provider: Provider, core: Core, cloud: Cloud) -> None:
+    """While the instance is shutting down, repeated calls to Delete return nil."""
+    claim = core.launch_visible()
+
+    _, *repeats = _deletes_while_held(provider, core, cloud, claim)
+
+    for answer in repeats:
+        with given("Delete not to report it as gone", rule="karpenter.delete.not-found-only-when-gone"):
+            require(not answer.not_found, f"Delete returned {answer}")
+        require(
+            not answer.error, "Delete failed for an instance that is shutting down", expected="nil", got=answer.in_full
+        )

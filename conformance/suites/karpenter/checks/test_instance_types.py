@@ -1,0 +1,237 @@
+"""What each instance type must say about itself."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.rule import MUST, SHOULD, rule
+from conformance.core.text import count, some
+from conformance.suites.karpenter import sources
+from conformance.suites.karpenter.client import Provider
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.generation import DYNAMIC_RESOURCES
+from conformance.suites.karpenter.instance_types import InstanceType, InstanceTypes, Offering, show
+from conformance.suites.karpenter.requirements import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE
+
+
+@rule(
+    "karpenter.instance-types.non-empty",
+    level=MUST,
+    source=sources.PROVISIONER,
+    matters="Karpenter skips a NodePool that has no instance types, and panics on a nil one.",
+    fix="Return the types that the NodeClass allows. Where some are filtered out, append to an empty slice.",
+    faults=["returns-no-types", "returns-a-nil-type"],
+)
+def test_a_ready_node_class_has_types(core: Core) -> None:
+    """A ready NodeClass yields instance types, none of them nil."""
+    types = core.await_types()
+
+    require(not types.nils, "GetInstanceTypes returned a nil *InstanceType", expected="no nil entry", got=str(types))
+
+
+@rule(
+    "karpenter.instance-types.names-unique",
+    level=MUST,
+    source=sources.TYPE_DRIFT,
+    matters="Karpenter takes the first type of a name, so a node on a later one's offering is mispriced or drifted.",
+    fix="Return one InstanceType a name, with an offering for each zone and capacity type.",
+    faults=["one-type-per-zone"],
+)
+def test_no_name_repeats(types: InstanceTypes) -> None:
+    """No two instance types have the same name."""
+    names = Counter(each.name for each in types)
+
+    repeated = {name: f"listed {times} times" for name, times in names.items() if times > 1}
+
+    require_none(repeated, "name", "listed more than once", expected="each name once")
+
+
+@rule(
+    "karpenter.instance-types.name-matches-label",
+    level=MUST,
+    source=sources.interface("InstanceType.Name"),
+    matters="Claims ask for types by Name and selectors match the label, so a difference leaves pods pending.",
+    fix="Build the requirement from Name: NewRequirement(corev1.LabelInstanceTypeStable, In, name).",
+    faults=["display-name-in-label", "blank-type-name"],
+)
+def test_name_is_the_instance_type_label(types: InstanceTypes) -> None:
+    """A type's Name is not empty, and its instance-type requirement is In [Name]."""
+    wrong = {
+        each.name or '""': str(requirement or "no such requirement")
+        for each in types
+        if not (requirement := each.requirements.get(INSTANCE_TYPE)) or not each.name or requirement.only != each.name
+    }
+
+    require_none(wrong, "type", "whose Name and label differ", expected=f"{INSTANCE_TYPE} In [Name], not empty")
+
+
+@rule(
+    "karpenter.instance-types.core-labels-defined",
+    level=MUST,
+    source=sources.interface("InstanceType.Requirements"),
+    matters="An absent key matches anything, so pods land on the wrong architecture or OS, or do not spread.",
+    fix="Add a requirement for each key. Where no value applies, use DoesNotExist.",
+    faults=["no-arch", "no-zone-requirement"],
+)
+def test_core_labels_are_defined(types: InstanceTypes) -> None:
+    """Every type defines arch, os, capacity type and zone.
+
+    The zone is needed only by a type with an available offering in a zone. An empty In counts as defined.
+    """
+
+    def undefined(each: InstanceType) -> list[str]:
+        zoned = any(offering.available and offering.zone for offering in each.offerings)
+        return [key for key in (ARCH, OS, CAPACITY_TYPE, *[ZONE] * zoned) if key not in each.requirements]
+
+    lacking = {each.name: f"no {', '.join(keys)}" for each in types if (keys := undefined(each))}
+
+    require_none(lacking, "type", "without a core label", expected="requirements for arch, os, capacity type and zone")
+
+
+@rule(
+    "karpenter.instance-types.well-known-defined",
+    level=SHOULD,
+    source=sources.interface("InstanceType.Requirements"),
+    matters="An absent key matches anything: a pod that selects on it gets a node without the label, and pends.",
+    fix="Add a requirement for each key in WellKnownLabels. Where no value applies, use DoesNotExist.",
+    faults=["no-region"],
+)
+def test_well_known_labels_are_defined(provider: Provider, types: InstanceTypes) -> None:
+    """Every type defines each other well-known label too, apart from the NodePool's.
+
+    The doc comment says "must", but Karpenter's own kwok provider leaves some out, so this only warns.
+    """
+    wanted = provider.well_known_labels() - {NODE_POOL, INSTANCE_TYPE, ARCH, OS, CAPACITY_TYPE, ZONE}
+
+    absent = {key: [each.name for each in types if key not in each.requirements] for key in sorted(wanted)}
+
+    lacking = {
+        key: f"absent from {count(len(names), 'type')} ({some(names, 1)})" for key, names in absent.items() if names
+    }
+    require_none(lacking, "well-known label", "left undefined", expected="a requirement for each, even if empty")
+
+
+def _lacking(types: InstanceTypes, *resources: str) -> dict[str, str]:
+    """An offering's override may supply what the type leaves out."""
+
+    def absent(each: InstanceType) -> list[str]:
+        capacities = [each.capacity_with(offering) for offering in (None, *each.offerings)]
+        return [name for name in resources if all(capacity.get(name, 0) <= 0 for capacity in capacities)]
+
+    return {each.name: f"no {', '.join(names)}" for each in types if (names := absent(each))}
+
+
+@rule(
+    "karpenter.instance-types.capacity-declared",
+    level=MUST,
+    source=sources.FITS,
+    matters="Karpenter reads an absent resource as zero, so no pod fits on the type.",
+    fix="Set cpu, memory and pods in Capacity. The kubelet's default for pods is 110.",
+    faults=["no-pod-capacity"],
+)
+def test_capacity_is_declared(types: InstanceTypes) -> None:
+    """Every type's Capacity has cpu, memory and pods."""
+    lacking = _lacking(types, "cpu", "memory", "pods")
+
+    require_none(lacking, "type", "with an incomplete Capacity", expected="cpu, memory and pods above zero")
+
+
+@rule(
+    "karpenter.instance-types.storage-declared",
+    level=SHOULD,
+    source=sources.FITS,
+    matters="Pods that request ephemeral-storage never fit on the type.",
+    fix="Set ephemeral-storage in Capacity, from the size of the root disk.",
+    faults=["no-storage-capacity"],
+)
+def test_storage_is_declared(types: InstanceTypes) -> None:
+    """Every type's Capacity has ephemeral-storage."""
+    lacking = _lacking(types, "ephemeral-storage")
+
+    require_none(lacking, "type", "without ephemeral storage", expected="ephemeral-storage above zero")
+
+
+@rule(
+    "karpenter.instance-types.overhead-present",
+    level=MUST,
+    source=sources.interface("InstanceType.computeAllocatable"),
+    matters="Karpenter dereferences Overhead to compute Allocatable, so the controller panics.",
+    fix="Set Overhead, if only to &cloudprovider.InstanceTypeOverhead{}.",
+    faults=["nil-overhead"],
+)
+def test_overhead_is_present(types: InstanceTypes) -> None:
+    """No type's Overhead is nil."""
+    absent = {each.name: "Overhead is nil" for each in types if each.overhead is None}
+
+    require_none(absent, "type", "with a nil Overhead", expected="an InstanceTypeOverhead, which may be empty")
+
+
+@rule(
+    "karpenter.instance-types.overhead-parts",
+    level=SHOULD,
+    source=sources.interface("InstanceTypeOverhead"),
+    matters="A negative reserve promises pods more than the node has, so they fail to schedule on it.",
+    fix="Look for a subtraction in the wrong order, or an overflow. A part may be left empty.",
+    faults=["negative-reserve"],
+)
+def test_overhead_is_not_negative(types: InstanceTypes) -> None:
+    """KubeReserved, SystemReserved and EvictionThreshold hold nothing negative."""
+    negative = {
+        each.name: f"{part} has {name} {show(amount)}"
+        for each in types
+        for part, amounts in (each.overhead or {}).items()
+        for name, amount in amounts.items()
+        if amount < 0
+    }
+
+    require_none(negative, "type", "with a negative overhead", expected="zero or more")
+
+
+@rule(
+    "karpenter.instance-types.allocatable-non-negative",
+    level=SHOULD,
+    source=sources.FITS,
+    matters="One negative value in Allocatable makes Karpenter treat the whole type as unusable.",
+    fix="Check the units of Capacity and Overhead, and scale reserves down for the smallest types.",
+    faults=["overhead-in-wrong-unit"],
+)
+def test_overhead_is_within_capacity(types: InstanceTypes) -> None:
+    """A type's overhead is within its capacity, with each available offering's overrides applied."""
+
+    def in_use(each: InstanceType) -> Sequence[Offering | None]:
+        return [offering for offering in each.offerings if offering.available] or (None,)
+
+    negative = {
+        each.name: f"{name} {show(amount)} is left of {show(each.capacity_with(offering).get(name, amount))}"
+        for each in types
+        for offering in in_use(each)
+        for name, amount in each.allocatable(offering).items()
+        if amount < 0
+    }
+
+    require_none(negative, "type", "with more overhead than capacity", expected="Allocatable of zero or more")
+
+
+@rule(
+    "karpenter.instance-types.dra-templates",
+    level=MUST,
+    source=sources.SLICE_TEMPLATE,
+    matters="Karpenter silently ignores the devices of such a template, so pods that claim them stay pending.",
+    fix="Put SharedCounters in a template of their own, in the same pool.",
+    faults=["devices-with-counters"],
+)
+def test_no_template_mixes_devices_and_counters(provider: Provider, types: InstanceTypes) -> None:
+    """No ResourceSliceTemplate has both Devices and SharedCounters."""
+    if provider.generation < DYNAMIC_RESOURCES:
+        raise NotApplicable(f"DynamicResources came with Karpenter {DYNAMIC_RESOURCES}")
+    if not any(each.slice_templates for each in types):
+        raise NotApplicable("no type has a ResourceSliceTemplate")
+
+    mixed = {
+        each.name: f"{template.driver} has {count(template.devices, 'device')} beside its counters"
+        for each in types
+        for template in each.slice_templates
+        if template.devices and template.counter_sets
+    }
+
+    require_none(mixed, "type", "with a template that has both", expected="Devices or SharedCounters in a template")

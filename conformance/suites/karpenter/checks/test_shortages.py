@@ -1,0 +1,172 @@
+"""What a provider lists, and what Create returns, when capacity sells out."""
+
+from functools import partial
+
+from conformance.core.findings import Needs, given, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.text import some
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.karpenter import sources
+from conformance.suites.karpenter.choice import Choice
+from conformance.suites.karpenter.claims import Claim
+from conformance.suites.karpenter.client import Answer, Typed
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.instance_types import InstanceTypes
+from conformance.suites.karpenter.requirements import ON_DEMAND, SPOT
+from conformance.suites.karpenter.shortage import Shortage
+from conformance.suites.karpenter.target import KarpenterTable
+from conformance.world.cloud import Cloud
+
+SELLING_OUT = [Control.SOLD_OUT, Control.INSTANCES]
+
+
+@rule(
+    "karpenter.instance-types.unavailable-still-listed",
+    level=MUST,
+    source=sources.interface("CloudProvider.GetInstanceTypes"),
+    matters="Karpenter marks running nodes of a missing type as drifted, and replaces them while capacity is short.",
+    fix="Keep the type and set Available=false on its offerings.",
+    needs=SELLING_OUT,
+    faults=["drops-sold-out-types"],
+)
+def test_a_sold_out_type_is_still_listed(core: Core, shortage: Shortage) -> None:
+    """A type stays in the list when none of its offerings is available."""
+    menu = core.menu()
+    name = menu.cheapest().types[0]
+    shortage.begin(*(Choice((name,), capacity_type) for capacity_type in menu.capacity_types(name)))
+
+    after = shortage.discover()
+
+    require(
+        not after.error and name in after.value.names,
+        f"{name} vanished once it sold out",
+        expected=f"{menu.types}, including {name}",
+        got=after.in_full if after.error else f"{after}, without {name}",
+    )
+
+
+def _require_listed(choice: Choice, answer: Answer[InstanceTypes]) -> None:
+    left = [str(offering) for each, offering in answer.value.offerings() if each.name in choice.types]
+    require(
+        not answer.error and choice.offerings(answer.value),
+        f"the offering {choice} vanished once it sold out",
+        expected="the offering, with Available=false",
+        got=answer.in_full if answer.error else f"{choice.types[0]} with only {some(left, 6) or 'no offerings'}",
+    )
+
+
+def _require_marked(choice: Choice, answer: Answer[InstanceTypes]) -> None:
+    with given("the offering to stay listed", rule="karpenter.offerings.unavailable-still-listed"):
+        _require_listed(choice, answer)
+    require(
+        not any(offering.available for offering in choice.offerings(answer.value)),
+        f"the offering {choice} is still available after its launches were refused",
+        expected="Available=false",
+        got="Available=true",
+    )
+
+
+@rule(
+    "karpenter.offerings.unavailable-still-listed",
+    level=MUST,
+    source=sources.TYPE_DRIFT,
+    matters="Karpenter marks running nodes on a missing offering as drifted, and replaces them in mid-shortage.",
+    fix="Keep the offering and set Available=false.",
+    needs=SELLING_OUT,
+    cases=[ON_DEMAND, SPOT],
+    faults=["drops-sold-out-offerings"],
+)
+def test_a_sold_out_offering_is_still_listed(case: str, core: Core, shortage: Shortage) -> None:
+    """An offering stays in its type when it sells out."""
+    choice = core.menu().one_offering(case)
+    shortage.begin(choice)
+
+    _require_listed(choice, shortage.discover())
+
+
+@rule(
+    "karpenter.offerings.marked-after-ice",
+    level=SHOULD,
+    source=sources.LAUNCH,
+    matters="Karpenter deletes the refused claim and picks the same offering again, in a loop, while pods wait.",
+    fix="Remember refused offerings for a few minutes, and list them with Available=false.",
+    needs=SELLING_OUT,
+    cases=[ON_DEMAND, SPOT],
+    faults=["always-available"],
+)
+def test_a_refused_offering_turns_unavailable(case: str, core: Core, shortage: Shortage) -> None:
+    """An offering whose launch was refused for lack of capacity turns unavailable."""
+    choice = core.menu().one_offering(case)
+    shortage.begin(choice)
+
+    _require_marked(choice, shortage.discover())
+
+
+@rule(
+    "karpenter.offerings.recover",
+    level=SHOULD,
+    source=sources.FITS,
+    matters="Karpenter never tries an unavailable offering, so the capacity is lost until the controller restarts.",
+    fix="Let the mark expire, and make that invalidate any cached instance types.",
+    needs=SELLING_OUT,
+    may_need=["karpenter.unavailable_ttl"],
+    faults=["sold-out-for-ever"],
+)
+def test_an_offering_comes_back(
+    core: Core, cloud: Cloud, shortage: Shortage, declared: KarpenterTable, deadlines: Deadlines
+) -> None:
+    """Once capacity is back, the offering is available again within the declared unavailable_ttl."""
+    if declared.unavailable_ttl is None:
+        raise Needs("karpenter.unavailable_ttl")
+    choice = core.menu().one_offering()
+    shortage.begin(choice)
+    with given("the offering to turn unavailable", rule="karpenter.offerings.marked-after-ice"):
+        _require_marked(choice, shortage.discover())
+
+    cloud.restock()
+
+    def available() -> None:
+        require(
+            any(offering.available for offering in choice.offerings(core.types())),
+            f"the offering {choice} stayed unavailable for longer than unavailable_ttl ({declared.unavailable_ttl:g}s)",
+            expected="Available=true",
+            got="Available=false",
+        )
+
+    eventually(deadlines.converge.plus(declared.unavailable_ttl), available)
+
+
+@rule(
+    "karpenter.create.insufficient-capacity",
+    level=MUST,
+    source=sources.interface("InsufficientCapacityError"),
+    matters="After any other error Karpenter retries the same claim for minutes, with no fallback to other capacity.",
+    fix="Return cloudprovider.NewInsufficientCapacityError, and wrap it only with %w.",
+    needs=SELLING_OUT,
+    cases=[ON_DEMAND, SPOT],
+    faults=["plain-error-when-sold-out", "plain-error-when-known-sold-out", "launches-something-else"],
+)
+def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Shortage, deadlines: Deadlines) -> None:
+    """When all that a claim permits is sold out, retrying Create ends in InsufficientCapacityError.
+
+    Two claims are made beforehand, so the second meets a provider that already knows of the shortage. A provider
+    that launches in the background may succeed and then delete the claim.
+    """
+    choice = core.menu().cheapest(case, types=2)
+    claims = [core.claim(choice), core.claim(choice)]
+    shortage.begin(choice)
+
+    def refused(claim: Claim) -> None:
+        answer = core.attempt(claim)
+        message = "Create did not report a shortage as InsufficientCapacityError"
+        require(
+            not answer.error or answer.refusal is Typed.NO_CAPACITY,
+            message,
+            expected=Typed.NO_CAPACITY,
+            got=answer.in_full,
+        )
+
+    for claim in claims:
+        eventually(deadlines.converge.sparingly(), partial(refused, claim))
+        if claim.launched:
+            shortage.await_withdrawal(claim)

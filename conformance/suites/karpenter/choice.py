@@ -1,0 +1,93 @@
+"""What a claim asks for, chosen as core's scheduler would: every type in it fits, and has an available offering."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from conformance.core.findings import NotApplicable, given, require
+from conformance.suites.karpenter.instance_types import InstanceType, InstanceTypes, Offering, quantity
+from conformance.suites.karpenter.requirements import ON_DEMAND, Requirements, compatible, conflicts
+from conformance.world.cloud import Stock
+
+REQUESTS = {"cpu": "100m", "memory": "64Mi", "pods": "1"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    types: tuple[str, ...]
+    capacity_type: str = ""
+    """Empty only for a provider whose offerings have none."""
+    zone: str = ""
+    """Empty for any."""
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, [" or ".join(self.types), self.capacity_type, self.zone]))
+
+    def stocks(self) -> list[Stock]:
+        return [Stock(name, self.zone, self.capacity_type) for name in self.types]
+
+    def offerings(self, types: InstanceTypes) -> list[Offering]:
+        """Those that a claim for this permits, available or not."""
+        return [
+            offering
+            for each, offering in types.offerings()
+            if each.name in self.types
+            and self.capacity_type in ("", offering.capacity_type)
+            and self.zone in ("", offering.zone)
+        ]
+
+
+class Menu:
+    """The offerings that core could launch a small pod on, cheapest first."""
+
+    def __init__(self, types: InstanceTypes, pool: Requirements, well_known: Collection[str]) -> None:
+        self.types = types
+        usable = [
+            (each, offering)
+            for each, offering in types.offerings()
+            if offering.available
+            and not offering.reserved
+            and not conflicts(each.requirements, pool)
+            and not conflicts(each.requirements, offering.requirements)
+            and compatible(pool, offering.requirements, well_known)
+            and _fits(each, offering)
+        ]
+        self._usable = sorted(usable, key=lambda pair: (_price(pair[1]), pair[0].name, str(pair[1])))
+
+    def cheapest(self, capacity_type: str | None = None, *, types: int = 1) -> Choice:
+        """Up to `types` types in any zone; on-demand, if there is any, unless a capacity type is named."""
+        with given("an available offering that fits a small pod"):
+            wanted = ", ".join(f"{name} {amount}" for name, amount in REQUESTS.items())
+            require(self._usable, f"none of {self.types} has one with room for {wanted}")
+        kinds = [offering.capacity_type for _, offering in self._usable]
+        preferred = (
+            [ON_DEMAND, ""] if capacity_type == ON_DEMAND else [capacity_type] if capacity_type else [ON_DEMAND, *kinds]
+        )
+        kind = next((each for each in preferred if each in kinds), None)
+        if kind is None:
+            raise NotApplicable(f"no {capacity_type} capacity is offered")
+        names = dict.fromkeys(each.name for each, offering in self._usable if offering.capacity_type == kind)
+        return Choice(tuple(names)[:types], kind)
+
+    def one_offering(self, capacity_type: str | None = None) -> Choice:
+        choice = self.cheapest(capacity_type)
+        zones = (
+            offering.zone
+            for each, offering in self._usable
+            if each.name in choice.types and offering.capacity_type == choice.capacity_type
+        )
+        return replace(choice, zone=next(zones))
+
+    def capacity_types(self, name: str) -> list[str]:
+        return sorted({offering.capacity_type for each, offering in self._usable if each.name == name})
+
+
+def _price(offering: Offering) -> float:
+    return offering.price if math.isfinite(offering.price) else math.inf
+
+
+def _fits(instance_type: InstanceType, offering: Offering) -> bool:
+    """One negative amount, of any resource, makes a type unusable."""
+    room = instance_type.allocatable(offering)
+    enough = all(room.get(name, 0) >= quantity(amount) for name, amount in REQUESTS.items())
+    return enough and all(amount >= 0 for amount in room.values())

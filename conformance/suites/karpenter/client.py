@@ -1,0 +1,148 @@
+"""Calls a provider's CloudProvider methods through the bridge, and writes each call into the trace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Generic, TypeVar
+
+from conformance.bridge.protocol import Failure
+from conformance.core.errors import SetupError
+from conformance.core.findings import Crash
+from conformance.core.text import count
+from conformance.suites.karpenter.generation import CORE_MODULE, NEWEST, Generation
+from conformance.suites.karpenter.instance_types import InstanceTypes
+from conformance.world.cloud import Outage
+from conformance.world.program import NoStart
+from conformance.world.world import World
+from fakecloud.cluster.api import Object
+
+T = TypeVar("T")
+
+_ERRORS_PACKAGE = f"{CORE_MODULE}/pkg/cloudprovider"
+_LONGEST_MESSAGE = 600
+
+
+class Typed(StrEnum):
+    """The errors that core acts on."""
+
+    NOT_FOUND = "NodeClaimNotFoundError"
+    NO_CAPACITY = "InsufficientCapacityError"
+    NOT_READY = "NodeClassNotReadyError"
+
+
+@dataclass(frozen=True)
+class Answer(Generic[T]):
+    value: T
+    error: Failure | None
+    shown: str
+    """The value in a few words."""
+
+    def __str__(self) -> str:
+        if self.error is None:
+            return self.shown
+        return " and ".join(kind for kind in Typed if self.has(kind)) or "an untyped error"
+
+    def has(self, kind: Typed) -> bool:
+        """Anywhere in the chain, as errors.As would find it."""
+        return self.error is not None and self.error.find(_ERRORS_PACKAGE, kind) is not None
+
+    @property
+    def not_found(self) -> bool:
+        return self.has(Typed.NOT_FOUND)
+
+    @property
+    def refusal(self) -> Typed | None:
+        """How core reads an error from Create: it asks about capacity first."""
+        return next((kind for kind in (Typed.NO_CAPACITY, Typed.NOT_READY) if self.has(kind)), None)
+
+    @property
+    def in_full(self) -> str:
+        if self.error is None:
+            return self.shown
+        links = [f"{'*' * link.pointer}{link.package.rpartition('/')[2]}.{link.type}" for link in self.error.chain[:8]]
+        message = self.error.message[:_LONGEST_MESSAGE] + "..." * (len(self.error.message) > _LONGEST_MESSAGE)
+        return f'{self}: "{message}"\nchain: {" > ".join(links)}'
+
+
+def provider_id(claim: Object | None) -> str:
+    return str(((claim or {}).get("status") or {}).get("providerID") or "")
+
+
+class Provider:
+    def __init__(self, world: World, generation: Generation) -> None:
+        self.generation = generation
+        self._world = world
+
+    def get_instance_types(self, pool: Object) -> Answer[InstanceTypes]:
+        return self._call("GetInstanceTypes", "", [pool], self._instance_types, str)
+
+    def create(self, claim: Object, wanted: str) -> Answer[Object | None]:
+        return self._call("Create", wanted, [claim], _as_is, _show_claim)
+
+    def get(self, instance_id: str) -> Answer[Object | None]:
+        return self._call("Get", instance_id, [instance_id], _as_is, _show_claim)
+
+    def list(self) -> Answer[list[Object]]:
+        return self._call("List", "", [], lambda claims: claims or [], lambda claims: count(len(claims), "NodeClaim"))
+
+    def delete(self, claim: Object) -> Answer[None]:
+        return self._call("Delete", provider_id(claim), [claim], _as_is, lambda _: "nil")
+
+    def well_known_labels(self) -> set[str]:
+        return set(self._global("WellKnownLabels") or ())
+
+    def reservation_id_label(self) -> str:
+        return str(self._global("ReservationIDLabel"))
+
+    def restart(self) -> None:
+        """For cold caches."""
+        self._world.restart()
+
+    def restarts(self, *, during: Outage) -> bool:
+        """Restart it during an outage. It may rightly refuse to come up, if it has met the fault."""
+        try:
+            self._world.restart()
+        except NoStart as error:
+            if not during.hits:
+                raise
+            self._world.trace.add("provider", error.problem.message)
+            return False
+        return True
+
+    def _global(self, name: str) -> Any:
+        return self._world.implementation.call("karpenter", name).results[0]
+
+    def _call(
+        self, method: str, shown_args: str, args: Any, parse: Callable[[Any], T], show: Callable[[T], str]
+    ) -> Answer[T]:
+        try:
+            reply = self._world.implementation.call("provider", method, *args)
+        except Crash:
+            self._world.trace.add("provider", f"{method}({shown_args}) did not return")
+            raise
+        value = parse(reply.results[0] if reply.results else None)
+        answer = Answer(value, reply.error, show(value))
+        self._world.trace.add("provider", f"{method}({shown_args}) -> {answer}")
+        return answer
+
+    def _instance_types(self, result: Any) -> InstanceTypes:
+        try:
+            types = InstanceTypes.from_go(result, self.generation)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise SetupError(
+                "GetInstanceTypes returned a shape that these checks do not know",
+                detail=repr(error),
+                hint=f"They know Karpenter up to {NEWEST}. Upgrade provider-conformance.",
+            ) from error
+        offerings = [offering for _, offering in types.offerings()]
+        features = {each.capacity_type for each in offerings} | {"zones" for each in offerings if each.zone}
+        self._world.cover(*filter(None, features), *{"dra-templates" for each in types if each.slice_templates})
+        return types
+
+
+def _as_is(result: Any) -> Any:
+    return result
+
+
+def _show_claim(claim: Object | None) -> str:
+    return "nil, nil" if claim is None else provider_id(claim) or "a NodeClaim with no provider ID"

@@ -1,0 +1,83 @@
+"""The manifests that the [karpenter] table names, read and cross-checked."""
+
+import base64
+import binascii
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.core.errors import SetupError
+from conformance.suites.karpenter.target import KarpenterTable
+from conformance.world.files import read_documents, read_manifests
+from conformance.world.placeholders import Placeholders
+from fakecloud.cluster.api import Object
+
+_CORE_CRDS = ("nodeclaims.karpenter.sh", "nodepools.karpenter.sh")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    crds: list[Object]
+    manifests: list[Object]
+    node_class: Object
+    not_ready_patch: Object | None
+
+    @classmethod
+    def read(cls, folder: Path, table: KarpenterTable) -> "Inputs":
+        locate = Placeholders(folder).path
+        listed = [each for path in table.crds for each in read_manifests(locate(path), "karpenter.crds")]
+        crds = {each["metadata"]["name"]: each for each in listed if each["kind"] == "CustomResourceDefinition"}
+        if missing := [name for name in _CORE_CRDS if name not in crds]:
+            raise SetupError(
+                f"karpenter.crds lacks Karpenter's own {' and '.join(missing)}",
+                hint='Add "{package:sigs.k8s.io/karpenter/pkg/apis}/crds" to it.',
+            )
+        return cls(
+            crds=list(crds.values()),
+            manifests=[
+                each for path in table.manifests for each in read_manifests(locate(path), "karpenter.manifests")
+            ],
+            node_class=_node_class(locate(table.node_class), list(crds.values())),
+            not_ready_patch=_patch(locate(table.not_ready_patch)) if table.not_ready_patch else None,
+        )
+
+    def secrets(self) -> list[str]:
+        found = []
+        for secret in (each for each in self.manifests if each["kind"] == "Secret"):
+            found += [str(value) for value in (secret.get("stringData") or {}).values()]
+            for encoded in map(str, (secret.get("data") or {}).values()):
+                found.append(encoded)
+                with suppress(binascii.Error, ValueError):
+                    found.append(base64.b64decode(encoded).decode())
+        return found
+
+
+def _node_class(path: Path, crds: list[Object]) -> Object:
+    """Providers' samples often hold a NodePool too; we make our own."""
+    found = [
+        each
+        for each in read_manifests(path, "karpenter.node_class")
+        if not each["apiVersion"].startswith("karpenter.sh/")
+    ]
+    if len(found) != 1:
+        raise SetupError(
+            f"{path} (karpenter.node_class) should hold one NodeClass, and holds {len(found)}",
+            hint="Keep one there. Objects that it needs go in karpenter.manifests.",
+        )
+    group, kind = found[0]["apiVersion"].partition("/")[0], found[0]["kind"]
+    specs = [crd.get("spec") or {} for crd in crds]
+    if not any((spec.get("group"), (spec.get("names") or {}).get("kind")) == (group, kind) for spec in specs):
+        raise SetupError(
+            f"karpenter.crds has no CRD for {kind} in {group}", hint="Add the folder of your own CRDs to it."
+        )
+    return found[0]
+
+
+def _patch(path: Path) -> Object:
+    documents = read_documents(path, "karpenter.not_ready_patch")
+    if len(documents) != 1 or not isinstance(documents[0].get("spec"), dict):
+        raise SetupError(
+            f"{path} (karpenter.not_ready_patch) should hold one mapping with a `spec`",
+            hint="It is merged into the NodeClass, as by kubectl patch --type=merge.",
+        )
+    return {"spec": documents[0]["spec"]}

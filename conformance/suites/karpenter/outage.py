@@ -1,0 +1,40 @@
+"""Makes the cloud's API fail, and collects what a provider answers meanwhile."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from conformance.core.findings import Blocked
+from conformance.core.waiting import attempts
+from conformance.suites.karpenter.client import Answer
+from conformance.suites.karpenter.world import KarpenterWorld
+from conformance.world.cloud import FaultKind, Scope
+
+T = TypeVar("T")
+
+
+class Outages:
+    def __init__(self, world: KarpenterWorld) -> None:
+        self._world = world
+
+    def answers(
+        self, call: Callable[[], Answer[T]], kind: FaultKind, scope: Scope = Scope.EVERY_CALL
+    ) -> Iterator[Answer[T]]:
+        """Each answer given once the fault has been met, until two are errors: the second shows what was cached."""
+        cloud, provider, deadline = self._world.cloud, self._world.provider, self._world.deadlines.converge
+        outage, errors = cloud.inject(kind, scope), 0
+        for attempt in attempts(deadline):
+            answer = call()
+            if outage.hits:
+                yield answer
+                errors += answer.error is not None
+                if errors == 2:
+                    return
+            elif attempt == 0:  # That came from a cache, which would hide how errors are handled.
+                cloud.clear_fault()
+                provider.restart()
+                outage = cloud.inject(kind, scope)
+                continue
+            provider.list()  # Core calls it all the time, and some providers refresh their cache from it.
+        if not outage.hits:
+            got = f"no such call reached the gateway within {deadline}; if a cache outlasts that, set karpenter.settle"
+            raise Blocked(f"this needs the provider to meet the fault on {scope}", got=got)

@@ -1,0 +1,6 @@
+"""Serves the reference provider."""
+
+from conformance.suites.karpenter.reference.operator import serve
+from conformance.suites.karpenter.reference.provider import Provider
+
+serve(Provider)

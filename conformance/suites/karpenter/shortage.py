@@ -1,0 +1,67 @@
+"""Sells something out, and lets the provider find out as it would in production: from refused launches."""
+
+from conformance.core.errors import SetupError
+from conformance.core.findings import Breach, given, require
+from conformance.core.waiting import attempts, eventually
+from conformance.suites.karpenter.choice import Choice
+from conformance.suites.karpenter.claims import Claim
+from conformance.suites.karpenter.client import Answer, Typed
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.instance_types import InstanceTypes
+from conformance.suites.karpenter.world import KarpenterWorld
+
+
+class Shortage:
+    def __init__(self, world: KarpenterWorld, core: Core) -> None:
+        self._world = world
+        self._core = core
+        self._choices: tuple[Choice, ...] = ()
+
+    def begin(self, *choices: Choice) -> None:
+        self._choices = choices
+        self._world.cloud.sell_out(*(stock for choice in choices for stock in choice.stocks()))
+
+    def discover(self) -> Answer[InstanceTypes]:
+        """Keep launching what is sold out and still shown as available, as core would. Returns the last listing."""
+        pending = self._choices
+        for _ in attempts(self._world.deadlines.converge):
+            for choice in pending:
+                self._be_refused(self._core.claim(choice))
+            answer = self._core.ask_for_types()
+            pending = tuple(each for each in self._choices if any(o.available for o in each.offerings(answer.value)))
+            if not pending and not answer.error:
+                break
+        return answer
+
+    def await_withdrawal(self, claim: Claim) -> None:
+        """After Create succeeded anyway. Providers that launch in the background delete the claim when that fails."""
+        message = "Create succeeded although all that the claim permits is sold out"
+        expected = f"{Typed.NO_CAPACITY}, or the claim to be deleted"
+
+        def withdrawn() -> None:
+            require(self._core.claims.is_deleted(claim), message, expected=expected, got=claim.id or "no error")
+
+        try:
+            eventually(self._world.deadlines.converge, withdrawn)
+        except Breach:
+            self._rule_out_the_cloud(claim)
+            raise
+        self._world.trace.add("cluster", "the provider deleted the claim")
+
+    def _be_refused(self, claim: Claim) -> None:
+        if not self._core.attempt(claim).error:
+            with given("the launch to be refused", rule="karpenter.create.insufficient-capacity"):
+                self.await_withdrawal(claim)
+
+    def _rule_out_the_cloud(self, claim: Claim) -> None:
+        cloud = self._world.cloud
+        instance = cloud.find(claim.id) if claim.id else None
+        if instance is None:
+            cloud.restock()
+            self._core.instance_of(self._core.launch())
+        elif any(stock.covers(instance) for stock in claim.choice.stocks()):
+            raise SetupError(
+                "the cloud launched an instance that SetSoldOut had sold out",
+                detail=repr(instance),
+                hint="This is a fault of the cloud or its control, not of the provider.",
+            )

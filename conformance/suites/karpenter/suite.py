@@ -1,0 +1,44 @@
+"""How the runner builds and starts a provider, and how the demo starts the reference."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from conformance.suites.karpenter.inputs import Inputs
+from conformance.suites.karpenter.overlay import build_with_bridge
+from conformance.suites.karpenter.target import KarpenterTable, table_of
+from conformance.suites.karpenter.world import KarpenterWorld
+from conformance.world.prepare import run_build
+from conformance.world.suite import Suite
+from conformance.world.target import Target
+from fakecloud.data import fixture
+
+
+def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
+    table = table_of(target)
+    run_build(target, "karpenter", table, folder, say)
+    Inputs.read(target.folder, table)  # A typo should not cost a Go build.
+    if table.main:
+        say(f"building {table.main} with the bridge")
+        return [str(build_with_bridge(target.folder, table.main, folder))]
+    return list(table.command or [])
+
+
+def _demo(fault: str | None) -> dict[str, Any]:
+    module = [f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"]
+    return {
+        "command": ["{python}", "-m", *module],
+        "crds": [str(fixture("karpenter/crds.yaml"))],
+        "node_class": str(fixture("karpenter/node-class.yaml")),
+        "not_ready_patch": str(fixture("karpenter/not-ready.yaml")),
+        "unavailable_ttl": "2s",
+    }
+
+
+SUITE = Suite(
+    table=KarpenterTable,
+    groups=("instance-types", "offerings", "create", "get", "delete"),
+    prepare=_prepare,
+    world=KarpenterWorld,
+    demo=_demo,
+)

@@ -1,0 +1,179 @@
+"""Cloud control: what checks do behind the provider's back. It is the same on every cloud."""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from conformance.core.errors import SetupError
+from conformance.core.findings import Crash, Needs
+from conformance.core.rule import Control
+from conformance.core.trace import Trace
+from conformance.world.program import BridgedProgram
+from fakecloud.gateway.calls import Fault, FaultKind, Scope
+from fakecloud.gateway.server import Gateway
+
+__all__ = ["Cloud", "FaultKind", "Instance", "Outage", "Scope", "Stock"]
+
+_ALSO_TAKES = {Control.TERMINATE: "Instances", Control.PAGE_SIZE: "SplitAnswers", Control.RESERVE: "CancelReservation"}
+_SPEC_HINT = "This is a fault of the cloud control, not of the provider. docs/cloud-control.md lists the operations."
+
+
+class Instance(BaseModel):
+    """An omitted field is not compared."""
+
+    provider_id: str = Field(alias="providerID")
+    state: str = "running"
+    type: str = ""
+    zone: str = ""
+    capacity_type: str = Field("", alias="capacityType")
+
+
+@dataclass(frozen=True)
+class Stock:
+    """Some of what a cloud sells. A blank field means any."""
+
+    type: str = ""
+    zone: str = ""
+    capacity_type: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(
+            filter(None, [self.type or "every type", self.capacity_type, f"in {self.zone or 'every zone'}"])
+        )
+
+    def covers(self, instance: Instance) -> bool:
+        return all(value in ("", getattr(instance, field)) for field, value in vars(self).items())
+
+
+class Outage:
+    """An injected fault. A check may pass only if some call met it."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._began = time.monotonic()
+
+    @property
+    def hits(self) -> int:
+        return sum(call.faulted for call in self._gateway.calls(self._began))
+
+
+class Backend(Protocol):
+    @property
+    def operations(self) -> Collection[str]: ...
+
+    def control(self, operation: str, *args: Any) -> Any: ...
+
+
+class BridgedBackend:
+    """The object `cloud`, served by a program of the author's."""
+
+    def __init__(self, program: BridgedProgram) -> None:
+        self._program = program
+        self.operations = program.handshake.objects.get("cloud", [])
+        if missing := [name for name in ("Instances", "Terminate") if name not in self.operations]:
+            raise SetupError(f"the cloud control serves no cloud.{missing[0]}", hint=_SPEC_HINT)
+
+    def control(self, operation: str, *args: Any) -> Any:
+        try:
+            reply = self._program.call("cloud", operation, *args)
+        except Crash as crash:
+            raise SetupError(f"in the cloud control, {crash.message}", detail=crash.detail, hint=_SPEC_HINT) from crash
+        if reply.error:
+            raise SetupError(f"the cloud control's {operation} failed", detail=reply.error.message, hint=_SPEC_HINT)
+        return reply.results[0] if reply.results else None
+
+
+class Cloud:
+    """For one check. It remembers what it disturbed, and `restore` undoes that."""
+
+    def __init__(self, backend: Backend | None, gateway: Gateway | None, trace: Trace) -> None:
+        """`gateway` is given only if the provider's calls pass through it."""
+        self.disturbed = False
+        self._backend = backend
+        self._gateway = gateway
+        self._trace = trace
+        self._undo: list[Callable[[], object]] = []
+
+    def offers(self, control: Control) -> bool:
+        if control is Control.FAULTS:
+            return self._gateway is not None
+        return self._backend is not None and {control, _ALSO_TAKES.get(control, control)} <= {*self._backend.operations}
+
+    def instances(self) -> list[Instance]:
+        """Those that are not yet terminated."""
+        listed = self._do(Control.INSTANCES) or []
+        try:
+            return [each for each in TypeAdapter(list[Instance]).validate_python(listed) if each.state != "terminated"]
+        except ValidationError as error:
+            raise SetupError(
+                "the cloud control's Instances is malformed", detail=str(error), hint=_SPEC_HINT
+            ) from error
+
+    def find(self, provider_id: str) -> Instance | None:
+        """Providers spell one instance's ID differently, so a last segment that only one instance has will do."""
+        instances = self.instances()
+        exact = [each for each in instances if each.provider_id == provider_id]
+        if exact or provider_id.partition(":")[0] in {each.provider_id.partition(":")[0] for each in instances}:
+            return next(iter(exact), None)
+        alike = [each for each in instances if each.provider_id.rpartition("/")[2] == provider_id.rpartition("/")[2]]
+        return alike[0] if len(alike) == 1 else None
+
+    def terminate(self, instance: Instance) -> None:
+        self._do(Control.TERMINATE, instance.provider_id)
+        self._trace.add("cloud", f"{instance.provider_id} terminated behind the provider's back")
+
+    def sell_out(self, *stocks: Stock) -> None:
+        listed = [{"type": each.type, "zone": each.zone, "capacityType": each.capacity_type} for each in stocks]
+        self._disturb(Control.SOLD_OUT, listed, [], f"sold out: {', '.join(map(str, stocks))}")
+
+    def restock(self) -> None:
+        self._do(Control.SOLD_OUT, [])
+        self._trace.add("cloud", "everything is in stock again")
+
+    def hold_termination(self) -> None:
+        self._disturb(Control.HOLD_TERMINATION, True, False, "instances will not finish shutting down")
+
+    def set_page_size(self, size: int) -> None:
+        self._disturb(Control.PAGE_SIZE, size, 0, f"lists come in pages of {size}")
+
+    def split_answers(self) -> int:
+        """How many answers so far were cut short with a token for the next page."""
+        return int(self._do(Control.PAGE_SIZE, operation="SplitAnswers"))
+
+    def reserve(self, instance_type: str, zone: str, count: int) -> None:
+        reservation = self._do(Control.RESERVE, {"type": instance_type, "zone": zone, "count": count})
+        self.disturbed = True
+        self._undo.append(lambda: self._do(Control.RESERVE, reservation, operation="CancelReservation"))
+        self._trace.add("cloud", f"{count} of {instance_type} reserved in {zone} as {reservation}")
+
+    def inject(self, kind: FaultKind, scope: Scope = Scope.EVERY_CALL) -> Outage:
+        if self._gateway is None:
+            raise Needs(Control.FAULTS)
+        outage, self.disturbed = Outage(self._gateway), True
+        self._gateway.fault = Fault(kind, scope)
+        self._trace.add("cloud", f"{scope} now fails: {kind}")
+        return outage
+
+    def clear_fault(self) -> None:
+        if self._gateway and self._gateway.fault:
+            self._gateway.fault = None
+            self._trace.add("cloud", "calls succeed again")
+
+    def restore(self) -> None:
+        self.clear_fault()
+        while self._undo:
+            self._undo.pop()()
+
+    def _disturb(self, control: Control, setting: Any, normal: Any, story: str) -> None:
+        self._do(control, setting)
+        self.disturbed = True
+        self._undo.append(lambda: self._do(control, normal))
+        self._trace.add("cloud", story)
+
+    def _do(self, control: Control, *args: Any, operation: str = "") -> Any:
+        if self._backend is None or not self.offers(control):
+            raise Needs(control)
+        return self._backend.control(operation or control.value, *args)

@@ -1,0 +1,134 @@
+"""A program of the user's that serves the bridge: started clean, called, and restarted."""
+
+import hashlib
+import os
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from conformance.bridge.client import BridgeClient, Overdue, Unanswered
+from conformance.bridge.protocol import SOCKET_VARIABLE, Handshake, Reply
+from conformance.core.errors import SetupError
+from conformance.core.findings import Crash
+from conformance.core.waiting import Deadlines
+from conformance.world.build import require_program
+from fakecloud.process import Process, python_environment
+
+_HANDSHAKE_SECONDS = 1.0
+_DYING_SECONDS = 5.0
+_STACK_FRAMES = 8
+
+
+class NoStart(SetupError):
+    """It exited, or did not answer on its socket in time."""
+
+
+class BridgedProgram:
+    def __init__(
+        self,
+        name: str,
+        command: list[str],
+        *,
+        key: str,
+        env: Mapping[str, str],
+        cwd: Path,
+        folder: Path,
+        deadlines: Deadlines,
+    ) -> None:
+        """`key` is where the target file gives the command. `folder` is private to this program."""
+        for each in ("home", "tmp"):
+            (folder / each).mkdir(mode=0o700, parents=True)
+        self.name = name
+        self.log = folder / f"{folder.name}.log"
+        self.log.touch()
+        self.handshake = Handshake(protocol=0, objects={})
+        self._command = command
+        self._cwd = cwd
+        self._deadlines = deadlines
+        self._socket = folder / "sock"
+        self._client = BridgeClient(self._socket)
+        self._process: Process | None = None
+        self._env = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "HOME": str(folder / "home"),
+            "TMPDIR": str(folder / "tmp"),
+            "LANG": "C.UTF-8",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            **(python_environment() if command[0] == sys.executable else {}),
+            **env,
+            SOCKET_VARIABLE: str(self._socket),
+        }
+        require_program(command[0], self._env["PATH"], key)
+
+    @property
+    def started(self) -> bool:
+        """False before `start`, and after `stop` or a crash that has been reported."""
+        return self._process is not None
+
+    def sha256(self) -> str:
+        with Path(shutil.which(self._command[0], path=self._env["PATH"]) or self._command[0]).open("rb") as binary:
+            return hashlib.file_digest(binary, "sha256").hexdigest()
+
+    def start(self) -> None:
+        self.stop()
+        process = self._process = Process(self.name, self._command, env=self._env, cwd=self._cwd, log=self.log)
+        if process.wait_until(self._answers, self._deadlines.start.seconds):
+            return
+        if process.alive:
+            message = f"{self.name} did not answer on its bridge socket within {self._deadlines.start}"
+            hint = f"It must serve the bridge on ${SOCKET_VARIABLE}; a release binary does not (docs/bridge.md). "
+            hint += "If it is only slow, raise timeouts.start."
+        else:
+            message = f"{self.name} {process.ending()} before it answered on its bridge socket"
+            hint = "It gets a clean environment: give what it needs in `env` or `manifests`."
+        self.stop()
+        raise NoStart(message, detail=process.tail() or "(it printed nothing)", hint=hint)
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.stop()
+            self._process = None
+        self._socket.unlink(missing_ok=True)
+
+    def call(self, name: str, method: str, *args: Any) -> Reply:
+        """A Go error is a reply like any other. A panic, a death or a hang is a Crash."""
+        process = self._process
+        if process is None:
+            raise Crash(f"{self.name} is not running")
+        try:
+            reply = self._client.call(name, method, *args, seconds=self._deadlines.call.seconds)
+        except Overdue as error:
+            self.stop()
+            raise Crash(f"{method} did not return within {self._deadlines.call}", detail=process.tail()) from error
+        except Unanswered as error:
+            ending = "closed the connection" if process.wait(_DYING_SECONDS) is None else process.ending()
+            self.stop()
+            raise Crash(f"{self.name} {ending} during {method}", detail=process.tail()) from error
+        if reply.panic:
+            raise Crash(f"{method} panicked: {reply.panic.value}", detail=_own_frames(reply.panic.stack))
+        return reply
+
+    def require_alive(self) -> None:
+        """Catches a death that no call ran into, such as a panic in a goroutine."""
+        process = self._process
+        if process and not process.alive:
+            self.stop()
+            raise Crash(f"{self.name} {process.ending()}", detail=process.tail())
+
+    def _answers(self) -> bool:
+        try:
+            self.handshake = self._client.handshake(_HANDSHAKE_SECONDS)
+        except Unanswered:
+            return False
+        return True
+
+
+def _own_frames(stack: str) -> str:
+    """Of a Go stack, the frames between the panic and the bridge's call."""
+    lines = stack.splitlines()
+    first = max((index + 2 for index, line in enumerate(lines) if line.startswith("panic(")), default=0)
+    end = max((index for index, line in enumerate(lines) if line.startswith("reflect.Value.call(")), default=len(lines))
+    frames = lines[first:end]
+    return "\n".join(frames[: 2 * _STACK_FRAMES] if first else frames[-2 * _STACK_FRAMES :])

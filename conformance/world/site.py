@@ -1,0 +1,109 @@
+"""What surrounds an implementation: a cluster, a cloud and the gateway, started side by side."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from conformance.core.errors import Problem, SetupError
+from conformance.core.findings import Crash
+from conformance.core.text import some
+from conformance.core.trace import Trace
+from conformance.world.cloud import Backend, BridgedBackend, Cloud
+from conformance.world.placeholders import Placeholders
+from conformance.world.program import BridgedProgram
+from conformance.world.tables import ProgramTable
+from conformance.world.target import Target
+from fakecloud.aws.cloud import FakeAws
+from fakecloud.cluster.embedded import EmbeddedCluster
+from fakecloud.gateway.server import Gateway
+
+
+class Site:
+    def __init__(self, target: Target, binaries: Path, scratch: Path, stack: ExitStack) -> None:
+        """Returns once all is ready. Whatever was started is on `stack`, even if this raises."""
+        self._target = target
+        self._scratch = scratch
+        self._stack = stack
+        self._aws: FakeAws | None = None
+        self._control: BridgedProgram | None = None
+
+        self.gateway = Gateway()
+        stack.callback(self.gateway.close)
+        if target.cloud.tier == "aws":
+            self._aws = FakeAws(self.gateway, scratch / "cloud")
+            stack.callback(self._aws.close)
+        self.cluster = EmbeddedCluster(binaries, scratch / "cluster")
+        stack.callback(self.cluster.close)
+        (scratch / "work").mkdir()
+        values = {"kubeconfig": self.cluster.kubeconfig, "scratch": scratch / "work", "cloud_url": self.gateway.url}
+        self._placeholders = Placeholders(target.folder, {name: str(value) for name, value in values.items()})
+
+        self.cluster.wait_ready(target.timeouts.own_parts)
+        self._backend: Backend | None = self._aws
+        if self._aws:
+            self._aws.wait_ready(target.timeouts.own_parts)
+        elif target.cloud.command:
+            self._control = self.program("the cloud control", "cloud", target.cloud, target.cloud.command, {})
+            self._control.start()
+            self._backend = BridgedBackend(self._control)
+
+    def program(
+        self, name: str, key: str, table: ProgramTable, command: list[str], defaults: dict[str, str]
+    ) -> BridgedProgram:
+        """Not yet started. Its environment points at this site, and the table's `env` has the last word."""
+        program = BridgedProgram(
+            name,
+            self._placeholders.command(command),
+            key=f"{key}.command",
+            env={
+                "KUBECONFIG": str(self.cluster.kubeconfig),
+                **self.gateway.proxy_environment(self._target.cloud.allow_hosts),
+                **(self._aws.environment() if self._aws else {}),
+                **defaults,
+                **{variable: self._placeholders.fill(value) for variable, value in table.env.items()},
+            },
+            cwd=self._target.folder,
+            folder=self._scratch / name.rpartition(" ")[2],
+            deadlines=self._target.timeouts.deadlines(),
+        )
+        self._stack.callback(program.stop)
+        return program
+
+    def cloud(self, trace: Trace) -> Cloud:
+        return Cloud(self._backend, self.gateway if self._aws else None, trace)
+
+    def require_alive(self) -> None:
+        self.cluster.require_alive()
+        if self._aws:
+            self._aws.process.require_alive()
+        if self._control:
+            try:
+                self._control.require_alive()
+            except Crash as crash:
+                raise SetupError(crash.message, detail=crash.detail) from crash
+
+    def refused_hosts(self, since: float = 0.0) -> list[str]:
+        return sorted({call.refused_host for call in self.gateway.calls(since) if call.refused_host})
+
+    def miswiring(self, since: float, complaint: str = "") -> Problem | None:
+        """A reason other than the implementation for something to have gone wrong since then.
+
+        A host that was refused earlier counts if `complaint` names it, since implementations cache failures too.
+        """
+        hosts = {*self.refused_hosts(since), *(host for host in self.refused_hosts() if host in complaint)}
+        if hosts:
+            return refusal(sorted(hosts))
+        if gaps := sorted({call.name for call in self.gateway.calls(since) if call.status == 501}):
+            hint = "The fake cloud lacks this, which is no fault of the provider; its log is in logs/."
+            return Problem(
+                f"the cloud behind the gateway does not implement {some(gaps)}",
+                hint=hint if self._aws else 'Only tier = "aws" under [cloud] puts a cloud at {cloud_url}.',
+            )
+        return None
+
+
+def refusal(hosts: list[str]) -> Problem:
+    return Problem(
+        f"the implementation tried to reach {some(hosts)}, which the gateway refused",
+        hint="Point it at your fake with its endpoint setting, in `env`. To let it reach a real host, list that under "
+        "[cloud] allow_hosts.",
+    )

@@ -1,0 +1,22 @@
+"""What a suite's folder gives the runner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from conformance.world.tables import SuiteTable
+from conformance.world.target import Target
+from conformance.world.world import World
+
+
+@dataclass(frozen=True)
+class Suite:
+    table: type[SuiteTable]
+    groups: tuple[str, ...]
+    """The middle parts of its rule ids, in the order in which they run."""
+    prepare: Callable[[Target, Path, Callable[[str], None]], list[str]]
+    """Checks the target's files and builds into a folder, saying what it does. Returns the command to run."""
+    world: type[World]
+    demo: Callable[[str | None], dict[str, Any]]
+    """Its table in a target file for the reference, or for the reference with this fault."""

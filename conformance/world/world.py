@@ -1,0 +1,158 @@
+"""A world: a site, a scratch folder and the implementation's process. It runs one check at a time."""
+
+import tempfile
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from conformance.core.errors import Problem, SetupError
+from conformance.core.findings import Crash, Needs
+from conformance.core.outcome import Subject
+from conformance.core.rule import Case
+from conformance.core.text import Scrubber
+from conformance.core.trace import Trace
+from conformance.world.program import BridgedProgram
+from conformance.world.site import Site, refusal
+from conformance.world.target import Target
+from fakecloud.errors import FakeCloudError
+
+# A unix socket's path holds 103 bytes on macOS and 107 on Linux; ours add under 50 to this.
+_LONGEST_TEMP = 50
+
+
+def make_scratch() -> Path:
+    parent = tempfile.gettempdir()
+    return Path(
+        tempfile.mkdtemp(prefix="conformance-", dir=parent if len(parent.encode()) <= _LONGEST_TEMP else "/tmp")
+    )
+
+
+def as_problem(error: BaseException) -> Problem | None:
+    """None unless the error was raised on purpose."""
+    if isinstance(error, FakeCloudError):
+        return Problem(error.message, error.detail, error.hint or "This is no fault of the implementation. See logs/.")
+    return error.problem if isinstance(error, SetupError) else None
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What is fetched or built once a run, for all of a suite's worlds."""
+
+    binaries: Path
+    command: list[str]
+
+
+class World(ABC):
+    """A suite's subclass furnishes the cluster and knows when its implementation is ready."""
+
+    site: Site
+    implementation: BridgedProgram
+
+    def __init__(self, suite: str, target: Target, materials: Materials, scratch: Path, scrubber: Scrubber) -> None:
+        self.suite = suite
+        self.target = target
+        self.scratch = scratch
+        self.scrubber = scrubber
+        self.deadlines = target.timeouts.deadlines(target.suites[suite].settle)
+        self.subject = Subject(
+            cluster=target.cluster.backend, cloud=target.cloud.tier, settle=target.suites[suite].settle
+        )
+        self.trace = Trace()
+        self.notices: list[Problem] = []
+        self._materials = materials
+        self._stack = ExitStack()
+        self._cleanups: list[Callable[[], None]] = []
+        self._tainted = False
+
+    @abstractmethod
+    def furnish(self) -> dict[str, str]:
+        """Prepare the cluster before the implementation first starts, and return its default environment."""
+
+    @abstractmethod
+    def greet(self) -> None:
+        """Learn what the implementation is, once it first answers."""
+
+    @abstractmethod
+    def await_ready(self) -> None:
+        """Return once a check can begin."""
+
+    def start(self) -> None:
+        self.site = site = Site(self.target, self._materials.binaries, self.scratch, self._stack)
+        self.cloud = site.cloud(self.trace)
+        self.scrubber.add([site.cluster.credentials.token])
+        self.subject = replace(self.subject, kubernetes=site.cluster.version)
+        table = self.target.suites[self.suite]
+        self.implementation = site.program("the provider", self.suite, table, self._materials.command, self.furnish())
+        self.subject = replace(self.subject, binary_sha256=self.implementation.sha256())
+        self._bring_up(self.greet)
+
+    def begin(self, case: Case) -> None:
+        self.trace = Trace()
+        self.cloud = self.site.cloud(self.trace)
+        if missing := [control for control in case.needs if not self.cloud.offers(control)]:
+            raise Needs(*missing)
+        self._bring_up()
+        self.trace.began = time.monotonic()
+
+    def restart(self) -> None:
+        """For a check that needs cold caches."""
+        self.trace.add("provider", "restarted")
+        self.implementation.start()
+
+    def on_end(self, cleanup: Callable[[], None]) -> None:
+        """Cleanups run in reverse, after the cloud is restored."""
+        self._cleanups.append(cleanup)
+
+    def record_cloud_calls(self) -> None:
+        """Add to the trace the calls that went wrong; those that went well would bury the story."""
+        for call in self.site.gateway.calls(self.trace.began):
+            if call.status >= 400:
+                why = " (injected)" if call.faulted else " (host refused)" if call.refused_host else ""
+                self.trace.add("api", f"{call.name} -> HTTP {call.status}{why}", at=call.at)
+
+    def taint(self) -> None:
+        """Have the implementation restarted before the next check."""
+        self._tainted = True
+
+    def end(self) -> None:
+        """Undo the check. Providers remember shortages and errors for minutes, so one that saw any is replaced."""
+        self.cloud.restore()
+        while self._cleanups:
+            self._cleanups.pop()()
+        if self._tainted or self.cloud.disturbed:
+            self.implementation.stop()
+        self._tainted = False
+        self.notices += [refusal([host]) for host in self.site.refused_hosts(self.trace.began)]
+
+    def cover(self, *features: str) -> None:
+        self.subject = replace(self.subject, features=tuple(sorted({*self.subject.features, *features})))
+
+    def logs(self) -> list[Path]:
+        return [log for log in self.scratch.glob("*/*.log") if log.parent.name != "work"]
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _bring_up(self, first: Callable[[], None] = lambda: None) -> None:
+        began = time.monotonic()
+        try:
+            if not self.implementation.started:
+                self.implementation.start()
+            first()
+            self.await_ready()
+        except Crash as crash:
+            self.site.require_alive()
+            hint = "It must stay up with nothing asked of it. Its output is above."
+            raise SetupError(f"{crash.message}, before any check began", detail=crash.detail, hint=hint) from crash
+        except SetupError as error:
+            self.site.require_alive()
+            if cause := self.site.miswiring(began):
+                problem = error.problem
+                raise SetupError(
+                    f"{problem.message}; {cause.message}", detail=problem.detail, hint=cause.hint
+                ) from error
+            raise
+        self.notices += [refusal([host]) for host in self.site.refused_hosts(began)]
