@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections.abc import Callable
 from functools import cache
 
 import conformance.suites
@@ -18,13 +19,19 @@ def suites() -> dict[str, Suite]:
 @cache
 def rules() -> tuple[Rule, ...]:
     """In running order: by group, and within it those that leave the cloud alone first."""
-    return tuple(rule for name in suites() for rule in _rules_of(name))
+    return tuple(rule for name in suites() for rule, _ in _checks_of(name))
 
 
-def _rules_of(name: str) -> list[Rule]:
+@cache
+def checks() -> dict[str, Callable[..., None]]:
+    """By rule id."""
+    return {rule.id: check for name in suites() for rule, check in _checks_of(name)}
+
+
+def _checks_of(name: str) -> list[tuple[Rule, Callable[..., None]]]:
     package = importlib.import_module(f"conformance.suites.{name}.checks")
     files = [each.name for each in pkgutil.iter_modules(package.__path__) if each.name.startswith("test_")]
     modules = [importlib.import_module(f"{package.__name__}.{file}") for file in files]
-    found = [rule for module in modules for value in vars(module).values() if (rule := rule_of(value))]
+    found = [(rule, value) for module in modules for value in vars(module).values() if (rule := rule_of(value))]
     groups = suites()[name].groups
-    return sorted(found, key=lambda rule: (groups.index(rule.id.split(".")[1]), bool(rule.cases[0].needs)))
+    return sorted(found, key=lambda pair: (groups.index(pair[0].id.split(".")[1]), bool(pair[0].cases[0].needs)))

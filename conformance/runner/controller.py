@@ -34,8 +34,8 @@ class Controller:
         # Under plain pytest its own reporter shows the checks, and we add only the verdict.
         self._alone = config.pluginmanager.is_blocked("terminal")
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self) -> None:
+    def pytest_configure(self) -> None:
+        """Before xdist starts its workers, which need what this builds."""
         if not self._active:
             return
         self._scratch = make_scratch()
@@ -47,9 +47,8 @@ class Controller:
             self._config.stash[handover.BRIEFING] = handover.Briefing(self._scratch, self._prepare(), os.getpid())
         except Exception as error:  # noqa: BLE001 (it goes into the report)
             self._record.abort(self._scrubber.scrub(problem_of(error)))
-            self._finish()
-            pytest.exit("nothing could run", returncode=2)
-        if self._alone:
+            self._config.option.dist, self._config.option.tx = "no", []
+        if self._alone and self._record.pending():
             self._display.say(f"starting {' and '.join(self._plan.suites)}")
         else:
             self._display.stop()
@@ -67,6 +66,11 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         handover.brief_worker(node.workerinput, self._config.stash[handover.BRIEFING])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> bool | None:
+        """Collect nothing if nothing can run."""
+        return True if self._active and not self._record.pending() else None
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._collected([item.nodeid for item in session.items])

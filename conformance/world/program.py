@@ -110,6 +110,9 @@ class BridgedProgram:
             raise Crash(f"{method} panicked: {reply.panic.value}", detail=_own_frames(reply.panic.stack))
         return reply
 
+    def tail(self, lines: int) -> str:
+        return "\n".join(self._process.tail().splitlines()[-lines:]) if self._process else ""
+
     def require_alive(self) -> None:
         """Catches a death that no call ran into, such as a panic in a goroutine."""
         process = self._process

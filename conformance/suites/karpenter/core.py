@@ -1,6 +1,6 @@
 """Plays Karpenter's core: lists types, launches claims and deletes them in the order that its controllers do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from conformance.core.errors import Problem, SetupError
@@ -64,16 +64,22 @@ class Core:
             self.claims.record_launch(claim, answer.value)
         return answer
 
+    def keep_trying(self, choice: Choice) -> Iterator[tuple[Claim, Answer[Object | None]]]:
+        """Each item is one more call to Create. As in core, a claim is retried after a plain error, else replaced."""
+        while True:
+            claim, answer = self.claim(choice), None
+            while answer is None or (answer.error and not answer.refusal):
+                answer = self.attempt(claim)
+                yield claim, answer
+
     def create(self, choice: Choice) -> tuple[Claim, Answer[Object | None]]:
-        """Retry until Create succeeds: with the same claim after a plain error, and a new one after a typed one."""
-        claims = [self.claim(choice)]
+        """The first try that succeeds."""
+        tries = self.keep_trying(choice)
 
         def created() -> tuple[Claim, Answer[Object | None]]:
-            answer = self.attempt(claims[-1])
-            if answer.refusal:
-                claims.append(self.claim(choice))
+            claim, answer = next(tries)
             require(not answer.error, f"Create({choice}) failed", expected="success", got=answer.in_full)
-            return claims[-1], answer
+            return claim, answer
 
         with given("a launch to succeed"):
             return eventually(self._deadlines.converge.sparingly(), created)

@@ -60,7 +60,8 @@ class NodeClass:
             eventually(self._world.deadlines.ready, reached)
         except Breach as breach:
             message = f"{self._title} {otherwise} within {self._world.deadlines.ready}"
-            raise SetupError(message, detail=breach.got, hint=f"{hint} The provider's log is in logs/.") from breach
+            detail = f"{breach.got}\n\nThe provider's last output:\n{self._world.implementation.tail(3)}"
+            raise SetupError(message, detail=detail, hint=hint) from breach
 
     def _read(self) -> Object:
         current = self._api.get(self._manifest)

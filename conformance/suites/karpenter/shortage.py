@@ -10,6 +10,8 @@ from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.suites.karpenter.world import KarpenterWorld
 
+_REFUSALS = "karpenter.create.insufficient-capacity"
+
 
 class Shortage:
     def __init__(self, world: KarpenterWorld, core: Core) -> None:
@@ -23,15 +25,21 @@ class Shortage:
 
     def discover(self) -> Answer[InstanceTypes]:
         """Keep launching what is sold out and still shown as available, as core would. Returns the last listing."""
-        pending = self._choices
+        tries = {choice: self._core.keep_trying(choice) for choice in self._choices}
+        pending, noticed = self._choices, False
         for _ in attempts(self._world.deadlines.converge):
-            for choice in pending:
-                self._be_refused(self._core.claim(choice))
-            answer = self._core.ask_for_types()
-            pending = tuple(each for each in self._choices if any(o.available for o in each.offerings(answer.value)))
-            if not pending and not answer.error:
-                break
-        return answer
+            for claim, refusal in (next(tries[choice]) for choice in pending):
+                if not refusal.error:
+                    with given("the launch to be refused", rule=_REFUSALS):
+                        self.await_withdrawal(claim)
+                noticed |= not refusal.error or refusal.refusal is Typed.NO_CAPACITY
+            listing = self._core.ask_for_types()
+            pending = tuple(each for each in self._choices if any(o.available for o in each.offerings(listing.value)))
+            if not pending and not listing.error:
+                return listing
+        with given("a sign that the provider has met the shortage", rule=_REFUSALS):
+            require(noticed, f"it is still listed as available, and Create returned {refusal.in_full}")
+        return listing
 
     def await_withdrawal(self, claim: Claim) -> None:
         """After Create succeeded anyway. Providers that launch in the background delete the claim when that fails."""
@@ -47,11 +55,6 @@ class Shortage:
             self._rule_out_the_cloud(claim)
             raise
         self._world.trace.add("cluster", "the provider deleted the claim")
-
-    def _be_refused(self, claim: Claim) -> None:
-        if not self._core.attempt(claim).error:
-            with given("the launch to be refused", rule="karpenter.create.insufficient-capacity"):
-                self.await_withdrawal(claim)
 
     def _rule_out_the_cloud(self, claim: Claim) -> None:
         cloud = self._world.cloud

@@ -68,11 +68,11 @@ def test_a_refusal_for_the_node_class_is_typed(core: Core, node_class: NodeClass
     The NodeClass is broken with the target's not_ready_patch. Without one, its status is written directly, which
     works unless a controller writes it back. The rule does not apply to a provider that launches regardless.
     """
-    choice = core.menu().cheapest()
+    tries = core.keep_trying(core.menu().cheapest())
     node_class.make_unready()
 
     for _ in attempts(deadlines.converge.sparingly()):  # The provider's cache takes a moment to show the change.
-        answer = core.attempt(core.claim(choice))
+        _, answer = next(tries)
         if answer.refusal is Typed.NOT_READY:
             return
         node_class.require_still_unready()

@@ -1,0 +1,43 @@
+# Each target makes what it needs, starting from Python 3.11 or later.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint real reports constraints clean
+
+demo: $(VENV)/.product ## Check the reference implementations
+	$(BIN)/provider-conformance demo $(ARGS)
+
+test: $(VENV)/.tox ## Lint, then run our own tests, the fault matrix among them
+	$(BIN)/tox run -e lint,test -- $(ARGS)
+
+lint: $(VENV)/.tox
+	$(BIN)/tox run -e lint
+
+real: $(VENV)/.tox ## Build and check each real implementation in examples/, and compare with its report
+	$(BIN)/tox run -e real -- $(ARGS)
+
+reports: $(VENV)/.tox ## The same, but rewrite reports/ from the runs
+	$(BIN)/tox run -e real -- --rewrite-reports -k test_the_report_is_current
+
+constraints: ## Pin the newest version of every dependency
+	rm -rf build/pins
+	$(PYTHON) -m venv build/pins
+	build/pins/bin/pip install --quiet --upgrade pip
+	build/pins/bin/pip install --quiet . --group test --group lint tox hatchling editables
+	{ echo '# Written by `make constraints`.'; build/pins/bin/pip freeze --exclude provider-conformance; } > constraints.txt
+
+clean:
+	rm -rf $(VENV) .tox build dist conformance-out
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: run make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(VENV)/.tox: constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt tox
+	touch $@

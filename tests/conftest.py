@@ -1,0 +1,32 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from fakecloud.cluster.binaries import find_binaries
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--rewrite-reports", action="store_true", help="write reports/ from the real runs")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"a skip fails in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def binaries():
+    return find_binaries()
+
+
+@pytest.fixture(scope="session")
+def go():
+    return shutil.which("go") or pytest.skip("go is not on PATH")

@@ -1,0 +1,90 @@
+"""Accusing a correct provider is our worst bug. Each of these does what some real provider does, and must pass."""
+
+import pytest
+
+from conformance.core.outcome import Outcome, Reason
+from tests.support import variant
+
+STATIC = ["*.name*", "*-defined", "*-declared", "*.overhead-*", "*.allocatable-*"]
+OFFERINGS = ["*.unique", "*.required-keys", "*.single-valued", "*.keys-well-known", "*.within-type", "*.price-sane"]
+
+
+@pytest.mark.parametrize(
+    ("provider", "patterns"),
+    [
+        (
+            "Zoneless",
+            [*STATIC, *OFFERINGS, "*.resolved-labels", "*.unavailable-still-listed", "*.marked-after-ice/spot"],
+        ),
+        ("OddCatalogue", [*STATIC, *OFFERINGS, "*.provider-id"]),
+        ("NestsErrors", ["*.insufficient-capacity/spot", "*.nodeclass-not-ready"]),
+        ("FailsBeforeItSucceeds", ["*.provider-id", "*.insufficient-capacity/spot", "*.nodeclass-not-ready"]),
+        ("FailsBeforeItSucceeds", ["*.marked-after-ice/spot"]),
+        ("LaunchesInTheBackground", ["*.insufficient-capacity/spot", "*.offerings.unavailable-still-listed/spot"]),
+        ("Lags", ["*.non-empty", "*.unique", "*.complete-or-error", "*.round-trip", "*.get.not-found"]),
+        ("RemembersShortagesForMinutes", ["*.insufficient-capacity", "*.provider-id", "*.resolved-labels"]),
+        ("SpellsIdsItsOwnWay", ["*.terminates", "*.not-found-when-gone"]),
+    ],
+)
+def test_it_passes(stack, provider, patterns):
+    stack.use(variant(provider))
+
+    results = stack.check(*patterns)
+
+    assert {rule: each.cases for rule, each in results.items() if each.outcome is not Outcome.PASSED} == {}
+
+
+def test_a_stale_get_passes_with_a_note(stack):
+    stack.use(variant("RemembersForEver"))
+
+    [case] = stack.check("*.get.not-found/terminated")["karpenter.get.not-found"].cases
+
+    assert case.outcome is Outcome.PASSED
+    assert "Get still succeeded" in case.notes[0]
+
+
+def test_refusing_to_start_in_an_outage_is_no_breach(stack):
+    stack.use(variant("NeedsTheCloudToStart"))
+
+    results = stack.check("*.complete-or-error/outage", "*.provider-id")
+
+    assert [each.outcome for each in results.values()] == [Outcome.PASSED, Outcome.PASSED]
+    assert "does not start" in results["karpenter.instance-types.complete-or-error"].cases[0].notes[0]
+
+
+def test_a_feature_that_is_not_offered_is_not_applicable(stack):
+    stack.use(variant("OnDemandOnly"))
+
+    results = stack.check("*.resolved-labels", "*.reserved-identified")
+
+    labels = results["karpenter.create.resolved-labels"]
+    assert [case.outcome for case in labels.cases] == [Outcome.PASSED, Outcome.NOT_APPLICABLE]
+    assert labels.outcome is Outcome.PASSED
+    assert results["karpenter.offerings.reserved-identified"].outcome is Outcome.NOT_APPLICABLE
+
+
+def test_a_fault_that_no_call_met_is_not_a_pass(stack):
+    stack.use(variant("NeverCallsTheCloudInGet"))
+
+    [result] = stack.check("*.outage-is-not-absence/throttled").values()
+
+    assert (result.outcome, result.reason) == (Outcome.NOT_RUN, Reason.BLOCKED)
+    assert "meet the fault" in result.message
+
+
+@pytest.mark.parametrize(
+    ("provider", "pattern", "cause"),
+    [
+        ("UsesAnotherCloud", "*.terminates", "the cloud control cannot see"),
+        ("UsesAnotherCloud", "*.insufficient-capacity/spot", "the cloud control cannot see"),
+        ("CallsAMissingApi", "*.non-empty", "does not implement DescribeOutpostLags"),
+        ("NewRequirementShape", "*.non-empty", "a shape that these checks do not know"),
+    ],
+)
+def test_our_gaps_and_miswiring_are_errors_not_failures(stack, provider, pattern, cause):
+    stack.use(variant(provider))
+
+    [result] = stack.check(pattern).values()
+
+    assert result.outcome is Outcome.ERROR
+    assert cause in result.message

@@ -1,0 +1,40 @@
+"""Our own proof that a pass means something: every rule fails on a fault of its own, in each way it is checked."""
+
+import importlib
+from collections import Counter
+
+import pytest
+
+from conformance.core.outcome import Outcome
+from conformance.runner import catalogue
+
+SIMPLEST = "karpenter.instance-types.non-empty"
+
+
+@pytest.mark.parametrize("suite", catalogue.suites())
+def test_every_fault_belongs_to_exactly_one_rule(suite):
+    named = Counter(fault for rule in catalogue.rules() if rule.suite == suite for fault in rule.faults)
+
+    assert named == Counter(list(importlib.import_module(f"conformance.suites.{suite}.faults").FAULTS))
+
+
+@pytest.mark.parametrize("rule", catalogue.rules(), ids=lambda rule: rule.id)
+def test_the_rule_fails_on_its_faults(rule, stack):
+    assert rule.faults, "every rule needs a fault that it catches"
+    caught = set()
+
+    for fault in rule.faults:
+        stack.use(catalogue.suites()[rule.suite].demo(fault)["command"])
+        if rule.id != SIMPLEST:
+            assert stack.check(SIMPLEST)[SIMPLEST].outcome is Outcome.PASSED, f"{fault} breaks everything"
+        cases = stack.check(rule.id)[rule.id].cases
+
+        failed = [case for case in cases if case.outcome is Outcome.FAILED]
+        assert failed, f"{fault} went unnoticed: {cases}"
+        assert not [case for case in cases if case.outcome is Outcome.ERROR]
+        for case in failed:
+            assert not case.detail, f"{fault} crashed the provider instead of failing the rule's own assertion"
+            assert all([case.message, case.expected, case.got, case.trace]), "a failure must explain itself"
+        caught |= {case.id for case in failed}
+
+    assert caught == {case.id for case in rule.cases}, "a case that no fault fails proves nothing"
