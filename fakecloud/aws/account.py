@@ -1,5 +1,7 @@
 """The state that we add to moto's, and what a test can do to it behind the provider's back."""
 
+import base64
+import re
 import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -11,10 +13,13 @@ from moto.ec2.models.amis import Ami
 from moto.ec2.models.instances import InstanceState
 
 from fakecloud.aws.catalogue import Catalogue
+from fakecloud.aws.user_data import Machine, registration
 
 T = TypeVar("T")
 
 SHUTDOWN_SECONDS = 0.2
+OTHER_CLUSTER = "neighbour"
+_NAMES_AN_OBJECT = re.compile(r"node-?(pool|class|claim)$", re.I)
 _STATES = {"shutting-down": "terminating"}
 
 
@@ -29,6 +34,7 @@ class Account:
         self._page_size = 0
         self._split_answers = 0
         self._discovery = {"karpenter.sh/discovery": catalogue.cluster}
+        self._subnets: dict[str, str] = {}
         self._seed()
 
     def _seed(self) -> None:
@@ -36,6 +42,7 @@ class Account:
         for index, zone in enumerate(self.catalogue.spot_shares):
             subnet = self.ec2.create_subnet(vpc.id, f"10.0.{16 * index}.0/20", availability_zone=zone)
             subnet.add_tags(self._discovery)
+            self._subnets[zone] = subnet.id
         self.ec2.create_security_group("nodes", "Nodes of the cluster", vpc_id=vpc.id).add_tags(self._discovery)
         for name, image in self.catalogue.images.items():
             self.ec2.amis[image["id"]] = Ami(
@@ -77,22 +84,39 @@ class Account:
     # Control.
 
     def instances(self) -> list[dict[str, str]]:
-        return [
-            {
-                "providerID": f"aws:///{each.availability_zone}/{each.id}",
-                "nodeName": each.private_dns_name,
-                "state": _STATES.get(each.state, each.state),
-                "type": each.instance_type,
-                "zone": each.availability_zone,
-                "region": self.catalogue.region,
-                "capacityType": each.lifecycle or "on-demand",
-            }
-            for each in self.ec2.all_instances()
-            if each.state != "terminated"
-        ]
+        return [self._view(each) for each in self.ec2.all_instances() if each.state != "terminated"]
+
+    def launch(self, wanted: dict[str, Any] | None = None) -> dict[str, str]:
+        wanted, cluster = wanted or {}, self.catalogue.cluster
+        if wanted.get("like"):
+            model = self._find(wanted["like"])
+            name, subnet, image, market = model.instance_type, model.subnet_id, model.image_id, model.lifecycle
+            tags = {tag["key"]: tag["value"] for tag in model.get_tags() if not tag["key"].startswith("aws:")}
+        else:
+            (name, zone), image, market = self.catalogue.offered[0], self.catalogue.images["amd64"]["id"], None
+            subnet, tags = self._subnets[zone], {f"kubernetes.io/cluster/{cluster}": "owned"}
+        if wanted.get("foreign"):
+            tags = _of_another_cluster(tags, cluster)
+        launched = self.ec2.run_instances(
+            image,
+            1,
+            None,
+            [],
+            instance_type=name,
+            is_instance_type_default=False,
+            region_name=self.catalogue.region,
+            subnet_id=subnet,
+            lifecycle=market,
+            tags={"instance": tags},
+        )
+        return self._view(launched.instances[0])
+
+    def registration(self, provider_id: str) -> dict[str, Any] | None:
+        instance = self._find(provider_id)
+        return registration(base64.b64decode(str(instance.user_data or "")), _machine(instance))
 
     def terminate(self, provider_id: str) -> None:
-        instance = self.ec2.get_instance(provider_id.rpartition("/")[2])
+        instance = self._find(provider_id)
         self._shutting_down.pop(instance.id, None)
         if instance.state != "terminated":
             instance.terminate()
@@ -132,3 +156,30 @@ class Account:
         for each in self.reservations:
             if each["CapacityReservationId"] == reservation_id:
                 each.update(State="cancelled", AvailableInstanceCount=0)
+
+    def _find(self, provider_id: str) -> Any:
+        return self.ec2.get_instance(provider_id.rpartition("/")[2])
+
+    def _view(self, instance: Any) -> dict[str, str]:
+        return {
+            "providerID": _machine(instance).provider_id,
+            "nodeName": instance.private_dns_name,
+            "state": _STATES.get(instance.state, instance.state),
+            "type": instance.instance_type,
+            "zone": instance.availability_zone,
+            "region": self.catalogue.region,
+            "capacityType": instance.lifecycle or "on-demand",
+        }
+
+
+def _machine(instance: Any) -> Machine:
+    return Machine(instance.id, instance.availability_zone, instance.private_dns_name)
+
+
+def _of_another_cluster(tags: dict[str, str], cluster: str) -> dict[str, str]:
+    """Two clusters may well have a NodePool or NodeClass of one name, even if that is also one cluster's name."""
+    name = re.compile(rf"(?<![^/:_=]){re.escape(cluster)}(?![^/:_=])")
+    return {
+        name.sub(OTHER_CLUSTER, key): value if _NAMES_AN_OBJECT.search(key) else name.sub(OTHER_CLUSTER, value)
+        for key, value in tags.items()
+    }

@@ -15,6 +15,8 @@ from fakecloud.process import Process, python_environment
 CONTROL_PATH = "/_fakecloud/"
 CONTROLS = {
     "Instances": "instances",
+    "Launch": "launch",
+    "Registration": "registration",
     "Terminate": "terminate",
     "SetSoldOut": "set_sold_out",
     "HoldTermination": "hold_termination",

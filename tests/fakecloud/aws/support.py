@@ -1,0 +1,42 @@
+from contextlib import contextmanager
+
+import pytest
+from botocore.exceptions import ClientError
+
+from fakecloud.aws.catalogue import Catalogue
+
+CATALOGUE = Catalogue.load()
+IMAGE = CATALOGUE.images["amd64"]["id"]
+
+
+@contextmanager
+def refused(code, status=400):
+    with pytest.raises(ClientError) as caught:
+        yield
+    answer = caught.value.response
+    assert (answer["Error"]["Code"], answer["ResponseMetadata"]["HTTPStatusCode"]) == (code, status), answer["Error"]
+
+
+def filters(*pairs):
+    return [{"Name": name, "Values": values} for name, *values in pairs]
+
+
+def tagging(tags, kind="instance"):
+    return [{"ResourceType": kind, "Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}]
+
+
+def tags_of(resource):
+    return {each["Key"]: each["Value"] for each in resource.get("Tags", [])}
+
+
+def provider_id(instance):
+    return f"aws:///{instance['Placement']['AvailabilityZone']}/{instance['InstanceId']}"
+
+
+def instances(ec2, **params):
+    return [each for group in ec2.describe_instances(**params)["Reservations"] for each in group["Instances"]]
+
+
+def describe(ec2, instance_id):
+    [instance] = instances(ec2, InstanceIds=[instance_id.rpartition("/")[2]])
+    return instance
