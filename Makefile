@@ -24,7 +24,7 @@ constraints: ## Pin the newest version of every dependency
 	rm -rf build/pins
 	$(PYTHON) -m venv build/pins
 	build/pins/bin/pip install --quiet --upgrade pip
-	build/pins/bin/pip install --quiet . --group test --group lint tox hatchling editables
+	build/pins/bin/pip install --quiet . --group test --group lint tox editables
 	{ echo '# Written by `make constraints`.'; build/pins/bin/pip freeze --exclude provider-conformance; } > constraints.txt
 
 clean:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from conformance.bridge.server import GoError
 from conformance.suites.karpenter.reference import go, shapes
-from conformance.suites.karpenter.reference.cloud import ApiError
+from conformance.suites.karpenter.reference.cloud import ApiError, Cloud, Offer
 from conformance.suites.karpenter.reference.operator import serve
 from conformance.suites.karpenter.reference.provider import Provider
 from conformance.suites.karpenter.requirements import CAPACITY_TYPE, ZONE
@@ -142,6 +142,26 @@ class OnDemandOnly(Provider):
         return hardware, [each for each in offers if each.capacity_type == "on-demand"]
 
 
+class Cloudless(Provider):
+    class cloud_class(Cloud):  # noqa: N801
+        def subnets(self, tags):
+            return {"here": "subnet"}
+
+        def hardware(self):
+            sizes = {"VCpuInfo": {"DefaultVCpus": 2}, "MemoryInfo": {"SizeInMiB": 4096}}
+            return [{"InstanceType": "only", "ProcessorInfo": {"SupportedArchitectures": []}, **sizes}]
+
+        def offers(self):
+            return [Offer("only", "here", "on-demand", 1.0)]
+
+    def create(self, claim):
+        Path(os.environ["MARKS"], f"created-{claim['metadata']['name']}").touch()
+        return {"status": {"providerID": f"here://{claim['metadata']['name']}"}}
+
+    def delete(self, claim):
+        Path(os.environ["MARKS"], f"deleted-{claim['metadata']['name']}").touch()
+
+
 # Not what they seem.
 
 
@@ -195,14 +215,10 @@ class HangsInCreate(Provider):
         threading.Event().wait()
 
 
-class HangsInGet(Provider):
+class HangsInGet(Cloudless):
     def get(self, provider_id):
         Path(os.environ["MARKS"], "hanging").touch()
         threading.Event().wait()
-
-    def delete(self, claim):
-        Path(os.environ["MARKS"], "deleted").touch()
-        super().delete(claim)
 
 
 class HangsWithADaemon(HangsInCreate):
@@ -213,13 +229,13 @@ class HangsWithADaemon(HangsInCreate):
 
 class FailsWhenTold(Provider):
     def create(self, claim):
-        Path(os.environ["MARKS"], "waiting").touch()
+        Path(os.environ["MARKS"], f"waiting-{os.getpid()}").touch()
         while not Path(os.environ["MARKS"], "go").exists():
             time.sleep(0.02)
         return {}
 
 
-class CannotDelete(Provider):
+class CannotDelete(Cloudless):
     def delete(self, claim):
         raise GoError("not today")
 

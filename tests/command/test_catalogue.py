@@ -1,0 +1,57 @@
+"""The commands that start nothing, and bad usage."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support import run, write_target
+
+
+def test_rules_lists_each_rule_with_its_source_and_faults(tmp_path):
+    rules = json.loads(run(tmp_path, "rules", "karpenter.get", "--json").stdout)
+
+    assert [each["id"].rpartition(".")[2] for each in rules] == ["round-trip", "not-found", "outage-is-not-absence"]
+    assert all(each["level"] == "MUST" and each["summary"] and each["source"] and each["faults"] for each in rules)
+    assert [each["needs"] for each in rules] == [[], ["Terminate"], ["SetFault"]]
+
+
+def test_explain_takes_a_case_and_links_the_source(tmp_path):
+    done = run(tmp_path, "explain", "karpenter.get.not-found/terminated")
+
+    assert done.code == 0
+    assert "https://github.com/kubernetes-sigs/karpenter/blob/v" in done.stdout
+    assert "provider-conformance demo karpenter.get.not-found --fault get-flattens-not-found" in done.stdout
+
+
+@pytest.mark.parametrize("args", [["--help"], ["rules"], ["explain", "karpenter.get.not-found"]], ids=lambda a: a[0])
+def test_it_loads_no_heavy_library(tmp_path, args):
+    done = run(tmp_path, *args, command=[sys.executable, "-X", "importtime", "-m", "conformance"])
+
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
+    assert done.code == 0
+    assert "typer" in loaded
+    assert not loaded & {"moto", "botocore", "grpc", "rattler"}
+
+
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        (["run", "karpenter.get.not-fuond"], "Did you mean karpenter.get.not-found?"),
+        (["run", "karpenter.get", "karpenter.nope.*"], "no rule matches 'karpenter.nope.*'"),
+        (["run", "-c", "elsewhere.toml"], "cannot read elsewhere.toml"),
+        (["run", "--out", "conformance.toml/out"], "choose a folder that you can write to with --out"),
+        (["run", "--frobnicate"], "No such option"),
+        (["demo", "--fault", "no-ark"], "Did you mean no-arch?"),
+        (["explain", "round-trip"], "Did you mean karpenter.get.round-trip?"),
+        (["rules", "nothing"], "no rule matches"),
+    ],
+)
+def test_bad_usage_names_the_cause(tmp_path, args, said):
+    write_target(tmp_path)
+
+    done = run(tmp_path, *args)
+
+    assert done.code == 2
+    assert said in done.words
+    assert "Traceback" not in done.output

@@ -1,0 +1,64 @@
+"""The demo, and how a failure reads."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+
+from conformance.runner import catalogue
+from tests.support import ROOT, run
+
+SOLD_OUT = "karpenter.instance-types.unavailable-still-listed"
+
+
+@pytest.mark.parametrize("options", [["--shuffle", "--seed", "7"], ["-n", "2"]], ids=["shuffled", "two-workers"])
+def test_the_reference_is_conformant(tmp_path, options):
+    done = run(tmp_path, "demo", "karpenter", "--strict", "--complete", *options)
+
+    assert done.code == 0, done.output
+    assert done.report["verdicts"] == {"karpenter": "conformant"}
+    assert list(done.results) == [rule.id for rule in catalogue.rules()]
+    assert {each["outcome"] for each in done.results.values()} <= {"passed", "not-applicable"}
+    assert not [each["id"] for each in done.results.values() if each["outcome"] != "passed" and not each["message"]]
+    assert [done.stdout.count(f" {rule}\n") + done.stdout.count(f" {rule}  ") for rule in done.results] == [1] * len(
+        done.results
+    )
+    jsonschema.validate(done.report, json.loads((ROOT / "reports" / "report.schema.json").read_text()))
+    suite = ElementTree.parse(done.out / "junit.xml").getroot()
+    assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == (str(len(done.results)), "0", "0")
+
+
+def test_a_failure_explains_itself(tmp_path):
+    done = run(tmp_path, "demo", SOLD_OUT, "--fault", "drops-sold-out-types")
+
+    assert (done.code, done.report["verdicts"]) == (1, {"karpenter": "not-conformant"})
+    assert "Traceback" not in done.output
+    story = [
+        f"FAIL {SOLD_OUT} (MUST) t3.small vanished once it sold out",
+        "expected 12 types, including t3.small got 11 types, without t3.small",
+        "matters Karpenter",
+        "usual fix Keep the type",
+        "pkg/cloudprovider/types.go, CloudProvider.GetInstanceTypes",
+        "provider GetInstanceTypes() -> 12 types",
+        "cloud sold out: t3.small",
+        "provider Create(t3.small, on-demand) -> InsufficientCapacityError",
+        "provider GetInstanceTypes() -> 11 types",
+        f"rerun provider-conformance demo {SOLD_OUT} --fault drops-sold-out-types",
+        "1 MUST rule failed",
+    ]
+    assert re.search(".*".join(map(re.escape, story)), done.words), done.output
+    log = re.search(r"^  logs +(\S+)$", done.stdout, re.M)[1]
+    assert "RunInstances -> HTTP 500" in (tmp_path / log).read_text()
+
+
+def test_the_order_follows_the_seed(tmp_path):
+    def order(seed):
+        done = run(tmp_path, "demo", "*-defined", "*-declared", "*.overhead-*", "--shuffle", "--seed", seed)
+        return re.findall(r"^pass +(\S+)", done.stdout, re.M)
+
+    first = order(1)
+
+    assert len(first) == 6
+    assert order(1) == first != order(2)

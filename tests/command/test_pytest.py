@@ -1,0 +1,57 @@
+"""The same checks under plain pytest, and the command's deafness to the user's pytest set-up."""
+
+import sys
+
+import pytest
+
+from tests.support import run, write_target
+
+PYTEST = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider"]
+CHECKS = ["--pyargs", "conformance.suites"]
+LABELS = "karpenter.instance-types.core-labels-defined"
+
+
+@pytest.mark.parametrize("options", [[], ["-n", "2"]], ids=["alone", "xdist"])
+def test_pytest_runs_the_same_checks(tmp_path, options):
+    write_target(tmp_path, "no-arch")
+
+    done = run(tmp_path, *CHECKS, "--target", "conformance.toml", "-k", "defined", *options, command=PYTEST)
+
+    assert (done.code, done.report["verdicts"]) == (1, {"karpenter": "not-conformant"}), done.output
+    assert "1 failed, 1 passed" in done.stdout
+    assert "1 type without a core label" in done.stdout
+    assert (done.outcome(LABELS), done.results["karpenter.get.not-found"]["reason"]) == ("failed", "deselected")
+
+
+def test_stopping_at_the_first_failure_is_an_interruption(tmp_path):
+    write_target(tmp_path, "no-arch")
+
+    done = run(tmp_path, *CHECKS, "--target", "conformance.toml", "-x", command=PYTEST)
+
+    assert (done.code, done.results["karpenter.get.not-found"]["reason"]) == (2, "interrupted")
+
+
+def test_the_checks_refuse_to_run_without_a_target(tmp_path):
+    done = run(tmp_path, *CHECKS, command=PYTEST)
+
+    assert done.code == pytest.ExitCode.USAGE_ERROR
+    assert "add --target" in done.output
+
+
+def test_the_plugin_is_inert_without_a_target(tmp_path):
+    mine = "import sys\ndef test_mine(): assert not {'pydantic', 'conformance.runner.plan'} & sys.modules.keys()"
+    (tmp_path / "test_mine.py").write_text(mine)
+
+    done = run(tmp_path, command=PYTEST)
+
+    assert (done.code, done.out.exists()) == (0, False)
+
+
+def test_the_command_ignores_the_users_pytest_set_up(tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = -k nothing --no-such-flag\n")
+    (tmp_path / "conftest.py").write_text("raise SystemExit('the conftest was loaded')\n")
+    write_target(tmp_path, "no-arch")
+
+    done = run(tmp_path, "run", LABELS, env={"PYTEST_ADDOPTS": "--collect-only", "PYTEST_PLUGINS": "no_such_plugin"})
+
+    assert (done.code, done.outcome(LABELS)) == (1, "failed")

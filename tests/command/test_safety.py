@@ -1,0 +1,129 @@
+"""We touch no cluster, account or file that the target file does not name, and leave nothing running."""
+
+import json
+import os
+import signal
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support import all_gone, descendants, finish, run, start, variant, wait_for, write_target
+
+SIMPLEST = "karpenter.instance-types.non-empty"
+CREATES = "karpenter.create.provider-id"
+
+
+def test_the_provider_gets_a_clean_environment(tmp_path):
+    dump = "import json, os; json.dump(dict(os.environ), open('env.json', 'w'))"
+    write_target(tmp_path, karpenter={"command": ["{python}", "-c", dump], "env": {"ASKED": "{env:WANTED}"}})
+    names = ["KUBECONFIG", "AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_SESSION_TOKEN", "HCLOUD_TOKEN", "SSH_AUTH_SOCK"]
+    names += ["GOOGLE_APPLICATION_CREDENTIALS", "KUBERNETES_SERVICE_HOST", "NO_PROXY", "XDG_CONFIG_HOME"]
+
+    run(tmp_path, "run", SIMPLEST, env=dict.fromkeys(names, "inherited") | {"WANTED": "on request"})
+
+    env = json.loads((tmp_path / "env.json").read_text())
+    assert "inherited" not in json.dumps(env)
+    assert env["ASKED"] == "on request"
+    assert env["HOME"] != str(Path.home())
+    assert env["AWS_EC2_METADATA_DISABLED"] == "true"
+    assert env["HTTPS_PROXY"] == env["http_proxy"] == env["AWS_ENDPOINT_URL"]
+    assert env["HTTPS_PROXY"].startswith("http://127.0.0.1:")
+    assert not Path(env["KUBECONFIG"]).exists(), "the scratch folder is removed"
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_forgotten_endpoint_is_refused_and_named(tmp_path, scheme):
+    provider = {"command": variant("ForgetsItsEndpoint"), "env": {"SCHEME": scheme}}
+    write_target(tmp_path, karpenter=provider, timeouts={"converge": "100ms"})
+
+    done = run(tmp_path, "run", SIMPLEST)
+
+    assert (done.code, done.outcome(SIMPLEST)) == (2, "error")
+    assert "tried to reach api.cloud.invalid, which the gateway refused" in done.words
+    assert "allow_hosts" in done.words
+
+
+def test_a_refused_call_that_does_no_harm_is_only_noted(tmp_path):
+    write_target(tmp_path, karpenter={"command": variant("SendsTelemetry")})
+
+    done = run(tmp_path, "run", SIMPLEST)
+
+    assert (done.code, done.outcome(SIMPLEST)) == (0, "passed")
+    assert "NOTE the implementation tried to reach telemetry.invalid" in done.words
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_no_process_outlives_sigkill(tmp_path, marks, workers):
+    write_target(tmp_path, karpenter={"command": variant("HangsWithADaemon"), "env": {"MARKS": str(marks)}})
+    process = start(tmp_path, "run", CREATES, "karpenter.get", "-n", workers, env={"TMPDIR": str(marks.parent)})
+    wait_for(lambda: len(list(marks.iterdir())) == workers)
+    started = descendants(process.pid)
+    for part in ("etcd", "kube-apiserver", "fakecloud.aws.server", "variants.py", "time.sleep(600)"):
+        assert any(part in args for args in started.values())
+
+    process.kill()
+
+    assert wait_for(lambda: all_gone(started), 15)
+    assert finish(process, tmp_path).results[CREATES]["reason"] == "interrupted"
+
+
+@pytest.mark.skipif(not Path("/proc/net/tcp").exists(), reason="this reads Linux's /proc")
+def test_what_we_serve_listens_on_loopback_only(tmp_path, marks):
+    write_target(tmp_path, karpenter={"command": variant("HangsInCreate"), "env": {"MARKS": str(marks)}})
+    process = start(tmp_path, "run", CREATES)
+    wait_for(lambda: list(marks.iterdir()))
+
+    held = {
+        os.path.realpath(fd).rpartition("socket:")[2].strip("[]")
+        for pid in (process.pid, *descendants(process.pid))
+        for fd in Path(f"/proc/{pid}/fd").iterdir()
+    }
+    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
+    listening = [row[1].partition(":")[0] for row in rows if row[3] == "0A" and row[9] in held]
+    process.terminate()
+    finish(process, tmp_path)
+
+    assert listening == ["0100007F"] * 5, "etcd twice, the API server, the gateway and the cloud"
+
+
+def test_an_interrupt_still_deletes_what_was_launched(tmp_path, marks):
+    env = {"MARKS": str(marks), "AWS_DEFAULT_REGION": "us-west-2"}
+    write_target(tmp_path, cloud={"tier": "none"}, karpenter={"command": variant("HangsInGet"), "env": env})
+    process = start(tmp_path, "run", "karpenter.get.round-trip")
+    wait_for((marks / "hanging").exists)
+
+    os.killpg(process.pid, signal.SIGINT)
+    done = finish(process, tmp_path)
+
+    assert done.code == 2
+    assert sorted(each.name for each in marks.glob("deleted-*")) == sorted(
+        each.name.replace("created", "deleted") for each in marks.glob("created-*")
+    )
+    assert len(list(marks.glob("deleted-*"))) == 2
+
+
+def test_an_instance_that_could_not_be_deleted_is_named(tmp_path, marks):
+    provider = {"command": variant("CannotDelete"), "env": {"MARKS": str(marks), "AWS_DEFAULT_REGION": "us-west-2"}}
+    write_target(tmp_path, cloud={"tier": "none"}, karpenter=provider, timeouts={"converge": "100ms"})
+
+    done = run(tmp_path, "run", CREATES)
+
+    [created] = marks.glob("created-*")
+    assert f"the instance here://{created.name.removeprefix('created-')} may be left" in done.words
+
+
+def test_secrets_stay_out_of_all_that_is_published_and_text_stays_text(tmp_path, marks):
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"k": "from-a-manifest"}}
+    (tmp_path / "secret.json").write_text(json.dumps(secret))
+    env = {"API_TOKEN": "named-like-one", "PLAIN": "{env:OUTSIDE}", "MARKS": str(marks)}
+    provider = {"command": variant("Indiscreet"), "env": env, "manifests": ["secret.json"]}
+    write_target(tmp_path, karpenter=provider, timeouts={"converge": "100ms"})
+
+    done = run(tmp_path, "run", SIMPLEST, env={"OUTSIDE": "from-the-environment"})
+
+    assert done.outcome(SIMPLEST) == "failed"
+    for hidden in ("named-like-one", "from-the-environment", "from-a-manifest", (marks / "token").read_text(), "\x1b"):
+        assert hidden not in done.published()
+    assert r"[redacted] \x1b[31m[bold]<b>&\x00]]>" in done.words
+    assert "[bold]<b>&" in ElementTree.parse(done.out / "junit.xml").find(".//failure").text
