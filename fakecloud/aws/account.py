@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 from moto.core.models import DEFAULT_ACCOUNT_ID
 from moto.ec2.exceptions import EC2ClientError
 from moto.ec2.models import ec2_backends
-from moto.ec2.models.amis import Ami
 from moto.ec2.models.instances import InstanceState
 
+from fakecloud.aws.capacity import Capacity
 from fakecloud.aws.catalogue import Catalogue
+from fakecloud.aws.launcher import Launcher
+from fakecloud.aws.seed import seed
 from fakecloud.aws.user_data import Machine, registration
 
 T = TypeVar("T")
@@ -27,39 +29,17 @@ class Account:
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
         self.ec2: Any = ec2_backends[DEFAULT_ACCOUNT_ID][catalogue.region]
-        self.reservations: list[dict[str, Any]] = []
-        self._sold_out: list[dict[str, str]] = []
+        self.capacity = Capacity(catalogue, self.ec2)
+        self.launcher = Launcher(catalogue, self.ec2)
+        self.receipts: dict[tuple[str, str], tuple[Any, Any]] = {}
+        """By action and client token: the request, and its answer."""
         self._shutting_down: dict[str, float] = {}
         self._holding = False
         self._page_size = 0
         self._split_answers = 0
-        self._discovery = {"karpenter.sh/discovery": catalogue.cluster}
-        self._subnets: dict[str, str] = {}
-        self._seed()
-
-    def _seed(self) -> None:
-        vpc = self.ec2.create_vpc("10.0.0.0/16")
-        for index, zone in enumerate(self.catalogue.spot_shares):
-            subnet = self.ec2.create_subnet(vpc.id, f"10.0.{16 * index}.0/20", availability_zone=zone)
-            subnet.add_tags(self._discovery)
-            self._subnets[zone] = subnet.id
-        self.ec2.create_security_group("nodes", "Nodes of the cluster", vpc_id=vpc.id).add_tags(self._discovery)
-        for name, image in self.catalogue.images.items():
-            self.ec2.amis[image["id"]] = Ami(
-                self.ec2,
-                image["id"],
-                name=f"node-{name}",
-                architecture=image["architecture"],
-                virtualization_type="hvm",
-                root_device_type="ebs",
-                tags=self._discovery,
-            )
+        self._subnets = seed(catalogue, self.ec2)
 
     # What the fake's APIs ask.
-
-    def has_capacity(self, instance_type: str, zone: str, capacity_type: str) -> bool:
-        wanted = {"type": instance_type, "zone": zone, "capacityType": capacity_type}
-        return not any(all(each.get(key) in (None, "", wanted[key]) for key in wanted) for each in self._sold_out)
 
     def page(self, items: Sequence[T], max_results: Any, token: str | None) -> tuple[list[T], str | None]:
         """One page and the next one's token. Like AWS, we may return fewer items than were asked for."""
@@ -97,19 +77,16 @@ class Account:
             subnet, tags = self._subnets[zone], {f"kubernetes.io/cluster/{cluster}": "owned"}
         if wanted.get("foreign"):
             tags = _of_another_cluster(tags, cluster)
-        launched = self.ec2.run_instances(
-            image,
-            1,
-            None,
-            [],
-            instance_type=name,
-            is_instance_type_default=False,
-            region_name=self.catalogue.region,
-            subnet_id=subnet,
-            lifecycle=market,
-            tags={"instance": tags},
+        order = self.launcher.order(
+            {
+                "InstanceType": name,
+                "ImageId": image,
+                "SubnetId": subnet,
+                "InstanceMarketOptions": {"MarketType": market},
+            }
         )
-        return self._view(launched.instances[0])
+        order.tags["instance"] = tags
+        return self._view(self.launcher.start(order, 1).instances[0])
 
     def registration(self, provider_id: str) -> dict[str, Any] | None:
         instance = self._find(provider_id)
@@ -122,7 +99,7 @@ class Account:
             instance.terminate()
 
     def set_sold_out(self, offerings: list[dict[str, str]]) -> None:
-        self._sold_out = offerings
+        self.capacity.sold_out = offerings
 
     def hold_termination(self, hold: bool) -> None:
         self._holding = hold
@@ -134,28 +111,10 @@ class Account:
         return self._split_answers
 
     def reserve(self, wanted: dict[str, Any]) -> str:
-        reservation = {
-            "CapacityReservationId": f"cr-{len(self.reservations) + 1:017x}",
-            "OwnerId": DEFAULT_ACCOUNT_ID,
-            "InstanceType": wanted["type"],
-            "InstancePlatform": "Linux/UNIX",
-            "AvailabilityZone": wanted["zone"],
-            "Tenancy": "default",
-            "TotalInstanceCount": wanted["count"],
-            "AvailableInstanceCount": wanted["count"],
-            "State": "active",
-            "EndDateType": "unlimited",
-            "InstanceMatchCriteria": "targeted",
-            "ReservationType": "default",
-            "Tags": [{"Key": key, "Value": value} for key, value in self._discovery.items()],
-        }
-        self.reservations.append(reservation)
-        return str(reservation["CapacityReservationId"])
+        return self.capacity.reserve(wanted["type"], wanted["zone"], wanted["count"])
 
     def cancel_reservation(self, reservation_id: str) -> None:
-        for each in self.reservations:
-            if each["CapacityReservationId"] == reservation_id:
-                each.update(State="cancelled", AvailableInstanceCount=0)
+        self.capacity.cancel(reservation_id)
 
     def _find(self, provider_id: str) -> Any:
         return self.ec2.get_instance(provider_id.rpartition("/")[2])
@@ -168,7 +127,7 @@ class Account:
             "type": instance.instance_type,
             "zone": instance.availability_zone,
             "region": self.catalogue.region,
-            "capacityType": instance.lifecycle or "on-demand",
+            "capacityType": "reserved" if instance.capacity_reservation_id else instance.lifecycle or "on-demand",
         }
 
 

@@ -18,6 +18,9 @@ class Catalogue:
     offered: tuple[tuple[str, str], ...]
     """Pairs of type and zone."""
     images: dict[str, dict[str, Any]]
+    public_images: dict[str, dict[str, str]]
+    """By the pattern of the SSM parameter that names them."""
+    eks: dict[str, str]
 
     @classmethod
     def load(cls) -> "Catalogue":
@@ -30,7 +33,13 @@ class Catalogue:
             prices={name: each["price"] for name, each in types.items()},
             offered=tuple((name, zone) for name, each in types.items() for zone in each.get("zones", zones)),
             images=data["images"],
+            public_images=data["public_images"],
+            eks=data["eks"],
         )
+
+    @property
+    def discovery_tags(self) -> dict[str, str]:
+        return {"karpenter.sh/discovery": self.cluster}
 
     def spot_price(self, instance_type: str, zone: str) -> float:
         return self.prices[instance_type] * self.spot_shares[zone]

@@ -12,6 +12,11 @@ _EC2_ERRORS = {
     FaultKind.THROTTLED: (503, "RequestLimitExceeded"),
     FaultKind.SERVER_ERROR: (500, "InternalError"),
 }
+_IAM_ERRORS = {
+    FaultKind.REFUSED: (403, "AccessDenied"),
+    FaultKind.THROTTLED: (400, "Throttling"),
+    FaultKind.SERVER_ERROR: (500, "ServiceFailure"),
+}
 _COMMON_ERRORS = {
     FaultKind.REFUSED: (403, "AccessDeniedException"),
     FaultKind.THROTTLED: (400, "ThrottlingException"),
@@ -34,7 +39,7 @@ class AwsDialect:
         return Operation(name, writes=not name.startswith(_READS), later_page=later_page)
 
     def error(self, request: Request, kind: FaultKind) -> Response:
-        status, code = (_EC2_ERRORS if service_of(request) == "ec2" else _COMMON_ERRORS)[kind]
+        status, code = {"ec2": _EC2_ERRORS, "iam": _IAM_ERRORS}.get(service_of(request), _COMMON_ERRORS)[kind]
         return error_response(request, status, code, "This failure was injected by the gateway.")
 
 

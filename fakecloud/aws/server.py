@@ -21,13 +21,16 @@ from fakecloud.aws.catalogue import Catalogue
 from fakecloud.aws.cloud import CONTROL_PATH, CONTROLS
 from fakecloud.aws.dialect import AwsDialect, error_response, service_of
 from fakecloud.aws.ec2 import EC2
+from fakecloud.aws.ec2.base import Actions
+from fakecloud.aws.iam import IAM
+from fakecloud.aws.images import publish_images
 from fakecloud.aws.pricing import get_products
 from fakecloud.gateway.calls import Request, Response
 
 
 class Application:
     def __init__(self) -> None:
-        self._account = EC2.account = Account(Catalogue.load())
+        self._account = Actions.account = Account(Catalogue.load())
         self._moto = DomainDispatcherApplication(_create_service)
         self._lock = threading.Lock()  # moto is not written for threads.
 
@@ -54,6 +57,8 @@ class Application:
             return _json(getattr(self._account, method)(*json.loads(request.body)))
         if service_of(request) == "pricing" and AwsDialect().describe(request).name == "GetProducts":
             return _json(get_products(self._account, json.loads(request.body)))
+        if service_of(request) == "ssm":
+            publish_images(self._account, AwsDialect().describe(request).name, json.loads(request.body))
         environ = EnvironBuilder(
             request.path, method=request.method, headers=request.headers.items(), data=request.body
         )
@@ -65,8 +70,8 @@ def _create_service(service: Any) -> Flask:
     if service is None:
         raise NotImplementedError("moto has no such service")
     app = create_backend_app(service)
-    if service == "ec2":
-        app.view_functions = dict.fromkeys(app.view_functions, convert_to_flask_response(EC2.dispatch))
+    if ours := {"ec2": EC2.dispatch, "iam": IAM.dispatch}.get(service):
+        app.view_functions = dict.fromkeys(app.view_functions, convert_to_flask_response(ours))
     return app
 
 

@@ -72,3 +72,47 @@ def run(ec2, subnets):
         return ec2.run_instances(**defaults | {"SubnetId": subnets[zone]} | params)["Instances"][0]
 
     return run
+
+
+@pytest.fixture
+def template(ec2):
+    """Makes a launch template, and returns what names it in a request."""
+    made = []
+
+    def template(**data):
+        made.append(f"test-{uuid.uuid4().hex[:12]}")
+        ec2.create_launch_template(LaunchTemplateName=made[-1], LaunchTemplateData={"ImageId": IMAGE} | data)
+        return {"LaunchTemplateName": made[-1], "Version": "$Latest"}
+
+    yield template
+    for name in made:
+        ec2.delete_launch_template(LaunchTemplateName=name)
+
+
+@pytest.fixture
+def fleet(ec2, subnets, template):
+    """Each pool is a type, a zone's letter and, optionally, more of the override."""
+
+    def fleet(*pools, market="on-demand", count=1, data=None, **params):
+        overrides = [{"InstanceType": name, "SubnetId": subnets[zone]} | dict(*more) for name, zone, *more in pools]
+        request = {
+            "Type": "instant",
+            "LaunchTemplateConfigs": [{"LaunchTemplateSpecification": template(**data or {}), "Overrides": overrides}],
+            "TargetCapacitySpecification": {"TotalTargetCapacity": count, "DefaultTargetCapacityType": market},
+        }
+        return ec2.create_fleet(**request | params)
+
+    return fleet
+
+
+@pytest.fixture
+def reserve(aws):
+    made = []
+
+    def reserve(count, instance_type="m5.large", zone="us-west-2a"):
+        made.append(aws.control("Reserve", {"type": instance_type, "zone": zone, "count": count}))
+        return made[-1]
+
+    yield reserve
+    for each in made:
+        aws.control("CancelReservation", each)

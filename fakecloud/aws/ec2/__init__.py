@@ -1,0 +1,11 @@
+"""The EC2 actions in which we differ from moto, to be closer to AWS. Each module holds one topic."""
+
+from fakecloud.aws.ec2.fleets import Fleets
+from fakecloud.aws.ec2.instances import Instances
+from fakecloud.aws.ec2.offerings import Offerings
+from fakecloud.aws.ec2.resources import Resources
+from fakecloud.aws.ec2.templates import Templates
+
+
+class EC2(Fleets, Instances, Offerings, Resources, Templates):
+    """Answers every EC2 action: ours, and otherwise moto's."""
