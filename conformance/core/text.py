@@ -1,6 +1,7 @@
 """Small things that messages share, and making an implementation's text safe to show."""
 
 import dataclasses
+import json
 import re
 from collections.abc import Iterable, Mapping
 from enum import Enum
@@ -35,6 +36,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
+def _as_logged(text: str) -> set[str]:
+    """Plain, and inside a JSON string, where Go's encoding/json also escapes what is special in HTML."""
+    quoted = json.dumps(text, ensure_ascii=False)[1:-1]
+    return {text, quoted, json.dumps(text)[1:-1], re.sub("[<>&]", lambda found: f"\\u{ord(found[0]):04x}", quoted)}
+
+
 class Scrubber:
     """Removes secrets, and replaces this machine's folders by short names, so that a report can be published."""
 
@@ -46,7 +53,7 @@ class Scrubber:
     def add(self, secrets: Iterable[str]) -> None:
         """A secret of several lines is also hidden line by line, since logs are cut and quoted by line."""
         parts = {part.strip() for secret in secrets for part in (secret, *secret.splitlines())}
-        self._secrets |= {part for part in parts if len(part) >= _SHORTEST_SECRET}
+        self._secrets |= {form for part in parts if len(part) >= _SHORTEST_SECRET for form in _as_logged(part)}
 
     def redact(self, text: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):
@@ -59,7 +66,7 @@ class Scrubber:
         if isinstance(value, str) and not isinstance(value, Enum):
             text = self.redact(value)
             for folder, name in self._folders:
-                text = re.sub(rf"(?<![\w./~-]){re.escape(folder)}(?![\w.-])", name.replace("\\", r"\\"), text)
+                text = re.sub(rf"(?<![\w./~-]){re.escape(folder)}(?!\.?[\w-])", name.replace("\\", r"\\"), text)
             return cast(T, text)
         if isinstance(value, tuple):
             return cast(T, tuple(map(self.scrub, value)))

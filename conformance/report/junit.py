@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from conformance.core.outcome import Outcome, Reason, RuleResult
+from conformance.core.text import printable
 from conformance.core.verdict import breaks_gate
 from conformance.report.model import Report
 from conformance.report.text import describe_problem, describe_rule, label, plain
@@ -26,7 +27,7 @@ def junit(report: Report) -> str:
         for attribute, tag in _COUNTERS.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
     indent(root)
-    return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, encoding="unicode") + "\n"
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + printable(tostring(root, encoding="unicode")) + "\n"
 
 
 def _test_case(result: RuleResult, strict: bool) -> Element:

@@ -1,0 +1,74 @@
+from itertools import pairwise
+
+import pytest
+
+from conformance.core import waiting
+from conformance.core.findings import Breach, Crash, require
+from conformance.core.waiting import Deadline, attempts, eventually
+
+TEN = Deadline("converge", 10)
+
+
+class Clock:
+    now = 0.0
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        assert seconds >= 0
+        self.now += seconds
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    monkeypatch.setattr(waiting, "time", Clock())
+    return waiting.time
+
+
+def test_a_right_answer_costs_no_wait(clock):
+    assert eventually(TEN, lambda: "answer") == "answer"
+    assert clock.now == 0
+
+
+def test_a_late_answer_is_seen_soon_after_it_comes(clock):
+    eventually(TEN, lambda: require(clock.now >= 3, "not yet"))
+    assert 3 <= clock.now <= 3.5
+
+
+def test_an_answer_that_comes_at_the_deadline_still_counts(clock):
+    eventually(TEN, lambda: require(clock.now >= 10, "not yet"))
+    assert clock.now == pytest.approx(10)
+
+
+def test_an_attempt_that_outlasts_the_deadline_is_followed_by_one_more(clock):
+    began = []
+    for _ in attempts(TEN):
+        began.append(clock.now)
+        clock.now += 60
+    assert began == [0, 60]
+
+
+def test_a_deadline_of_zero_allows_two_attempts():
+    assert list(attempts(Deadline("converge", 0))) == [0, 1]
+
+
+def test_giving_up_reports_the_last_answer_and_the_key_that_allows_more_time(clock):
+    with pytest.raises(Breach, match="still there") as caught:
+        eventually(TEN, lambda: require(False, "still there", expected="gone", got=f"there at {clock.now:.0f}"))
+    assert (caught.value.expected, caught.value.got) == ("gone, within 10s (timeouts.converge)", "there at 10")
+
+
+def test_a_crash_is_not_retried(clock):
+    def probe():
+        raise Crash("died")
+
+    with pytest.raises(Crash):
+        eventually(TEN, probe)
+    assert clock.now == 0
+
+
+def test_pauses_stay_short_unless_attempts_are_costly(clock):
+    times = [clock.now for _ in attempts(TEN)]
+    assert max(later - earlier for earlier, later in pairwise(times)) == pytest.approx(0.5)
+    assert len(list(attempts(TEN.sparingly()))) <= 11 < len(times)
