@@ -1,6 +1,9 @@
 """Reads the user's text files, however their editor saved them."""
 
 import codecs
+import json
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,8 @@ from conformance.core.errors import SetupError
 
 _MARKS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+# What a web page or a word processor puts in place of a space or a quote.
+_LOOKALIKE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000\ufeff\u2018\u2019\u201c\u201d]")
 
 
 def read_text(path: Path, *, hint: str) -> str:
@@ -25,37 +30,80 @@ def read_text(path: Path, *, hint: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def paste_hint(text: str) -> str:
+    """For a file that did not parse: a likely cause that is hard to see, as a sentence with a space after it."""
+    if text.lstrip().startswith("```"):
+        return "Remove the ``` lines around the text. "
+    if found := _LOOKALIKE.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        return f"Line {line} has a {unicodedata.name(found[0]).lower()}: type a plain one in its place. "
+    return ""
+
+
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
     """Like kubectl, keeps as text what JSON has no type for."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        kinds = [key for key, _ in node.value if key.value == "kind"] if isinstance(node, yaml.MappingNode) else []
+        if len(kinds) > 1:  # YAML would keep the last object, and drop the others without a word.
+            raise yaml.MarkedYAMLError(None, None, "a second `kind`: put --- between objects", kinds[1].start_mark)
+        return super().construct_document(node)
+
+    def construct_number(self, node: yaml.ScalarNode) -> Any:
+        """To PyYAML alone, 22:30 is a number in base 60."""
+        return node.value if ":" in node.value else yaml.SafeLoader.yaml_constructors[node.tag](self, node)
 
 
 for _tag in ("timestamp", "value", "binary"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: loader.construct_scalar(node))
+for _tag in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
 
 
 def read_documents(path: Path, key: str) -> list[dict[str, Any]]:
     """The mappings in a YAML or JSON file. `key` is where the target file names it."""
     text = read_text(path, hint=f"Check {key}. Paths start at the target file's folder.")
+    # PyYAML reads most JSON, but takes 1e3 for text and refuses an escaped emoji.
+    language = "JSON" if path.suffix.lower() == ".json" else "YAML"
     try:
-        documents = [each for each in yaml.load_all(text, _Loader) if each is not None]
-    except yaml.YAMLError as error:
-        hint = "It looks like a template: render it first." if "{{" in text else "Fix the file."
+        parsed = [json.loads(text)] if language == "JSON" else yaml.load_all(text, _Loader)
+        documents = [each for each in parsed if each is not None]
+    except (yaml.YAMLError, ValueError) as error:
         detail = str(error).replace('in "<unicode string>", ', "at ")
-        raise SetupError(f"{path} ({key}) is not valid YAML", detail=detail, hint=hint) from error
+        raise SetupError(f"{path} ({key}) is not valid {language}", detail=detail, hint=_syntax_hint(text)) from error
+    try:
+        json.dumps(documents, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise SetupError(
+            f"{path} ({key}) holds a value that Kubernetes cannot store",
+            detail=str(error),
+            hint="Use only text, finite numbers, booleans, lists and mappings.",
+        ) from error
     if not all(isinstance(each, dict) for each in documents):
-        raise SetupError(f"{path} ({key}) holds something other than YAML mappings", hint=f"Check {key}.")
+        raise SetupError(f"{path} ({key}) holds something other than mappings", hint=f"Check {key}.")
     return documents
+
+
+def _syntax_hint(text: str) -> str:
+    if "{{" in text:
+        return "It looks like a template: render it first."
+    tabs = "Indent with spaces, not tabs. " if re.search(r"^ *\t", text, re.MULTILINE) and text[0] != "{" else ""
+    return f"{paste_hint(text) or tabs}Fix the file."
 
 
 def read_manifests(path: Path, key: str) -> list[dict[str, Any]]:
     """The Kubernetes objects in a file, or in the YAML and JSON files of a folder."""
     if path.is_dir():
-        files = sorted(each for each in path.iterdir() if each.suffix.lower() in _MANIFEST_SUFFIXES)
+        try:
+            files = sorted(each for each in path.iterdir() if each.suffix.lower() in _MANIFEST_SUFFIXES)
+        except OSError as error:
+            raise SetupError(f"cannot read {path}: {error.strerror}", hint=f"Check {key}.") from error
         wanted = [each for each in files if each.stem.lower() != "kustomization" and not each.name.startswith(".")]
         return [manifest for each in wanted for manifest in read_manifests(each, key)]
     manifests: list[Any] = []
     for document in read_documents(path, key):
-        manifests += document.get("items") or [] if document.get("kind") == "List" else [document]
+        items = document.get("items") or [] if document.get("kind") == "List" else [document]
+        manifests += items if isinstance(items, list) else [items]
     for number, manifest in enumerate(manifests, 1):
         if lacking := _lacking(manifest):
             raise SetupError(f"object {number} in {path} ({key}) has no {lacking}", hint=f"Add {lacking} to it.")

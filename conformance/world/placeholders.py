@@ -30,6 +30,10 @@ def check_placeholders(text: str) -> str:
     return text
 
 
+def is_placeholder(text: str) -> bool:
+    return bool(re.fullmatch(rf"\{{{_BODY}\}}", text))
+
+
 def variables_in(text: str) -> list[str]:
     """The user's environment variables that `text` asks for."""
     return [body[4:] for _, body in _PLACEHOLDER.findall(text) if body.startswith("env:")]

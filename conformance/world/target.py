@@ -13,8 +13,8 @@ from pydantic import RootModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from conformance.core.errors import SetupError, did_you_mean
-from conformance.world.files import read_text
-from conformance.world.placeholders import variables_in
+from conformance.world.files import paste_hint, read_text
+from conformance.world.placeholders import is_placeholder, variables_in
 from conformance.world.tables import (
     CloudTable,
     ClusterTable,
@@ -32,8 +32,18 @@ _SHARED: dict[str, type[Table]] = {
     "cloud": CloudTable,
     "timeouts": TimeoutsTable,
 }
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|[_-]|API|ACCESS)KEY($|[_-])", re.IGNORECASE)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|[_-]|API|ACCESS)KEY($|[_-])", re.IGNORECASE)
 _REFERENCE = "docs/target-file.md lists every key."
+
+
+class _Written(float):
+    """A number that remembers its spelling, so that VERSION = 1.30 reaches a program as 1.30 and not as 1.3."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text.replace("_", "")
+
+    def __str__(self) -> str:
+        return self._text
 
 
 @dataclass(frozen=True)
@@ -56,20 +66,19 @@ class Target:
         for table in (self.cloud, *self.suites.values()):
             words = [*(table.command or []), *(table.build or [])]
             flags = [word.partition("=")[::2] for word in words if "=" in word]
-            flags += [pair for pair in pairwise(words) if re.fullmatch(r"-[\w-]+", pair[0])]
+            flags += [pair for pair in pairwise(words) if re.fullmatch(r"-[\w-]+", pair[0]) and pair[1][:2] != "--"]
             found += [value for name, value in [*table.env.items(), *flags] if _SECRET_NAME.search(name)]
             found += [os.environ.get(name, "") for text in [*words, *table.env.values()] for name in variables_in(text)]
-        return found
+        return [value for value in found if not is_placeholder(value)]
 
 
 def load_target(path: Path, suite_tables: Mapping[str, type[SuiteTable]]) -> Target:
     text = read_text(path, hint="Name your target file with -c. docs/karpenter.md shows how to write one.")
     try:
-        data = tomllib.loads(text)
+        data = tomllib.loads(text, parse_float=_Written)
     except tomllib.TOMLDecodeError as error:
-        raise SetupError(
-            f"{path} is not valid TOML: {error}", hint="Fix that line; text needs straight quotes."
-        ) from error
+        hint = f"{paste_hint(text)}Fix that line; text needs straight quotes."
+        raise SetupError(f"{path} is not valid TOML: {error}", hint=hint) from error
     models = {**_SHARED, **suite_tables}
     if stray := [key for key in data if key not in {*models, "known_failures"}]:
         raise SetupError(f"{path}: unknown table or key `{stray[0]}`", hint=_where_does_it_go(stray[0], models))

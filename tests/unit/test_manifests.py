@@ -1,0 +1,108 @@
+import json
+
+import pytest
+
+from conformance.core.errors import SetupError
+from conformance.world.files import read_manifests
+
+
+def manifest(name):
+    return f"apiVersion: v1\nkind: Thing\nmetadata:\n  name: {name}\n"
+
+
+def as_object(name):
+    return {"apiVersion": "v1", "kind": "Thing", "metadata": {"name": name}}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="things.yaml"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return read_manifests(tmp_path / name, "widget.files")
+
+    return read
+
+
+def test_documents_come_in_order_and_empty_ones_are_dropped(read):
+    assert read(f"---\n# note\n---\n{manifest('b')}---\n{manifest('a')}---\n") == [as_object("b"), as_object("a")]
+
+
+def test_a_list_stands_for_its_items(read):
+    assert read(json.dumps({"kind": "List", "items": [as_object("a")]})) == [as_object("a")]
+    assert read("kind: List\nitems:\n") == []
+
+
+def test_a_folder_gives_its_manifests_by_file_name(tmp_path):
+    (tmp_path / "b.YML").write_text(manifest("b"))
+    (tmp_path / "a.json").write_text(json.dumps(as_object("a")))
+    for ignored in ("kustomization.yaml", "._b.yaml", "README.md"):
+        (tmp_path / ignored).write_text("resources: [")
+    assert read_manifests(tmp_path, "widget.files") == [as_object("a"), as_object("b")]
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("2024-01-02", "2024-01-02"),
+        ("2024-01-02T03:04:05Z", "2024-01-02T03:04:05Z"),
+        ("22:30", "22:30"),
+        ("1:30.5", "1:30.5"),
+        ("=", "="),
+        ("20", 20),
+        ("0644", 420),
+        ("1.5", 1.5),
+        ("true", True),
+        ("{<<: {a: 1}, b: 2}", {"a": 1, "b": 2}),
+    ],
+)
+def test_yaml_values_mean_what_they_do_to_kubectl(read, written, value):
+    assert read(f"{manifest('a')}spec: {written}\n")[0]["spec"] == value
+
+
+def test_json_is_read_as_json(read):
+    text = json.dumps(as_object("a") | {"spec": ["\U0001f600", 1e-7]}, indent="\t")
+    assert read(text, "things.json")[0]["spec"] == ["\U0001f600", 1e-7]
+
+
+def test_a_script_saved_on_windows_loses_its_carriage_returns(read):
+    text = f"\ufeff{manifest('a')}spec: |\n  #!/bin/sh\n  true\n".replace("\n", "\r\n")
+    assert read(text) == [as_object("a") | {"spec": "#!/bin/sh\ntrue\n"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "step"),
+    [
+        ("a: b\nc: [", "is not valid YAML", "line 3"),
+        ("a:\n\tb: c", "is not valid YAML", "Indent with spaces"),
+        ("a:\u00a0b\nc: d", "is not valid YAML", "Line 1 has a no-break space"),
+        ("a: !!int b", "is not valid YAML", "Fix the file"),
+        ("a: !!python/name:os.getcwd", "is not valid YAML", "Fix the file"),
+        (manifest("{{ .Values.name }}"), "is not valid YAML", "render it first"),
+        (manifest("a") + manifest("b"), "is not valid YAML", "put --- between objects"),
+        (manifest("a") + "spec: .inf", "Kubernetes cannot store", "finite numbers"),
+        (manifest("a") + "spec: &loop [*loop]", "Kubernetes cannot store", "Circular"),
+        ("- a", "other than mappings", "Check widget.files"),
+        ("kind: Thing", "has no apiVersion", "Add apiVersion"),
+        (manifest("a") + "---\n" + manifest(""), "object 2", "Add metadata.name"),
+        ("kind: List\nitems: 3", "object 1", "Add apiVersion"),
+    ],
+)
+def test_bad_input_names_the_file_the_key_the_cause_and_the_next_step(read, text, cause, step):
+    with pytest.raises(SetupError) as caught:
+        read(text)
+    problem = caught.value.problem
+    assert "things.yaml (widget.files)" in problem.message
+    assert cause in problem.message
+    assert step in f"{problem.detail} {problem.hint}"
+
+
+def test_broken_json_is_told_by_line(read):
+    with pytest.raises(SetupError, match="is not valid JSON") as caught:
+        read('{\n// note\n"a": 1}', "things.json")
+    assert "line 2" in caught.value.problem.detail
+
+
+def test_a_missing_file_names_the_key_that_asked_for_it(tmp_path):
+    with pytest.raises(SetupError, match=r"cannot read .*absent\.yaml") as caught:
+        read_manifests(tmp_path / "absent.yaml", "widget.files")
+    assert "widget.files" in caught.value.problem.hint
