@@ -8,9 +8,14 @@ import socketserver
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from http.server import BaseHTTPRequestHandler
+from itertools import islice
 from typing import Any
 
+from pydantic_core import PydanticSerializationError
+
 from conformance.bridge.protocol import SOCKET_VARIABLE, VERSION, Build, Failure, Handshake, Link, Panic, Reply
+
+_LONGEST_CHAIN = 1000
 
 
 class GoError(Exception):
@@ -34,17 +39,19 @@ class BridgeServer(socketserver.ThreadingUnixStreamServer):
         self._methods = {name: _methods_of(served) for name, served in objects.items()}
         listed = {name: sorted(methods) for name, methods in self._methods.items()}
         self.handshake = Handshake(protocol=VERSION, build=build or Build(), objects=listed)
-        super().__init__(socket or os.environ[SOCKET_VARIABLE], _Handler)
+        if not (path := socket or os.environ.get(SOCKET_VARIABLE)):
+            raise SystemExit(f"{SOCKET_VARIABLE} is not set: this is meant to be started by provider-conformance")
+        super().__init__(path, _Handler)
 
     def call(self, request: dict[str, Any]) -> Reply:
-        method, args = self._methods[request["object"]][request["method"]], request.get("args", [])
+        method, args = self._methods[request["object"]][request["method"]], request.get("args") or []
         signature = inspect.signature(method)
         signature.bind(*args)
         returns_nothing = signature.return_annotation in (None, "None")
         try:
             result = method(*args)
         except GoError as error:
-            failure = Failure(message=str(error), chain=list(_chain(error)))
+            failure = Failure(message=str(error), chain=list(islice(_chain(error), _LONGEST_CHAIN)))
             return Reply(results=[] if returns_nothing else [None], error=failure, args=args)
         except Exception as error:  # noqa: BLE001 (a panic is an answer)
             return Reply(panic=Panic(value=repr(error), stack=traceback.format_exc()), args=args)
@@ -53,16 +60,15 @@ class BridgeServer(socketserver.ThreadingUnixStreamServer):
 
 def _methods_of(served: object) -> dict[str, Callable[..., Any]]:
     names = [name for name, _ in inspect.getmembers(type(served), inspect.isfunction) if not name.startswith("_")]
-    words = {name: ["ID" if word == "id" else word.title() for word in name.split("_")] for name in names}
+    words = {name: ["ID" if word == "id" else word.capitalize() for word in name.split("_")] for name in names}
     return {"".join(words[name]): getattr(served, name) for name in names}
 
 
 def _chain(error: BaseException | None) -> Iterator[Link]:
-    while error:
+    while error is not None:
         if isinstance(error, GoError):
-            yield Link(
-                package=error.package, type=error.type_name, pointer=True, message=str(error), fields=error.fields
-            )
+            fields = _floats_as_text(error.fields)
+            yield Link(package=error.package, type=error.type_name, pointer=True, message=str(error), fields=fields)
         else:
             yield Link(package=type(error).__module__, type=type(error).__name__, message=str(error))
         error = error.__cause__
@@ -89,14 +95,20 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(404, f"no such path: {self.path}")
 
     def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        if self.path != "/call":
+            self._send(404, f"no such path: {self.path}")
+            return
         try:
-            reply = self.server.call(json.loads(self.rfile.read(int(self.headers.get("content-length", 0)))))
+            reply = self.server.call(json.loads(body)).model_dump_json()
+        except PydanticSerializationError as error:
+            self._send(400, f"the bridge could not encode the results: {error}")
         except KeyError as error:
             self._send(400, f"no such object or method: {error}")
         except (TypeError, ValueError) as error:
             self._send(400, f"bad call: {error}")
         else:
-            self._send(200, reply.model_dump_json())
+            self._send(200, reply)
 
     def _send(self, status: int, text: str) -> None:
         body = text.encode()

@@ -1,0 +1,44 @@
+import shutil
+from contextlib import ExitStack
+
+import pytest
+
+from conformance.bridge.client import BridgeClient, Unanswered
+from conformance.bridge.protocol import SOCKET_VARIABLE
+from conformance.world.world import make_scratch
+from fakecloud.process import Process, python_environment
+
+
+@pytest.fixture
+def socket_path():
+    """Not under tmp_path, which can be too long for a unix socket."""
+    folder = make_scratch()
+    yield folder / "sock"
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def bridge_client(socket_path):
+    client = BridgeClient(socket_path)
+    yield client
+    client.close()
+
+
+@pytest.fixture
+def start_bridged(socket_path, bridge_client):
+    """Starts a command, and returns once `bridge_client` can reach it."""
+
+    def answers():
+        try:
+            return bool(bridge_client.handshake(60))
+        except Unanswered:
+            return False
+
+    def start(*command):
+        env = python_environment() | {SOCKET_VARIABLE: str(socket_path)}
+        process = Process("the server", list(map(str, command)), env=env, log=socket_path.with_name("log"))
+        stack.callback(process.stop)
+        process.require_ready(answers, 60)
+
+    with ExitStack() as stack:
+        yield start
