@@ -40,7 +40,10 @@ def spawn(cwd: str, command: list[str], env: dict[str, str]) -> int:
         os.chdir(cwd)
         os.execvpe(command[0], command, env)
     except OSError as error:
-        os.write(2, f"cannot run {command[0]}: {error.strerror}\n".encode())
+        where = f" in {cwd}" if error.filename == cwd else ""
+        os.write(2, os.fsencode(f"cannot run {command[0]}{where}: {error.strerror}\n"))
+    except ValueError as error:
+        os.write(2, os.fsencode(f"cannot run {command[0]}: {error}\n"))
     finally:
         os._exit(127)
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from fakecloud.errors import FakeCloudError
 
 _SUPERVISOR = Path(__file__).with_name("_supervisor.py")
-_TAIL_BYTES = 256 * 1024
+_TAIL_BYTES = 8 << 20  # After a fatal error, Go prints the stack of every goroutine.
 _TAIL_LINES = 20
 _LINE_WIDTH = 600
 _GO_CRASH = re.compile(r"^(panic|fatal error): ")

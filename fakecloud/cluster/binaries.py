@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -34,7 +35,7 @@ def find_binaries(
 ) -> Path:
     """A folder that holds both binaries. `version` is a minor (1.34) or a patch release (1.34.3)."""
     if folder:
-        return _given(folder, "the binaries folder")
+        return _given(folder.absolute(), "the binaries folder")
     if assets := os.environ.get("KUBEBUILDER_ASSETS"):
         return _given(Path(assets).absolute(), "KUBEBUILDER_ASSETS")
     cache = cache_folder() / "kubernetes" / this_platform()
@@ -52,7 +53,11 @@ def find_binaries(
 
 
 def _missing(folder: Path) -> list[str]:
-    return [name for name in NEEDED if not ((folder / name).is_file() and os.access(folder / name, os.X_OK))]
+    return [name for name in NEEDED if not _runnable(folder / name)]
+
+
+def _runnable(path: Path) -> bool:
+    return os.access(path, os.X_OK) and path.is_file() and path.stat().st_size > 0
 
 
 def _given(folder: Path, origin: str) -> Path:
@@ -90,12 +95,14 @@ def _source(version: str) -> tuple[str, Callable[[Path, Progress], None]]:
 
 def _fetch(cache: Path, version: str, progress: Progress) -> Path:
     exact, unpack = _source(version)
+    for abandoned in cache.glob(".partial-*"):  # We hold the lock, so whoever made these was killed.
+        shutil.rmtree(abandoned, ignore_errors=True)
     with tempfile.TemporaryDirectory(dir=cache, prefix=".partial-") as temporary:
         (work := Path(temporary, "work")).mkdir()
         (entry := Path(temporary, "entry")).mkdir()
         unpack(work, progress)
         for name in NEEDED:
-            binary = next((path for path in work.rglob(name) if path.is_file()), None)
+            binary = next((path for path in work.rglob(name) if path.is_file() and not path.is_symlink()), None)
             if binary is None:
                 raise FakeCloudError(f"the Kubernetes {exact} download has no {name}", hint="Choose another version.")
             binary.rename(entry / name).chmod(0o755)

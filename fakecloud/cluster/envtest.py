@@ -23,11 +23,20 @@ class Archive:
     def unpack(self, work: Path, progress: Progress) -> None:
         """Leave the archive's files in one folder below `work`; its own paths are not trusted."""
         (flat := work / "files").mkdir()
-        with tarfile.open(download(self.url, work, "sha512", self.sha512, progress)) as archive:
-            for member in archive:
-                if member.isfile() and (content := archive.extractfile(member)):
-                    with (flat / PurePosixPath(member.name).name).open("wb") as file:
-                        shutil.copyfileobj(content, file)
+        path = download(self.url, work, "sha512", self.sha512, progress)
+        try:
+            with tarfile.open(path) as archive:
+                for member in archive:
+                    name = PurePosixPath(member.name).name
+                    if member.isfile() and name not in ("", "..") and (content := archive.extractfile(member)):
+                        with (flat / name).open("wb") as file:
+                            shutil.copyfileobj(content, file)
+        except (tarfile.TarError, EOFError) as error:
+            raise FakeCloudError(
+                f"{path.name} is not an archive that can be unpacked",
+                detail=str(error),
+                hint=f"Choose another version, or check the index in {INDEX_VARIABLE}.",
+            ) from error
 
 
 def archives(platform: str) -> dict[str, Archive]:

@@ -73,7 +73,10 @@ def _forward(address: str, request: Request) -> Response:
     try:
         connection.request(request.method, request.path, request.body, _end_to_end(request.headers.items()))
         reply = connection.getresponse()
-        return Response(reply.status, reply.read(), _end_to_end(reply.getheaders()))
+        headers = _end_to_end(reply.getheaders())
+        if request.method == "HEAD" and (size := reply.getheader("Content-Length")):
+            headers["Content-Length"] = size
+        return Response(reply.status, reply.read(), headers)
     except (OSError, http.client.HTTPException) as error:
         return Response(HTTPStatus.BAD_GATEWAY, f"the API behind the gateway did not answer: {error}\n".encode())
     finally:
@@ -81,7 +84,15 @@ def _forward(address: str, request: Request) -> Response:
 
 
 def _end_to_end(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
-    return {name: value for name, value in headers if name.lower() not in _PER_CONNECTION}
+    return _merged((name, value) for name, value in headers if name.lower() not in _PER_CONNECTION)
+
+
+def _merged(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """A repeated header means the same as its values with commas between them."""
+    merged: dict[str, str] = {}
+    for name, value in headers:
+        merged[name] = f"{merged[name]},{value}" if name in merged else value
+    return merged
 
 
 class _Server(socketserver.ThreadingTCPServer):
@@ -103,14 +114,14 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
 
     def _serve(self) -> None:
-        headers = {name.lower(): value for name, value in self.headers.items()}
+        headers = _merged((name.lower(), value) for name, value in self.headers.items())
         try:
             response = self.server.gateway.answer(Request(self.command, self.path, headers, self._body()))
         except ValueError as error:
             response, self.close_connection = Response(400, f"malformed request: {error}\n".encode()), True
         # Go reports a refused CONNECT by its reason phrase alone.
         self.send_response(response.status, "Host refused by the gateway" if self.command == "CONNECT" else None)
-        for name, value in {**response.headers, "Content-Length": str(len(response.body))}.items():
+        for name, value in {"Content-Length": str(len(response.body)), **response.headers}.items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
@@ -120,13 +131,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _body(self) -> bytes:
         if self.headers.get("transfer-encoding", "").lower() != "chunked":
-            return self.rfile.read(int(self.headers.get("content-length", 0)))
+            return self._read(int(self.headers.get("content-length", 0)))
         body = b""
         while size := int(self.rfile.readline().split(b";")[0], 16):
-            body += self.rfile.read(size + 2)[:-2]
+            body += self._read(size)
+            self.rfile.readline()
         while self.rfile.readline().strip():
             pass
         return body
+
+    def _read(self, size: int) -> bytes:
+        """Half of a request, from a caller that was killed, could still be one that the API would carry out."""
+        if size < 0 or len(data := self.rfile.read(size)) != size:
+            raise ValueError(f"the body does not have the {size} bytes that it announced")
+        return data
 
     def log_message(self, format: str, *args: Any) -> None:  # noqa: A002
         """The journal is the log."""
