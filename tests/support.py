@@ -87,9 +87,9 @@ def write_target(folder, fault=None, **tables):
     return path
 
 
-def variant(name):
-    """The command for one of the providers in tests/variants.py."""
-    return ["{python}", str(ROOT / "tests" / "variants.py"), name]
+def variant(name, *flags):
+    """The command for one of the providers in tests/variants/."""
+    return ["{python}", str(ROOT / "tests" / "variants" / "serve.py"), name, *flags]
 
 
 def wait_for(probe, seconds=60):

@@ -15,6 +15,10 @@ def demo(
         str | None,
         typer.Option("--fault", metavar="NAME", help="Break the reference. `explain` names each rule's faults."),
     ] = None,
+    core_version: Annotated[
+        str | None,
+        typer.Option("--core-version", metavar="VERSION", help="The Karpenter release that the reference is built on."),
+    ] = None,
     out: Out = DEFAULT_OUT,
     workers: Workers = 1,
     strict: Strict = False,
@@ -23,7 +27,7 @@ def demo(
     seed: Seed = 0,
     keep: Keep = False,
 ) -> None:
-    """Check our reference implementations, to see what a run looks like."""
+    """See a run, on our reference implementations."""
     import tomli_w
 
     from conformance.report.model import Options
@@ -34,8 +38,9 @@ def demo(
     options = Options(
         patterns=tuple(patterns or ()), strict=strict, complete=complete, shuffle=shuffle, seed=seed, workers=workers
     )
-    rerun = "provider-conformance demo {}" + (f" --fault {fault}" if fault else "")
+    flags = {"--fault": fault, "--core-version": core_version}
+    rerun = "provider-conformance demo {}" + "".join(f" {flag} {value}" for flag, value in flags.items() if value)
     with tempfile.TemporaryDirectory(prefix="conformance-demo-") as folder:
         target = Path(folder, "conformance.toml")
-        target.write_text(tomli_w.dumps(demo_target(fault)), encoding="utf-8")
+        target.write_text(tomli_w.dumps(demo_target(fault, core_version)), encoding="utf-8")
         raise typer.Exit(launch(Request(target, out.expanduser(), options, keep, rerun)))

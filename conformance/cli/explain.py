@@ -28,6 +28,7 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
         *field("matters", rule.matters),
         *field("usual fix", rule.fix),
         *field("contract", f"{rule.source}\n{rule.source.url}", wrap=False),
+        *field("releases", rule.scope),
         *field("cases", ", ".join(case.name for case in rule.cases)),
         *field("needs", ", ".join(rule.needs)),
         *field("faults", ", ".join(rule.faults)),

@@ -30,6 +30,7 @@ def rules(
             "needs": rule.needs,
             "faults": rule.faults,
             "cases": [case.name for case in rule.cases if case.name],
+            "releases": rule.scope,
         }
         for rule in chosen
     ]

@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, TypeVar
+
+from conformance.core.release import EVERY_RELEASE, Release, Releases
 
 Check = TypeVar("Check", bound=Callable[..., None])
 
@@ -27,6 +29,8 @@ class Control(StrEnum):
     HOLD_TERMINATION = "HoldTermination"
     PAGE_SIZE = "SetPageSize"
     RESERVE = "Reserve"
+    LAUNCH = "Launch"
+    REGISTRATION = "Registration"
     FAULTS = "SetFault"
 
 
@@ -54,6 +58,7 @@ class Case:
     rule: str
     name: str
     needs: tuple[Control, ...]
+    applies: Releases = EVERY_RELEASE
 
     @property
     def id(self) -> str:
@@ -73,6 +78,24 @@ class Rule:
     cases: tuple[Case, ...]
     may_need: tuple[str, ...]
     faults: tuple[str, ...]
+    applies: Releases = EVERY_RELEASE
+    other_level: tuple[Level, Releases] | None = None
+
+    def under(self, contract: str) -> "Rule":
+        """At its level in this contract, such as "karpenter v1.2.0"."""
+        release = Release.find(contract)
+        if release and self.other_level and release in self.other_level[1]:
+            return replace(self, level=self.other_level[0])
+        return self
+
+    @property
+    def scope(self) -> str:
+        """Empty for a rule that is the same in every release."""
+        parts = [str(self.applies)] if self.applies != EVERY_RELEASE else []
+        parts += [f"{case.name} {case.applies}" for case in self.cases if case.applies != self.applies]
+        if self.other_level:
+            parts.append("a {} {}".format(*self.other_level))
+        return "; ".join(parts)
 
     @property
     def suite(self) -> str:
@@ -93,14 +116,24 @@ def rule(
     faults: Sequence[str],
     needs: Sequence[Control] = (),
     may_need: Sequence[str] = (),
-    cases: Sequence[str] | Mapping[str, Sequence[Control]] = ("",),
+    cases: Sequence[str] | Mapping[str, Sequence[Control | Releases]] = ("",),
+    applies: Releases = EVERY_RELEASE,
+    other_level: tuple[Level, Releases] | None = None,
 ) -> Callable[[Check], Check]:
     """Declare a check. Its docstring's first paragraph is the rule's summary, and the rest says how it is checked.
 
     `needs` keeps a check from starting without those controls; `cases` may map each name to further ones, and the
     check gets the name as its `case` argument. `may_need` lists what the check asks for itself, if it turns out to
     apply. `faults` names faulty references that must fail it.
+
+    Outside the releases that it `applies` to, the rule is not applicable; a case may name its own. In those of
+    `other_level`, it has that level.
     """
+
+    def case(name: str, conditions: Sequence[Control | Releases]) -> Case:
+        controls = [each for each in conditions if isinstance(each, Control)]
+        releases = next((each for each in conditions if isinstance(each, Releases)), applies)
+        return Case(rule_id, name, (*needs, *controls), releases)
 
     def declare(check: Check) -> Check:
         summary, _, method = inspect.cleandoc(check.__doc__ or "").partition("\n\n")
@@ -113,9 +146,11 @@ def rule(
             matters=matters,
             fix=fix,
             source=source,
-            cases=tuple(Case(rule_id, name, (*needs, *more)) for name, more in further.items()),
+            cases=tuple(case(name, conditions) for name, conditions in further.items()),
             may_need=tuple(map(str, may_need)),
             faults=tuple(faults),
+            applies=applies,
+            other_level=other_level,
         )
         return check
 

@@ -7,7 +7,7 @@ from conformance.core.errors import SetupError, did_you_mean
 from conformance.runner import catalogue
 
 
-def demo_target(fault: str | None = None) -> dict[str, Any]:
+def demo_target(fault: str | None = None, core_version: str | None = None) -> dict[str, Any]:
     owners = {name: rule.suite for rule in catalogue.rules() for name in rule.faults}
     if fault is not None and fault not in owners:
         hint = f"{did_you_mean(fault, owners)}`provider-conformance explain ID` names a rule's faults."
@@ -18,7 +18,7 @@ def demo_target(fault: str | None = None) -> dict[str, Any]:
         # The references answer at once, so a fault need not keep the user waiting.
         "timeouts": {"converge": "2s", "terminate": "3s"},
         **{
-            name: suite.demo(fault if owners.get(fault or "") == name else None)
+            name: suite.demo(fault if owners.get(fault or "") == name else None, core_version)
             for name, suite in catalogue.suites().items()
         },
     }

@@ -87,7 +87,7 @@ class Executor:
     def _restate(self, reports: list[pytest.TestReport], case: Case, observation: Observation) -> None:
         """Make pytest's own output agree with ours. A failure that does not gate shows as expected to fail."""
         result, main = observation.result, reports[-2]
-        ruling = RuleResult.of(self._plan.rules[case.rule], [result])
+        ruling = RuleResult.of(self._plan.rules[case.rule].under(observation.subject.contract), [result])
         for report in reports:
             report.outcome, report.longrepr = "passed", None
         if result.outcome is Outcome.ERROR or breaks_gate(ruling, result, strict=self._plan.request.options.strict):

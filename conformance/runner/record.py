@@ -58,6 +58,7 @@ class Record:
 
     def result(self, rule_id: str) -> RuleResult:
         rule = self._plan.rules[rule_id]
+        rule = rule.under(self._subjects[rule.suite].contract)
         return RuleResult.of(rule, (self._cases[case.id] for case in rule.cases))
 
     def report(self) -> Report:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -15,7 +15,9 @@ from conformance.world.program import BridgedProgram
 from fakecloud.gateway.calls import Fault, FaultKind, Scope
 from fakecloud.gateway.server import Gateway
 
-__all__ = ["Cloud", "FaultKind", "Instance", "Outage", "Scope", "Stock"]
+__all__ = ["Cloud", "FaultKind", "Instance", "Outage", "Registration", "Scope", "Stock"]
+
+T = TypeVar("T")
 
 _ALSO_TAKES = {Control.TERMINATE: "Instances", Control.PAGE_SIZE: "SplitAnswers", Control.RESERVE: "CancelReservation"}
 _SPEC_HINT = "This is a fault of the cloud control, not of the provider. docs/cloud-control.md lists the operations."
@@ -29,6 +31,22 @@ class Instance(BaseModel):
     type: str = ""
     zone: str = ""
     capacity_type: str = Field("", alias="capacityType")
+
+
+class Taint(BaseModel):
+    key: str
+    effect: str = ""
+
+
+class Registration(BaseModel):
+    """The spec of the Node that an instance's kubelet would create."""
+
+    provider_id: str = Field("", alias="providerID")
+    taints: list[Taint] | None = None
+
+
+class _Node(BaseModel):
+    spec: Registration
 
 
 @dataclass(frozen=True)
@@ -105,12 +123,7 @@ class Cloud:
     def instances(self) -> list[Instance]:
         """Those that are not yet terminated."""
         listed = self._do(Control.INSTANCES) or []
-        try:
-            return [each for each in TypeAdapter(list[Instance]).validate_python(listed) if each.state != "terminated"]
-        except ValidationError as error:
-            raise SetupError(
-                "the cloud control's Instances is malformed", detail=str(error), hint=_SPEC_HINT
-            ) from error
+        return [each for each in _parse(list[Instance], listed, Control.INSTANCES) if each.state != "terminated"]
 
     def find(self, provider_id: str) -> Instance | None:
         """Providers spell one instance's ID differently, so a last segment that only one instance has will do."""
@@ -124,6 +137,22 @@ class Cloud:
     def terminate(self, instance: Instance) -> None:
         self._do(Control.TERMINATE, instance.provider_id)
         self._trace.add("cloud", f"{instance.provider_id} terminated behind the provider's back")
+
+    def launch_foreign(self, like: Instance) -> Instance:
+        """What the same provider, in another cluster of this account, would have launched. `restore` ends it."""
+        twin = _parse(Instance, self._do(Control.LAUNCH, {"like": like.provider_id, "foreign": True}), Control.LAUNCH)
+        self._undo.append(lambda: self._do(Control.TERMINATE, twin.provider_id))
+        self._trace.add("cloud", f"another cluster launched {twin.provider_id}")
+        return twin
+
+    def registration(self, instance: Instance) -> Registration | None:
+        """None if the control cannot tell from the instance's user data."""
+        node = self._do(Control.REGISTRATION, instance.provider_id)
+        return None if node is None else _parse(_Node, node, Control.REGISTRATION).spec
+
+    def calls(self, since: float) -> list[str]:
+        """The names of the provider's calls since a time on the monotonic clock, each once."""
+        return list(dict.fromkeys(call.name for call in self._require_gateway().calls(since) if not call.refused_host))
 
     def sell_out(self, *stocks: Stock) -> None:
         listed = [{"type": each.type, "zone": each.zone, "capacityType": each.capacity_type} for each in stocks]
@@ -149,12 +178,11 @@ class Cloud:
         self._undo.append(lambda: self._do(Control.RESERVE, reservation, operation="CancelReservation"))
         self._trace.add("cloud", f"{count} of {instance_type} reserved in {zone} as {reservation}")
 
-    def inject(self, kind: FaultKind, scope: Scope = Scope.EVERY_CALL) -> Outage:
-        if self._gateway is None:
-            raise Needs(Control.FAULTS)
-        outage, self.disturbed = Outage(self._gateway), True
-        self._gateway.fault = Fault(kind, scope)
-        self._trace.add("cloud", f"{scope} now fails: {kind}")
+    def inject(self, kind: FaultKind, scope: Scope = Scope.EVERY_CALL, call: str | None = None) -> Outage:
+        gateway = self._require_gateway()
+        outage, self.disturbed = Outage(gateway), True
+        gateway.fault = Fault(kind, scope, call)
+        self._trace.add("cloud", f"{call or scope} now fails: {kind}")
         return outage
 
     def clear_fault(self) -> None:
@@ -167,6 +195,11 @@ class Cloud:
         while self._undo:
             self._undo.pop()()
 
+    def _require_gateway(self) -> Gateway:
+        if self._gateway is None:
+            raise Needs(Control.FAULTS)
+        return self._gateway
+
     def _disturb(self, control: Control, setting: Any, normal: Any, story: str) -> None:
         self._do(control, setting)
         self.disturbed = True
@@ -177,3 +210,10 @@ class Cloud:
         if self._backend is None or not self.offers(control):
             raise Needs(control)
         return self._backend.control(operation or control.value, *args)
+
+
+def _parse(shape: type[T], answer: Any, control: Control) -> T:
+    try:
+        return TypeAdapter(shape).validate_python(answer)
+    except ValidationError as error:
+        raise SetupError(f"the cloud control's {control} is malformed", detail=str(error), hint=_SPEC_HINT) from error

@@ -87,9 +87,9 @@ class BridgedProgram:
         raise NoStart(message, detail=process.tail() or "(it printed nothing)", hint=hint)
 
     def stop(self) -> None:
-        if self._process:
-            self._process.stop()
-            self._process = None
+        process, self._process = self._process, None
+        if process:
+            process.stop()
         self._socket.unlink(missing_ok=True)
 
     def call(self, name: str, method: str, *args: Any) -> Reply:

@@ -71,6 +71,12 @@ class Site:
     def cloud(self, trace: Trace) -> Cloud:
         return Cloud(self._backend, self.gateway if self._aws else None, trace)
 
+    def reset_cloud(self) -> None:
+        """End the instances that a check lost track of. Only in our own fake is every instance known to be ours."""
+        if self._aws:
+            for instance in self._aws.control("Instances"):
+                self._aws.control("Terminate", instance["providerID"])
+
     def require_alive(self) -> None:
         self.cluster.require_alive()
         if self._aws:

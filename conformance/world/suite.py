@@ -18,5 +18,5 @@ class Suite:
     prepare: Callable[[Target, Path, Callable[[str], None]], list[str]]
     """Checks the target's files and builds into a folder, saying what it does. Returns the command to run."""
     world: type[World]
-    demo: Callable[[str | None], dict[str, Any]]
-    """Its table in a target file for the reference, or for the reference with this fault."""
+    demo: Callable[[str | None, str | None], dict[str, Any]]
+    """Its table in a target file for the reference, given a fault and a --core-version, either of which may be None."""

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.core.errors import Problem, SetupError
-from conformance.core.findings import Crash, Needs
+from conformance.core.findings import Crash, Needs, NotApplicable
 from conformance.core.outcome import Subject
+from conformance.core.release import Release
 from conformance.core.rule import Case
 from conformance.core.text import Scrubber
 from conformance.core.trace import Trace
@@ -76,8 +77,8 @@ class World(ABC):
         """Learn what the implementation is, once it first answers."""
 
     @abstractmethod
-    def await_ready(self) -> None:
-        """Return once a check can begin."""
+    def await_ready(self, case: Case) -> None:
+        """Return once this check can begin. Raise Blocked if the implementation has failed a start-up duty."""
 
     def start(self) -> None:
         self.site = site = Site(self.target, self._materials.binaries, self.scratch, self._stack)
@@ -92,9 +93,11 @@ class World(ABC):
     def begin(self, case: Case) -> None:
         self.trace = Trace()
         self.cloud = self.site.cloud(self.trace)
+        if (release := Release.find(self.subject.contract)) and release not in case.applies:
+            raise NotApplicable(f"it applies {case.applies}")
         if missing := [control for control in case.needs if not self.cloud.offers(control)]:
             raise Needs(*missing)
-        self._bring_up()
+        self._bring_up(lambda: self.await_ready(case))
         self.trace.began = time.monotonic()
 
     def restart(self) -> None:
@@ -122,6 +125,7 @@ class World(ABC):
         self.cloud.restore()
         while self._cleanups:
             self._cleanups.pop()()
+        self.site.reset_cloud()
         if self._tainted or self.cloud.disturbed:
             self.implementation.stop()
         self._tainted = False
@@ -136,13 +140,12 @@ class World(ABC):
     def close(self) -> None:
         self._stack.close()
 
-    def _bring_up(self, first: Callable[[], None] = lambda: None) -> None:
+    def _bring_up(self, then: Callable[[], None]) -> None:
         began = time.monotonic()
         try:
             if not self.implementation.started:
                 self.implementation.start()
-            first()
-            self.await_ready()
+            then()
         except Crash as crash:
             self.site.require_alive()
             hint = "It must stay up with nothing asked of it. Its output is above."

@@ -43,6 +43,8 @@ def test_it_loads_no_heavy_library(tmp_path, args):
         (["run", "--out", "conformance.toml/out"], "choose a folder that you can write to with --out"),
         (["run", "--frobnicate"], "No such option"),
         (["demo", "--fault", "no-ark"], "Did you mean no-arch?"),
+        (["demo", "--core-version", "0.35"], "Give a release from 0.36"),
+        (["demo", "--core-version", "latest"], "cannot be built on Karpenter 'latest'"),
         (["explain", "round-trip"], "Did you mean karpenter.get.round-trip?"),
         (["rules", "nothing"], "no rule matches"),
     ],

@@ -20,8 +20,8 @@ def test_the_reference_is_conformant(tmp_path, options):
     assert done.code == 0, done.output
     assert done.report["verdicts"] == {"karpenter": "conformant"}
     assert list(done.results) == [rule.id for rule in catalogue.rules()]
-    assert {each["outcome"] for each in done.results.values()} <= {"passed", "not-applicable"}
-    assert not [each["id"] for each in done.results.values() if each["outcome"] != "passed" and not each["message"]]
+    others = {rule: each["outcome"] for rule, each in done.results.items() if each["outcome"] != "passed"}
+    assert others == {"karpenter.meta.node-class-gvks": "not-applicable"}
     assert [done.stdout.count(f" {rule}\n") + done.stdout.count(f" {rule}  ") for rule in done.results] == [1] * len(
         done.results
     )

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import json
 import shutil
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -24,16 +25,18 @@ LAUNCHER = (
 class Stack:
     """Runs checks on the product's own bench, with the fixtures of the suite's conftest."""
 
-    def __init__(self, suite, folder, binaries, scratch):
+    def __init__(self, suite, folder, binaries, ready="60s"):
+        self._scratch = scratch = make_scratch()
         self._choice = folder / "provider.json"
         command = ["{python}", "-c", LAUNCHER, str(self._choice)]
-        target = write_target(folder, timeouts={"converge": "1s", "terminate": "1s"})
+        target = write_target(folder, timeouts={"converge": "1s", "terminate": "1s", "ready": ready})
         self._plan = Plan.of(Request(target, folder / "out", Options()))
         self._bench = Bench(self._plan, {suite: Materials(binaries, command)}, scratch, "")
         self._fixtures = importlib.import_module(f"conformance.suites.{suite}.checks.conftest")
         self._world = None
 
     def use(self, command):
+        """The provider must be built on the same release as the first that this stack ran."""
         self._choice.write_text(json.dumps(command[1:]))
         if self._world:
             self._world.implementation.stop()
@@ -43,18 +46,23 @@ class Stack:
         results = {}
         for case in select(list(self._plan.rules.values()), patterns):
             results.setdefault(case.rule, []).append(self._run(case))
-        return {rule: RuleResult.of(self._plan.rules[rule], cases) for rule, cases in results.items()}
+        rules = {rule: self._plan.rules[rule].under(self._contract) for rule in results}
+        return {rule: RuleResult.of(rules[rule], cases) for rule, cases in results.items()}
 
     def close(self):
         self._bench.close()
+        shutil.rmtree(self._scratch)
 
     def _run(self, case):
+        ending = None
         try:
             self._world = self._bench.begin(case)
             self._call(catalogue.checks()[case.rule], {"world": self._world, "case": case.name})
-        except Exception as ending:  # noqa: BLE001
-            return self._bench.conclude(case, ending).result
-        return self._bench.conclude(case, None).result
+        except Exception as error:  # noqa: BLE001
+            ending = error
+        observation = self._bench.conclude(case, ending)
+        self._contract = observation.subject.contract
+        return observation.result
 
     def _call(self, function, known):
         names = inspect.signature(function).parameters
@@ -66,8 +74,15 @@ class Stack:
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory, binaries):
-    scratch = make_scratch()
-    shared = Stack("karpenter", tmp_path_factory.mktemp("stack"), binaries, scratch)
-    yield shared
-    shared.close()
-    shutil.rmtree(scratch)
+    """For providers that are built on the newest release."""
+    with closing(Stack("karpenter", tmp_path_factory.mktemp("stack"), binaries)) as shared:
+        yield shared
+
+
+@pytest.fixture
+def new_stack(tmp_path_factory, binaries):
+    """Makes stacks that no other provider has touched, for another release or for start-up."""
+    with ExitStack() as made:
+        yield lambda **options: made.enter_context(
+            closing(Stack("karpenter", tmp_path_factory.mktemp("stack"), binaries, **options))
+        )

@@ -3,10 +3,12 @@
 import pytest
 
 from conformance.core.outcome import Outcome, Reason
+from conformance.runner import catalogue
 from tests.support import variant
 
-STATIC = ["*.name*", "*-defined", "*-declared", "*.overhead-*", "*.allocatable-*"]
+STATIC = ["*.instance-types.name*", "*-defined", "*-declared", "*.overhead-*", "*.allocatable-*"]
 OFFERINGS = ["*.unique", "*.required-keys", "*.single-valued", "*.keys-well-known", "*.within-type", "*.price-sane"]
+SIZING = ["*.create.allocatable", "*.capacity-matches-type", "*.fits-requests", "*.cheapest"]
 
 
 @pytest.mark.parametrize(
@@ -16,7 +18,21 @@ OFFERINGS = ["*.unique", "*.required-keys", "*.single-valued", "*.keys-well-know
             "Zoneless",
             [*STATIC, *OFFERINGS, "*.resolved-labels", "*.unavailable-still-listed", "*.marked-after-ice/spot"],
         ),
-        ("OddCatalogue", [*STATIC, *OFFERINGS, "*.provider-id"]),
+        ("Zoneless", ["*.honours-requirements", "*.matches-offering", "*.labels-truthful", "*.unsatisfiable", *SIZING]),
+        ("OddCatalogue", [*STATIC, *OFFERINGS, "*.provider-id", "*.matches-offering", *SIZING]),
+        ("FiltersTypesByPool", [*STATIC, *OFFERINGS, "*.honours-requirements", *SIZING]),
+        ("SeesReadinessLate", ["*.nodeclass-not-ready"]),
+        ("ShortageWrapsNotReady", ["*.insufficient-capacity/spot", "*.unsatisfiable"]),
+        ("ParsesIdsStrictly", ["*.get.not-found", "*.not-found-when-gone"]),
+        ("Terse", ["*.round-trip", "*.includes-created/one-page", "*.excludes-gone", "*.fresh-not-drifted/spot"]),
+        ("TagsInTheBackground", ["*.round-trip", "*.includes-created/one-page", "*.not-found-when-gone"]),
+        ("SeesInstancesThroughNodes", ["*.round-trip", "*.list.*", "*.fresh-not-drifted/spot", "*.terminates"]),
+        ("InstanceGoesWithItsNode", ["*.terminates", "*.not-found-when-gone"]),
+        ("SweepsUnclaimedInstances", ["*.includes-created/one-page", "*.terminates"]),
+        ("MarksGoneInstances", ["*.excludes-gone", "*.empty-ok"]),
+        ("UndoesAFailedLaunch", ["*.no-leak"]),
+        ("FailsBeforeItSucceeds", ["*.distinct-ids", "*.unsatisfiable", "*.no-leak", "*.no-type-requirement"]),
+        ("LaunchesInTheBackground", ["*.unsatisfiable"]),
         ("NestsErrors", ["*.insufficient-capacity/spot", "*.nodeclass-not-ready"]),
         ("FailsBeforeItSucceeds", ["*.provider-id", "*.insufficient-capacity/spot", "*.nodeclass-not-ready"]),
         ("FailsBeforeItSucceeds", ["*.marked-after-ice/spot"]),
@@ -32,6 +48,27 @@ def test_it_passes(stack, provider, patterns):
     results = stack.check(*patterns)
 
     assert {rule: each.cases for rule, each in results.items() if each.outcome is not Outcome.PASSED} == {}
+
+
+def test_a_cloud_without_prices_or_regions_only_warns(stack):
+    stack.use(variant("Free"))
+    results = stack.check(*STATIC, *OFFERINGS, *SIZING)
+    stack.use(catalogue.suites()["karpenter"].demo("no-region", None)["command"])
+    results |= stack.check("*-defined")
+
+    failed = {rule.rpartition(".")[2]: each.level for rule, each in results.items() if each.outcome is Outcome.FAILED}
+    assert failed == {"price-sane": "SHOULD", "well-known-defined": "SHOULD"}
+    assert results["karpenter.create.cheapest"].outcome is Outcome.NOT_APPLICABLE
+
+
+@pytest.mark.parametrize(
+    ("provider", "outcomes"),
+    [("LeavesTheIdToACcm", ["not-applicable", "passed"]), ("BakesTheKubeletIntoItsImage", ["not-run", "not-run"])],
+)
+def test_a_node_is_judged_only_on_what_its_user_data_says(stack, provider, outcomes):
+    stack.use(variant(provider))
+
+    assert [each.outcome for each in stack.check("karpenter.node").values()] == outcomes
 
 
 def test_a_stale_get_passes_with_a_note(stack):

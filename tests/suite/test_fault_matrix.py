@@ -7,8 +7,11 @@ import pytest
 
 from conformance.core.outcome import Outcome
 from conformance.runner import catalogue
+from conformance.suites.karpenter.faults import FAULTS
+from conformance.suites.karpenter.reference.provider import Provider
 
 SIMPLEST = "karpenter.instance-types.non-empty"
+START_UP = ["karpenter.meta.nodeclass-ready"]
 
 
 @pytest.mark.parametrize("suite", catalogue.suites())
@@ -19,13 +22,16 @@ def test_every_fault_belongs_to_exactly_one_rule(suite):
 
 
 @pytest.mark.parametrize("rule", catalogue.rules(), ids=lambda rule: rule.id)
-def test_the_rule_fails_on_its_faults(rule, stack):
+def test_the_rule_fails_on_its_faults(rule, stack, new_stack):
     assert rule.faults, "every rule needs a fault that it catches"
     caught = set()
+    stacks = {Provider.core_version: new_stack(ready="2s") if rule.id in START_UP else stack}
 
     for fault in rule.faults:
-        stack.use(catalogue.suites()[rule.suite].demo(fault)["command"])
-        if rule.id != SIMPLEST:
+        version = FAULTS[fault].core_version
+        stack = stacks[version] = stacks.get(version) or new_stack()
+        stack.use(catalogue.suites()[rule.suite].demo(fault, None)["command"])
+        if rule.id not in (SIMPLEST, *START_UP):
             assert stack.check(SIMPLEST)[SIMPLEST].outcome is Outcome.PASSED, f"{fault} breaks everything"
         cases = stack.check(rule.id)[rule.id].cases
 

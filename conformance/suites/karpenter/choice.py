@@ -5,8 +5,18 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from conformance.core.findings import NotApplicable, given, require
-from conformance.suites.karpenter.instance_types import InstanceType, InstanceTypes, Offering, quantity
-from conformance.suites.karpenter.requirements import ON_DEMAND, Requirements, compatible, conflicts
+from conformance.core.text import some
+from conformance.suites.karpenter.instance_types import InstanceType, InstanceTypes, Offering, Resources, quantity, show
+from conformance.suites.karpenter.requirements import (
+    CAPACITY_TYPE,
+    INSTANCE_TYPE,
+    ON_DEMAND,
+    ZONE,
+    Requirement,
+    Requirements,
+    compatible,
+    conflicts,
+)
 from conformance.world.cloud import Stock
 
 REQUESTS = {"cpu": "100m", "memory": "64Mi", "pods": "1"}
@@ -15,13 +25,26 @@ REQUESTS = {"cpu": "100m", "memory": "64Mi", "pods": "1"}
 @dataclass(frozen=True)
 class Choice:
     types: tuple[str, ...]
+    """Empty for any, as in a static NodePool."""
     capacity_type: str = ""
     """Empty only for a provider whose offerings have none."""
     zone: str = ""
     """Empty for any."""
+    further: tuple[tuple[str, Requirement], ...] = ()
+    """Requirements from the NodePool or the pods."""
+    requests: tuple[tuple[str, str], ...] = tuple(REQUESTS.items())
 
     def __str__(self) -> str:
-        return ", ".join(filter(None, [" or ".join(self.types), self.capacity_type, self.zone]))
+        further = some([f"{key} {requirement}" for key, requirement in self.further], 2)
+        requests = [f"{name} {amount}" for name, amount in self.requests if amount != REQUESTS.get(name)]
+        return ", ".join(filter(None, [" or ".join(self.types), self.capacity_type, self.zone, further, *requests]))
+
+    def requirements(self) -> Requirements:
+        wanted = {INSTANCE_TYPE: self.types, CAPACITY_TYPE: [self.capacity_type], ZONE: [self.zone]}
+        return {key: Requirement.one_of(*values) for key, values in wanted.items() if any(values)} | dict(self.further)
+
+    def asking(self, amounts: Resources) -> "Choice":
+        return replace(self, requests=tuple((REQUESTS | {name: show(each) for name, each in amounts.items()}).items()))
 
     def stocks(self) -> list[Stock]:
         return [Stock(name, self.zone, self.capacity_type) for name in self.types]
@@ -71,12 +94,16 @@ class Menu:
 
     def one_offering(self, capacity_type: str | None = None) -> Choice:
         choice = self.cheapest(capacity_type)
-        zones = (
-            offering.zone
+        return replace(choice, zone=self.within(choice)[0][1].zone)
+
+    def within(self, choice: Choice) -> list[tuple[InstanceType, Offering]]:
+        """The usable offerings that a claim for this permits, cheapest first."""
+        wanted = choice.requirements()
+        return [
+            (each, offering)
             for each, offering in self._usable
-            if each.name in choice.types and offering.capacity_type == choice.capacity_type
-        )
-        return replace(choice, zone=next(zones))
+            if (not choice.types or each.name in choice.types) and not conflicts(wanted, offering.requirements)
+        ]
 
     def capacity_types(self, name: str) -> list[str]:
         return sorted({offering.capacity_type for each, offering in self._usable if each.name == name})

@@ -1,16 +1,20 @@
 """NodeClaims and their Nodes in the API server, kept as core keeps them. Providers read them there."""
 
-from dataclasses import dataclass
+import datetime
+from dataclasses import dataclass, field
 
 from conformance.core.findings import Blocked
-from conformance.suites.karpenter.choice import REQUESTS, Choice
+from conformance.suites.karpenter.choice import Choice
 from conformance.suites.karpenter.client import provider_id
-from conformance.suites.karpenter.requirements import CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, ZONE
+from conformance.suites.karpenter.generation import NODE_CLASS_LABEL
+from conformance.suites.karpenter.instance_types import Resources, resources
+from conformance.suites.karpenter.requirements import NODE_POOL, of_labels
 from conformance.suites.karpenter.world import KarpenterWorld
 from fakecloud.cluster.api import ApiError, Object, reference
 
 _FINALIZER = "karpenter.sh/termination"
 _CONFLICT = 409
+_INVALID = 422
 
 
 @dataclass
@@ -20,28 +24,32 @@ class Claim:
     id: str = ""
     """The provider ID, once Create has given one."""
     launched: bool = False
+    labels: dict[str, str] = field(default_factory=dict)
+    """With Create's merged in."""
+    labels_refused: str = ""
+    """The API server's words, if it would not store them."""
+    terminating: bool = False
+    """Whether the provider has accepted a Delete."""
     released: bool = False
-    """Whether the provider has said that its instance is gone."""
+    """Whether the provider has said what core takes to mean that its instance is gone."""
 
-    @property
-    def labels(self) -> dict[str, str]:
-        return dict(self.stored["metadata"]["labels"])
+    def amounts(self, name: str) -> Resources:
+        """Its status.capacity or status.allocatable."""
+        return resources((self.stored.get("status") or {}).get(name))
 
 
 class Claims:
     def __init__(self, world: KarpenterWorld) -> None:
         self._world = world
         self._api = world.site.cluster.api
-        node_class = world.node_class.reference
-        self.pool_labels = {
-            NODE_POOL: world.pool["metadata"]["name"],
-            f"{node_class['group']}/{node_class['kind'].lower()}": node_class["name"],
-        }
+        self.pool_labels = {NODE_POOL: world.pool["metadata"]["name"]}
+        if world.provider.release >= NODE_CLASS_LABEL:
+            self.pool_labels[f"{world.node_class.group}/{world.node_class.kind.lower()}"] = world.node_class.name
+        self.pool_requirements = of_labels(self.pool_labels)
 
     def new(self, choice: Choice) -> Claim:
         pool = self._world.pool
-        wanted = {INSTANCE_TYPE: list(choice.types), CAPACITY_TYPE: [choice.capacity_type], ZONE: [choice.zone]}
-        wanted |= {key: [value] for key, value in self.pool_labels.items()}
+        wanted = {**choice.requirements(), **self.pool_requirements}
         owner = {key: pool[key] for key in ("apiVersion", "kind")} | {
             key: pool["metadata"][key] for key in ("name", "uid")
         }
@@ -56,9 +64,10 @@ class Claims:
             },
             "spec": {
                 "nodeClassRef": self._world.node_class.reference,
-                "resources": {"requests": REQUESTS},
+                "resources": {"requests": dict(choice.requests)},
                 "requirements": [
-                    {"key": key, "operator": "In", "values": values} for key, values in wanted.items() if all(values)
+                    {"key": key, "operator": each.operator, "values": sorted(each.values)}
+                    for key, each in wanted.items()
                 ],
             },
         }
@@ -71,14 +80,30 @@ class Claims:
         """Merge Create's result into the claim, whose own labels win."""
         claim.launched, claim.id = True, provider_id(created)
         metadata, status = (created or {}).get("metadata") or {}, (created or {}).get("status") or {}
-        labels = (metadata.get("labels") or {}) | claim.labels
+        claim.labels = (metadata.get("labels") or {}) | claim.stored["metadata"]["labels"]
         kept = {key: status[key] for key in ("providerID", "imageID", "capacity", "allocatable") if key in status}
         try:
             # The ID goes first: providers terminate instances that no claim owns.
-            self._patch(claim, {"status": kept}, status=True)
-            self._patch(claim, {"metadata": {"labels": labels, "annotations": metadata.get("annotations") or {}}})
+            self._patch(claim, {"status": kept | _conditions(claim, "Launched")}, status=True)
+            self._patch(claim, {"metadata": {"annotations": metadata.get("annotations") or {}}})
         except ApiError as error:
-            raise _refused("the labels and status that Create returned", error) from error
+            raise _refused("the annotations and status that Create returned", error) from error
+        claim.labels_refused = self._refusal(claim, {"metadata": {"labels": claim.labels}})
+
+    def set_condition(self, claim: Claim, kind: str, status: str, reason: str, message: str) -> str:
+        """Returns the API server's words if the provider's own CRD refuses it."""
+        changes = {"status": _conditions(claim, kind, status=status, reason=reason, message=message)}
+        return self._refusal(claim, changes, status=True)
+
+    def register(self, claim: Claim) -> None:
+        """Give the claim a Node, unless it has one. Being our own, it proves nothing about registration."""
+        if self._nodes(claim):
+            return
+        name = claim.stored["metadata"]["name"]
+        metadata = {"name": name, "labels": claim.stored["metadata"]["labels"]}
+        self._api.create(reference("v1", "Node") | {"metadata": metadata, "spec": {"providerID": claim.id}})
+        self._patch(claim, {"status": {"nodeName": name, **_conditions(claim, "Registered")}}, status=True)
+        self._world.trace.add("cluster", f"Node {name} has registered as {claim.id}")
 
     def is_deleted(self, claim: Claim) -> bool:
         current = self._api.get(claim.stored)
@@ -108,6 +133,15 @@ class Claims:
     def _patch(self, claim: Claim, changes: Object, *, status: bool = False) -> None:
         claim.stored = self._api.patch(claim.stored, changes, status=status) or claim.stored
 
+    def _refusal(self, claim: Claim, changes: Object, *, status: bool = False) -> str:
+        try:
+            self._patch(claim, changes, status=status)
+        except ApiError as error:
+            if error.status != _INVALID:
+                raise
+            return error.message
+        return ""
+
     def _nodes(self, claim: Claim) -> list[Object]:
         nodes = self._api.list(reference("v1", "Node")) if claim.id else []
         return [node for node in nodes if node["spec"].get("providerID") == claim.id]
@@ -128,5 +162,15 @@ class Claims:
                 return
 
 
+def _conditions(claim: Claim, kind: str, **fields: str) -> Object:
+    """The part of a status that adds this condition to the claim's."""
+    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    added = {"type": kind, "status": "True", "reason": kind, "message": "", "lastTransitionTime": now} | fields
+    others = [each for each in (claim.stored.get("status") or {}).get("conditions") or [] if each["type"] != kind]
+    return {"conditions": [*others, added]}
+
+
 def _refused(what: str, error: ApiError) -> Exception:
-    return Blocked(f"this needs the API server to accept {what}", got=error.message) if error.status == 422 else error
+    if error.status != _INVALID:
+        return error
+    return Blocked(f"this needs the API server to accept {what}", got=error.message)

@@ -1,15 +1,16 @@
 """Calls a provider's CloudProvider methods through the bridge, and writes each call into the trace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
-from conformance.bridge.protocol import Failure
+from conformance.bridge.protocol import Failure, Link
 from conformance.core.errors import SetupError
 from conformance.core.findings import Crash
-from conformance.core.text import count
-from conformance.suites.karpenter.generation import CORE_MODULE, NEWEST, Generation
+from conformance.core.release import Release
+from conformance.core.text import count, some
+from conformance.suites.karpenter.generation import CORE_MODULE, NEWEST
 from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.world.cloud import Outage
 from conformance.world.program import NoStart
@@ -56,6 +57,10 @@ class Answer(Generic[T]):
         return next((kind for kind in (Typed.NO_CAPACITY, Typed.NOT_READY) if self.has(kind)), None)
 
     @property
+    def create_error(self) -> Link | None:
+        return self.error.find(_ERRORS_PACKAGE, "CreateError") if self.error else None
+
+    @property
     def in_full(self) -> str:
         if self.error is None:
             return self.shown
@@ -64,13 +69,30 @@ class Answer(Generic[T]):
         return f'{self}: "{message}"\nchain: {" > ".join(links)}'
 
 
+@dataclass(frozen=True)
+class NodeClassKind:
+    kind: str
+    """Empty for nil."""
+    api_version: str = ""
+    """Known only before 1.0, when these were GVKs. Since then they are empty objects, named by their Go type."""
+
+    def __str__(self) -> str:
+        return f"{self.api_version} {self.kind}".strip() or "nil"
+
+    @classmethod
+    def from_go(cls, fields: Object | None) -> "NodeClassKind":
+        if fields and "Kind" in fields:
+            return cls(fields["Kind"], f"{fields['Group']}/{fields['Version']}".lstrip("/"))
+        return cls(fields["type"] if fields else "")
+
+
 def provider_id(claim: Object | None) -> str:
     return str(((claim or {}).get("status") or {}).get("providerID") or "")
 
 
 class Provider:
-    def __init__(self, world: World, generation: Generation) -> None:
-        self.generation = generation
+    def __init__(self, world: World, release: Release) -> None:
+        self.release = release
         self._world = world
 
     def get_instance_types(self, pool: Object) -> Answer[InstanceTypes]:
@@ -87,6 +109,22 @@ class Provider:
 
     def delete(self, claim: Object) -> Answer[None]:
         return self._call("Delete", provider_id(claim), [claim], _as_is, lambda _: "nil")
+
+    def is_drifted(self, claim: Object) -> Answer[str]:
+        return self._call("IsDrifted", provider_id(claim), [claim], lambda reason: reason or "", _quoted)
+
+    def name(self) -> str:
+        return self._call("Name", "", [], str, _quoted).value
+
+    def repair_policies(self) -> Sequence[Object]:
+        shown = self._call("RepairPolicies", "", [], lambda each: each or [], lambda each: f"{len(each)} of them")
+        return shown.value
+
+    def node_classes(self) -> Sequence[NodeClassKind]:
+        def parse(items: Any) -> Sequence[NodeClassKind]:
+            return [NodeClassKind.from_go(each) for each in items or ()]
+
+        return self._call("GetSupportedNodeClasses", "", [], parse, lambda kinds: f"[{some(map(str, kinds))}]").value
 
     def well_known_labels(self) -> set[str]:
         return set(self._global("WellKnownLabels") or ())
@@ -127,7 +165,7 @@ class Provider:
 
     def _instance_types(self, result: Any) -> InstanceTypes:
         try:
-            types = InstanceTypes.from_go(result, self.generation)
+            types = InstanceTypes.from_go(result, self.release)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise SetupError(
                 "GetInstanceTypes returned a shape that these checks do not know",
@@ -142,6 +180,10 @@ class Provider:
 
 def _as_is(result: Any) -> Any:
     return result
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"'
 
 
 def _show_claim(claim: Object | None) -> str:

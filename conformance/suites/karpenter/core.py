@@ -1,17 +1,18 @@
-"""Plays Karpenter's core: lists types, launches claims and deletes them in the order that its controllers do."""
+"""Plays Karpenter's core: lists types and launches claims as its controllers do."""
 
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 
 from conformance.core.errors import Problem, SetupError
-from conformance.core.findings import Breach, Crash, given, require
+from conformance.core.findings import Crash, given, require
 from conformance.core.rule import Control
 from conformance.core.waiting import attempts, eventually
 from conformance.suites.karpenter.choice import Choice, Menu
 from conformance.suites.karpenter.claims import Claim, Claims
-from conformance.suites.karpenter.client import Answer, provider_id
+from conformance.suites.karpenter.client import Answer
 from conformance.suites.karpenter.instance_types import InstanceTypes
-from conformance.suites.karpenter.requirements import Requirement
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world.cloud import Instance
 from fakecloud.cluster.api import Object
@@ -47,8 +48,7 @@ class Core:
             return self.await_types()
 
     def menu(self) -> Menu:
-        pool = {key: Requirement.one_of(value) for key, value in self.claims.pool_labels.items()}
-        return Menu(self.types(), pool, self._provider.well_known_labels())
+        return Menu(self.types(), self.claims.pool_requirements, self._provider.well_known_labels())
 
     # Launching.
 
@@ -64,6 +64,23 @@ class Core:
             self.claims.record_launch(claim, answer.value)
         return answer
 
+    def attempt_together(self, claims: Sequence[Claim]) -> None:
+        """One call to Create for each, all at once."""
+
+        def attempt(claim: Claim, outcome: Future[object]) -> None:
+            try:
+                outcome.set_result(self.attempt(claim))
+            except Exception as error:  # noqa: BLE001 (it is raised again below)
+                outcome.set_exception(error)
+
+        outcomes: list[Future[object]] = [Future() for _ in claims]
+        for pair in zip(claims, outcomes, strict=True):
+            # Not a pool, whose threads would keep an interrupted run from ending while a call hangs.
+            threading.Thread(target=attempt, args=pair, daemon=True).start()
+        for error in [outcome.exception() for outcome in outcomes]:
+            if error:
+                raise error
+
     def keep_trying(self, choice: Choice) -> Iterator[tuple[Claim, Answer[Object | None]]]:
         """Each item is one more call to Create. As in core, a claim is retried after a plain error, else replaced."""
         while True:
@@ -72,7 +89,7 @@ class Core:
                 answer = self.attempt(claim)
                 yield claim, answer
 
-    def create(self, choice: Choice) -> tuple[Claim, Answer[Object | None]]:
+    def await_success(self, choice: Choice) -> tuple[Claim, Answer[Object | None]]:
         """The first try that succeeds."""
         tries = self.keep_trying(choice)
 
@@ -81,31 +98,21 @@ class Core:
             require(not answer.error, f"Create({choice}) failed", expected="success", got=answer.in_full)
             return claim, answer
 
-        with given("a launch to succeed"):
-            return eventually(self._deadlines.converge.sparingly(), created)
+        return eventually(self._deadlines.converge.sparingly(), created)
 
-    def launch(self) -> Claim:
-        claim, answer = self.create(self.menu().cheapest(types=3))
+    def create(self, choice: Choice) -> tuple[Claim, Answer[Object | None]]:
+        """Likewise, for a check that is about what Create returns, and not about whether it succeeds."""
+        with given("a launch to succeed"):
+            return self.await_success(choice)
+
+    def launch(self, choice: Choice | None = None) -> Claim:
+        """A claim that core could have stored, for a check about what happens next."""
+        claim, answer = self.create(choice or self.menu().cheapest(types=3))
+        with given("the API server to accept Create's labels", rule="karpenter.create.labels-valid"):
+            require(not claim.labels_refused, claim.labels_refused)
         with given("a provider ID from Create", rule="karpenter.create.provider-id"):
             require(claim.id, f"Create returned {answer}")
         return claim
-
-    def launch_visible(self) -> Claim:
-        """An instance that Get has found, so that a NotFound afterwards is not just a read that lags."""
-        claim = self.launch()
-        with given("Get to find a live instance", rule="karpenter.get.round-trip"):
-            self.await_found(claim)
-        return claim
-
-    def await_found(self, claim: Claim) -> None:
-        def found() -> None:
-            answer = self._provider.get(claim.id)
-            if answer.error or provider_id(answer.value) != claim.id:
-                self._provider.list()  # Some providers fill their cache only here.
-                wrong = "did not find" if answer.error else "returned another provider ID for"
-                raise Breach(f"Get {wrong} an instance that Create had launched", expected=claim.id, got=answer.in_full)
-
-        eventually(self._deadlines.converge, found)
 
     def instance_of(self, claim: Claim) -> Instance:
         """The cloud's own view of a launch. If it has none, the two are not talking about one cloud."""
@@ -117,48 +124,6 @@ class Core:
             detail=f"Create returned {claim.id}",
             hint="Check that [cloud] tier names the cloud that the provider really calls, and its endpoint in `env`.",
         )
-
-    # Deleting.
-
-    def finalize(self, claim: Claim, gone: Callable[[], bool] = lambda: False) -> Answer[None]:
-        """Delete until NotFound while the Node terminates, then again once it is gone. Returns the last answer.
-
-        Stops early if the deadline passes, or once `gone` holds.
-        """
-        self.claims.begin_deletion(claim)
-        answer = self._delete_until_not_found(claim, gone)
-        if answer.not_found:
-            self.claims.release_nodes(claim)
-            answer = self._delete_until_not_found(claim, gone)
-        claim.released = answer.not_found
-        return answer
-
-    def lose(self, claim: Claim) -> None:
-        """The instance ends behind the provider's back."""
-        self._world.cloud.terminate(self.instance_of(claim))
-        try:
-            self.await_gone(claim)
-        except Breach as breach:
-            hint = "This is a fault of the cloud control, not of the provider."
-            raise SetupError("the cloud control still lists an instance after Terminate", hint=hint) from breach
-
-    def await_gone(self, claim: Claim) -> None:
-        def gone() -> None:
-            instance = self._world.cloud.find(claim.id)
-            state = f"{claim.id} is {instance.state}" if instance else ""
-            require(
-                instance is None, "the instance outlived its deletion", expected="the instance to be gone", got=state
-            )
-
-        eventually(self._deadlines.terminate, gone)
-        self._world.trace.add("cloud", f"{claim.id} is gone")
-
-    def _delete_until_not_found(self, claim: Claim, gone: Callable[[], bool]) -> Answer[None]:
-        for _ in attempts(self._deadlines.terminate):
-            answer = self._provider.delete(claim.stored)
-            if answer.not_found or gone():
-                break
-        return answer
 
     # Cleaning up.
 

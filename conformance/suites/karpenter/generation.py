@@ -1,35 +1,35 @@
-"""Which release of Karpenter's core a provider is built on. It is judged by that release's contract."""
+"""Where Karpenter's contract changed, and which release of its core a provider is built on."""
 
 import re
-from dataclasses import dataclass
 
 from conformance.bridge.protocol import Module
-from conformance.core.errors import SetupError
+from conformance.core.errors import Problem, SetupError
+from conformance.core.release import Release, between
 
 CORE_MODULE = "sigs.k8s.io/karpenter"
 
-
-@dataclass(frozen=True, order=True)
-class Generation:
-    major: int
-    minor: int
-
-    def __str__(self) -> str:
-        return f"{self.major}.{self.minor}"
-
-    @classmethod
-    def parse(cls, version: str) -> "Generation | None":
-        """None for (devel), and for the v0.0.0 pseudo-version of an untagged commit."""
-        found = re.match(r"v?(\d+)\.(\d+)", version)
-        return cls(int(found[1]), int(found[2])) if found and found.groups() != ("0", "0") else None
-
-
-OLDEST = Generation(1, 3)
-NEWEST = Generation(1, 15)
-HUGEPAGES_OFF_MEMORY = Generation(1, 7)
-DYNAMIC_RESOURCES = Generation(1, 14)
-OVERRIDES_REPLACE = Generation(1, 15)
+OLDEST = Release(0, 36)
+OFFERING_REQUIREMENTS = Release(0, 37)
+"""Before this, an offering has a Zone and a CapacityType."""
+V1 = Release(1, 0)
+"""Before this the API is v1beta1, a NodeClass needs no Ready condition, and nil from Delete means done."""
+NODE_CLASS_LABEL = TYPE_DRIFT = REPAIR_POLICIES = CREATE_ERROR = Release(1, 1)
+CREATE_ERROR_REASON = Release(1, 2)
+POLLS_DELETE = RESERVATIONS = Release(1, 3)
+HUGEPAGES_OFF_MEMORY = Release(1, 7)
+STATIC_POOLS = Release(1, 8)
+INCLUSIVE_BOUNDS = Release(1, 9)
+DYNAMIC_RESOURCES = Release(1, 14)
+OVERRIDES_REPLACE = Release(1, 15)
 """In 1.14 an offering's overrides are added to the type's values, whatever the doc comment says."""
+REPAIR_ACTIONS = Release(1, 15)
+NEWEST = Release(1, 15)
+
+POLLS_GET = between(V1, POLLS_DELETE)
+"""Core calls Delete until it is accepted, then Get until NotFound."""
+DEMANDS_TAINT = (
+    between(V1, Release(1, 0, 6)) | between(Release(1, 1), Release(1, 1, 2)) | between(Release(1, 2), Release(1, 2, 1))
+)
 
 
 def core_version(module: Module | None, declared: str | None) -> str:
@@ -37,7 +37,7 @@ def core_version(module: Module | None, declared: str | None) -> str:
         return f"v{declared}"
     if module and module.replace and module.replace.path != CORE_MODULE:
         why = f"{CORE_MODULE} {module.version} is replaced by {module.replace.path}"
-    elif module and Generation.parse(version := (module.replace or module).version):
+    elif module and Release.find(version := (module.replace or module).version):
         return version
     else:
         why = f"its build info gives {CORE_MODULE} {'as ' + repr(module.version) if module else 'no mention'}"
@@ -47,11 +47,23 @@ def core_version(module: Module | None, declared: str | None) -> str:
     )
 
 
-def supported(version: str) -> Generation:
-    generation = Generation.parse(version)
-    if generation is None or generation < OLDEST:
+def supported(version: str) -> Release:
+    release = Release.find(version)
+    if release is None or release < OLDEST:
         raise SetupError(
             f"the provider is built on Karpenter {version}, and these checks know {OLDEST} and later",
-            hint=f"Delete's contract changed in {OLDEST}, so they would accuse it wrongly. Upgrade {CORE_MODULE}.",
+            hint=f"Upgrade {CORE_MODULE}.",
         )
-    return generation
+    return release
+
+
+def doubts(version: str) -> list[Problem]:
+    """Reasons why the contract that we apply may not be quite the provider's."""
+    series = supported(version).series
+    if series > NEWEST:
+        message = f"Karpenter {version} is newer than these checks, which judged it by the contract of {NEWEST}"
+        return [Problem(message, hint="Upgrade provider-conformance.")]
+    if re.search(r"\d{14}-[0-9a-f]{12}", version):
+        message = f"Karpenter {version} is an untagged commit, and was judged by the contract of {series}"
+        return [Problem(message, hint="If it already behaves as the next release does, name that as core_version.")]
+    return []

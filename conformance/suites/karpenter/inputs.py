@@ -20,7 +20,8 @@ class Inputs:
     crds: list[Object]
     manifests: list[Object]
     node_class: Object
-    not_ready_patch: Object | None
+    patches: dict[str, Object]
+    """By their keys in the table."""
 
     @classmethod
     def read(cls, folder: Path, table: KarpenterTable) -> "Inputs":
@@ -32,13 +33,14 @@ class Inputs:
                 f"karpenter.crds lacks Karpenter's own {' and '.join(missing)}",
                 hint='Add "{package:sigs.k8s.io/karpenter/pkg/apis}/crds" to it.',
             )
+        patches = {"not_ready_patch": table.not_ready_patch, "drift_patch": table.drift_patch}
         return cls(
-            crds=list(crds.values()),
+            crds=list(map(_without_conversion, crds.values())),
             manifests=[
                 each for path in table.manifests for each in read_manifests(locate(path), "karpenter.manifests")
             ],
             node_class=_node_class(locate(table.node_class), list(crds.values())),
-            not_ready_patch=_patch(locate(table.not_ready_patch)) if table.not_ready_patch else None,
+            patches={key: _patch(locate(path), f"karpenter.{key}") for key, path in patches.items() if path},
         )
 
     def secrets(self) -> list[str]:
@@ -73,11 +75,16 @@ def _node_class(path: Path, crds: list[Object]) -> Object:
     return found[0]
 
 
-def _patch(path: Path) -> Object:
-    documents = read_documents(path, "karpenter.not_ready_patch")
+def _without_conversion(crd: Object) -> Object:
+    """No Service runs in this cluster, so a conversion webhook could only fail. Only one version is used."""
+    return crd | {"spec": {key: value for key, value in (crd.get("spec") or {}).items() if key != "conversion"}}
+
+
+def _patch(path: Path, key: str) -> Object:
+    documents = read_documents(path, key)
     if len(documents) != 1 or not isinstance(documents[0].get("spec"), dict):
         raise SetupError(
-            f"{path} (karpenter.not_ready_patch) should hold one mapping with a `spec`",
+            f"{path} ({key}) should hold one mapping with a `spec`",
             hint="It is merged into the NodeClass, as by kubectl patch --type=merge.",
         )
     return {"spec": documents[0]["spec"]}

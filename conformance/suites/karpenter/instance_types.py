@@ -8,8 +8,9 @@ from typing import Any
 
 from lightkube.utils.quantity import parse_quantity
 
+from conformance.core.release import Release
 from conformance.core.text import count
-from conformance.suites.karpenter.generation import HUGEPAGES_OFF_MEMORY, OVERRIDES_REPLACE, Generation
+from conformance.suites.karpenter.generation import HUGEPAGES_OFF_MEMORY, OVERRIDES_REPLACE
 from conformance.suites.karpenter.requirements import CAPACITY_TYPE, RESERVED, ZONE, Requirement, Requirements
 
 Resources = Mapping[str, Decimal]
@@ -69,7 +70,10 @@ class InstanceType:
     capacity: Resources
     overhead: Overhead | None
     slice_templates: tuple[SliceTemplate, ...]
-    generation: Generation
+    release: Release
+
+    def allows(self, key: str, value: str) -> bool:
+        return key not in self.requirements or self.requirements[key].has(value)
 
     def capacity_with(self, offering: Offering | None) -> Resources:
         return self._overridden(self.capacity, offering.capacity_override if offering else {})
@@ -80,12 +84,12 @@ class InstanceType:
         overhead = self._overridden(_total(self.overhead), _total(offering.overhead_override if offering else None))
         left = {name: amount - overhead.get(name, 0) for name, amount in capacity.items()}
         for name, amount in capacity.items():
-            if name.startswith("hugepages-") and self.generation >= HUGEPAGES_OFF_MEMORY:
+            if name.startswith("hugepages-") and self.release >= HUGEPAGES_OFF_MEMORY:
                 left["memory"] = max(Decimal(0), left.get("memory", 0) - amount)
         return left
 
     def _overridden(self, base: Resources, override: Resources) -> Resources:
-        return {**base, **override} if self.generation >= OVERRIDES_REPLACE else _sum([base, override])
+        return {**base, **override} if self.release >= OVERRIDES_REPLACE else _sum([base, override])
 
 
 @dataclass(frozen=True)
@@ -110,8 +114,8 @@ class InstanceTypes:
         return ((each, offering) for each in self for offering in each.offerings)
 
     @classmethod
-    def from_go(cls, items: Sequence[Any] | None, generation: Generation) -> "InstanceTypes":
-        present = [_instance_type(item, generation) for item in items or () if item is not None]
+    def from_go(cls, items: Sequence[Any] | None, release: Release) -> "InstanceTypes":
+        present = [_instance_type(item, release) for item in items or () if item is not None]
         return cls(tuple(present), len(items or ()) - len(present))
 
 
@@ -129,7 +133,7 @@ def quantity(text: str) -> Decimal:
     return parse_quantity(text.replace("u", "e-6").replace("n", "e-9")) or Decimal(0)
 
 
-def _instance_type(fields: Mapping[str, Any], generation: Generation) -> InstanceType:
+def _instance_type(fields: Mapping[str, Any], release: Release) -> InstanceType:
     offerings = fields["Offerings"] or ()
     templates = (fields.get("DynamicResources") or {}).get("ResourceSliceTemplates") or ()
     return InstanceType(
@@ -137,38 +141,44 @@ def _instance_type(fields: Mapping[str, Any], generation: Generation) -> Instanc
         requirements=_requirements(fields["Requirements"]),
         offerings=tuple(_offering(each) for each in offerings if each is not None),
         nil_offerings=sum(each is None for each in offerings),
-        capacity=_resources(fields["Capacity"]),
+        capacity=resources(fields["Capacity"]),
         overhead=_overhead(fields["Overhead"]),
         slice_templates=tuple(
             SliceTemplate(each["Driver"]["value"] or "", len(each["Devices"] or ()), len(each["SharedCounters"] or ()))
             for each in templates
             if each is not None
         ),
-        generation=generation,
+        release=release,
     )
 
 
 def _offering(fields: Mapping[str, Any]) -> Offering:
     return Offering(
-        requirements=_requirements(fields["Requirements"]),
+        requirements=_requirements(fields["Requirements"]) if "Requirements" in fields else _flat(fields),
         price=float(fields["Price"]),
         available=fields["Available"],
         reservation_capacity=fields.get("ReservationCapacity", 0),
-        capacity_override=_resources(fields.get("CapacityOverride")),
+        capacity_override=resources(fields.get("CapacityOverride")),
         overhead_override=_overhead(fields.get("OverheadOverride")),
     )
+
+
+def _flat(fields: Mapping[str, Any]) -> Requirements:
+    """An offering of 0.36. As later, a cloud without zones may leave Zone empty."""
+    kind = {CAPACITY_TYPE: Requirement.one_of(fields["CapacityType"])} if fields["CapacityType"] else {}
+    return {ZONE: Requirement.one_of(fields["Zone"]), **kind}
 
 
 def _requirements(by_key: Mapping[str, Any] | None) -> Requirements:
     return {key: Requirement.from_go(fields) for key, fields in (by_key or {}).items() if fields is not None}
 
 
-def _resources(amounts: Mapping[str, str] | None) -> Resources:
+def resources(amounts: Mapping[str, str] | None) -> Resources:
     return {name: quantity(text) for name, text in (amounts or {}).items()}
 
 
 def _overhead(parts: Mapping[str, Any] | None) -> Overhead | None:
-    return None if parts is None else {part: _resources(amounts) for part, amounts in parts.items()}
+    return None if parts is None else {part: resources(amounts) for part, amounts in parts.items()}
 
 
 def _total(overhead: Overhead | None) -> Resources:

@@ -1,40 +1,60 @@
-"""The author's NodeClass in the cluster: waiting for it, and making it not ready for a while."""
+"""The author's NodeClass in the cluster: waiting for it, and changing it for a while."""
+
+from dataclasses import replace
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Breach, Needs, require
-from conformance.core.waiting import eventually
+from conformance.core.findings import Breach, Needs, NotApplicable
+from conformance.core.release import Release
+from conformance.core.waiting import Deadline, attempts, overdue
+from conformance.suites.karpenter.generation import V1
 from conformance.suites.karpenter.inputs import Inputs
 from conformance.world.world import World
 from fakecloud.cluster.api import ApiError, Object
 
+_BREAK_IT = "Make it name something that does not exist."
+
 
 class NodeClass:
-    def __init__(self, world: World, inputs: Inputs) -> None:
+    def __init__(self, world: World, inputs: Inputs, release: Release) -> None:
+        self.api_version: str = inputs.node_class["apiVersion"]
+        self.group = self.api_version.partition("/")[0]
+        self.kind: str = inputs.node_class["kind"]
+        self.name: str = inputs.node_class["metadata"]["name"]
         self._world = world
         self._api = world.site.cluster.api
         self._manifest = inputs.node_class
-        self._patch = inputs.not_ready_patch
-        self._title = f"{self._manifest['kind']} {self._manifest['metadata']['name']}"
+        self._patches = inputs.patches
+        self._release = release
+        self._title = f"{self.kind} {self.name}"
+        self._patience = world.deadlines.ready
 
     @property
     def reference(self) -> dict[str, str]:
-        group = self._manifest["apiVersion"].partition("/")[0]
-        return {"group": group, "kind": self._manifest["kind"], "name": self._manifest["metadata"]["name"]}
+        place = {"group": self.group} if self._release >= V1 else {"apiVersion": self.api_version}
+        return place | {"kind": self.kind, "name": self.name}
 
     def await_ready(self) -> None:
-        self._await("True", "did not become ready", "Check karpenter.node_class against what your cloud holds.")
+        """Silence is the provider's breach. If it says why not, the NodeClass may well be wrong for this cloud."""
+        if self._release < V1 and not _ready(self._read()):
+            return
+        current = self._await("True", self._patience)
+        if _ready(current) == "True":
+            return
+        if _ready(current) or self._world.site.miswiring(0):
+            raise self._stuck(current, "did not become ready", "Check karpenter.node_class against your cloud.")
+        self._patience = replace(self._patience, seconds=0)  # Each later check would wait as long, for nothing.
+        message = f"{self._title} never got a Ready condition"
+        raise overdue(Breach(message, expected="Ready=True", got=self._evidence(current)), self._world.deadlines.ready)
 
     def make_unready(self) -> None:
         """By the target's patch or, lacking one, by writing the status, which lasts if no controller owns it."""
         before = self._read()
-        if self._patch:
-            self._world.on_end(lambda: self._restore_spec(before["spec"]))
-            try:
-                self._api.patch(before, self._patch)
-            except ApiError as error:
-                hint = "The patched NodeClass must be valid; it should only name something that does not exist."
-                raise SetupError("the API server refused not_ready_patch", detail=error.message, hint=hint) from error
-            self._await("False", "stayed ready after not_ready_patch", "Make it name something that does not exist.")
+        if not _ready(before):
+            raise NotApplicable(f"{self._title} has no Ready condition")
+        if "not_ready_patch" in self._patches:
+            self._apply("not_ready_patch")
+            if _ready(current := self._await("False", self._patience)) != "False":
+                raise self._stuck(current, "did not get Ready=False after not_ready_patch", _BREAK_IT)
         else:
             conditions = before["status"]["conditions"]
             self._world.on_end(lambda: self._set_conditions(conditions))
@@ -45,23 +65,43 @@ class NodeClass:
     def require_still_unready(self) -> None:
         if _ready(self._read()) == "False":
             return
-        if self._patch:
-            hint = "Make it name something that does not exist."
-            raise SetupError(f"{self._title} did not stay at Ready=False after not_ready_patch", hint=hint)
+        if "not_ready_patch" in self._patches:
+            raise SetupError(f"{self._title} did not stay at Ready=False after not_ready_patch", hint=_BREAK_IT)
         raise Needs("karpenter.not_ready_patch")
 
-    def _await(self, status: str, otherwise: str, hint: str) -> None:
-        def reached() -> None:
-            self._world.implementation.require_alive()
-            current = self._read()
-            require(_ready(current) == status, "", got=_conditions(current))
+    def drift(self) -> None:
+        self._apply("drift_patch")
+        self._world.trace.add("cluster", f"{self._title} is changed by drift_patch")
+        if _ready(self._read()) and _ready(current := self._await("True", self._patience)) != "True":
+            raise self._stuck(current, "was not ready after drift_patch", "The patched NodeClass must be usable.")
 
+    def _apply(self, key: str) -> None:
+        before = self._read()
+        self._world.on_end(lambda: self._restore_spec(before.get("spec") or {}))
         try:
-            eventually(self._world.deadlines.ready, reached)
-        except Breach as breach:
-            message = f"{self._title} {otherwise} within {self._world.deadlines.ready}"
-            detail = f"{breach.got}\n\nThe provider's last output:\n{self._world.implementation.tail(3)}"
-            raise SetupError(message, detail=detail, hint=hint) from breach
+            after = self._api.patch(before, self._patches[key]) or {}
+        except ApiError as error:
+            hint = "The patched NodeClass must be valid, and only its mutable fields may change."
+            raise SetupError(f"the API server refused karpenter.{key}", detail=error.message, hint=hint) from error
+        if after.get("spec") == before.get("spec"):
+            hint = "Check its field names, and that its values differ from those in karpenter.node_class."
+            raise SetupError(f"karpenter.{key} changes nothing in {self._title}", hint=hint)
+
+    def _await(self, status: str, deadline: Deadline) -> Object:
+        """The NodeClass once Ready has this status, or else as it last was."""
+        for _ in attempts(deadline):
+            self._world.implementation.require_alive()
+            if _ready(current := self._read()) == status:
+                break
+        return current
+
+    def _stuck(self, current: Object, what: str, hint: str) -> SetupError:
+        message = f"{self._title} {what} within {self._world.deadlines.ready}"
+        return SetupError(message, detail=self._evidence(current), hint=hint)
+
+    def _evidence(self, current: Object) -> str:
+        output = self._world.implementation.tail(3)
+        return _conditions(current) + (f"\nThe provider's last output:\n{output}" if output else "")
 
     def _read(self) -> Object:
         current = self._api.get(self._manifest)
@@ -74,17 +114,18 @@ class NodeClass:
         self._world.taint()
 
     def _restore_spec(self, spec: Object) -> None:
-        self._api.patch(self._manifest, {"spec": _undoing(self._read()["spec"], spec)})
+        self._api.patch(self._manifest, {"spec": _undoing(self._read().get("spec") or {}, spec)})
         self._world.taint()
 
 
 def _ready(node_class: Object) -> str:
-    """Unknown while the condition speaks of an older spec."""
+    """Empty if there is no such condition, and Unknown while it speaks of an older spec."""
     generation = node_class["metadata"].get("generation")
     for condition in (node_class.get("status") or {}).get("conditions") or []:
-        if condition["type"] == "Ready" and (condition.get("observedGeneration") or generation) == generation:
-            return str(condition["status"])
-    return "Unknown"
+        if condition["type"] == "Ready":
+            current = (condition.get("observedGeneration") or generation) == generation
+            return str(condition["status"]) if current else "Unknown"
+    return ""
 
 
 def _conditions(node_class: Object) -> str:

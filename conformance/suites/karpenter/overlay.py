@@ -7,13 +7,14 @@ from typing import Any
 
 from conformance.bridge.protocol import GO_SOURCE
 from conformance.core.errors import SetupError
-from conformance.suites.karpenter.generation import CORE_MODULE, Generation, supported
+from conformance.core.release import Release
+from conformance.suites.karpenter.generation import CORE_MODULE, supported
 from conformance.world.build import build, go
 from conformance.world.placeholders import Placeholders
 
 Package = dict[str, Any]
 
-GLUE = Path(__file__).with_name("glue.go")
+GLUE = Path(__file__).with_name("glue")
 _CONTROLLERS = f"{CORE_MODULE}/pkg/controllers"
 _IMPORT = re.compile(
     rf"(?:^|[(;]|\bimport)[ \t]*(?:(?!import\b)(\w+|\.)[ \t]*)?[\"`]{re.escape(_CONTROLLERS)}[\"`]", re.M
@@ -41,7 +42,7 @@ def write_overlay(folder: Path, main: str, work: Path) -> tuple[Path, str]:
     packages = _list(folder, main)
     root = _main_package(packages, main)
     core: Package = next((each["Module"] for each in packages if each["ImportPath"] == _CONTROLLERS), {})
-    if not core.get("Replace") and Generation.parse(core.get("Version", "")):
+    if not core.get("Replace") and Release.find(core.get("Version", "")):
         supported(core["Version"])  # The glue would not compile, and the compiler would not say why.
     caller, edited = _caller(packages, root)
 
@@ -54,8 +55,9 @@ def write_overlay(folder: Path, main: str, work: Path) -> tuple[Path, str]:
         files = {home / name: Path(root["Dir"], name) for name in _sources(root) + root.get("EmbedFiles", [])}
         built = import_path
 
-    glue = GLUE.read_text().replace("package main", f"package {caller['Name']}")
-    edited["conformance_glue.go"] = glue.replace('"provider-conformance/bridge"', f'"{import_path}/{_BRIDGE}"')
+    for name in _glue_for(packages):
+        glue = (GLUE / name).read_text().replace("package main", f"package {caller['Name']}")
+        edited[f"conformance_{name}"] = glue.replace('"provider-conformance/bridge"', f'"{import_path}/{_BRIDGE}"')
     for name, text in edited.items():
         files[home / name] = work / name
         (work / name).write_bytes(text.encode())
@@ -73,6 +75,21 @@ def redirect(source: str) -> str | None:
     qualifier = "" if imported[1] == "." else rf"{imported[1] or 'controllers'}\s*\.\s*"
     edited = re.sub(rf"(?<![\w.]){qualifier}NewControllers\b", r"conformanceInPlaceOf(\g<0>)", source)
     return edited if edited != source else None
+
+
+def _glue_for(packages: list[Package]) -> list[str]:
+    """Chosen from core's source, not from its version, which a fork or a checkout does not have."""
+
+    def core_has(folder: str, text: str) -> bool:
+        package = next((each for each in packages if each["ImportPath"] == f"{CORE_MODULE}/pkg/{folder}"), {})
+        return any(text.encode() in Path(package["Dir"], name).read_bytes() for name in _sources(package))
+
+    return [
+        "glue.go",
+        "v1beta1.go" if core_has("cloudprovider", "*v1beta1.NodeClaim") else "v1.go",
+        *["reservations.go"] * core_has("cloudprovider", "ReservationIDLabel string"),
+        *["builder.go"] * core_has("operator/controller", "Complete(Reconciler) error"),
+    ]
 
 
 def _list(folder: Path, main: str) -> list[Package]:

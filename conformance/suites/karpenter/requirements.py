@@ -91,6 +91,10 @@ class Requirement:
 Requirements = Mapping[str, Requirement]
 
 
+def of_labels(labels: Mapping[str, str]) -> Requirements:
+    return {key: Requirement.one_of(value) for key, value in labels.items()}
+
+
 def conflicts(ours: Requirements, theirs: Requirements) -> list[str]:
     """The keys on which they disagree. Only keys that both have are compared."""
     return sorted(key for key in ours.keys() & theirs.keys() if not ours[key].agrees_with(theirs[key]))

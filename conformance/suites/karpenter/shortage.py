@@ -10,6 +10,7 @@ from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.suites.karpenter.world import KarpenterWorld
 
+SOLD_OUT = "all that the claim permits is sold out"
 _REFUSALS = "karpenter.create.insufficient-capacity"
 
 
@@ -31,7 +32,7 @@ class Shortage:
             for claim, refusal in (next(tries[choice]) for choice in pending):
                 if not refusal.error:
                     with given("the launch to be refused", rule=_REFUSALS):
-                        self.await_withdrawal(claim)
+                        self._await_withdrawal(claim, SOLD_OUT)
                 noticed |= not refusal.error or refusal.refusal is Typed.NO_CAPACITY
             listing = self._core.ask_for_types()
             pending = tuple(each for each in self._choices if any(o.available for o in each.offerings(listing.value)))
@@ -41,9 +42,25 @@ class Shortage:
             require(noticed, f"it is still listed as available, and Create returned {refusal.in_full}")
         return listing
 
-    def await_withdrawal(self, claim: Claim) -> None:
+    def await_refusal(self, claim: Claim, cause: str) -> None:
+        """Retry a claim that nothing can meet until Create says so."""
+
+        def refused() -> None:
+            answer = self._core.attempt(claim)
+            require(
+                not answer.error or answer.refusal is Typed.NO_CAPACITY,
+                f"Create did not return {Typed.NO_CAPACITY} although {cause}",
+                expected=Typed.NO_CAPACITY,
+                got=answer.in_full,
+            )
+
+        eventually(self._world.deadlines.converge.sparingly(), refused)
+        if claim.launched:
+            self._await_withdrawal(claim, cause)
+
+    def _await_withdrawal(self, claim: Claim, cause: str) -> None:
         """After Create succeeded anyway. Providers that launch in the background delete the claim when that fails."""
-        message = "Create succeeded although all that the claim permits is sold out"
+        message = f"Create succeeded although {cause}"
         expected = f"{Typed.NO_CAPACITY}, or the claim to be deleted"
 
         def withdrawn() -> None:
@@ -52,7 +69,8 @@ class Shortage:
         try:
             eventually(self._world.deadlines.converge, withdrawn)
         except Breach:
-            self._rule_out_the_cloud(claim)
+            if self._choices:
+                self._rule_out_the_cloud(claim)
             raise
         self._world.trace.add("cluster", "the provider deleted the claim")
 

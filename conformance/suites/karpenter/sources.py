@@ -5,8 +5,8 @@ from conformance.core.rule import Source
 VERSION = "v1.15.2"
 
 
-def _at(path: str, symbol: str) -> Source:
-    return Source("kubernetes-sigs/karpenter", VERSION, path, symbol)
+def _at(path: str, symbol: str, version: str = VERSION) -> Source:
+    return Source("kubernetes-sigs/karpenter", version, path, symbol)
 
 
 def interface(symbol: str) -> Source:
@@ -22,4 +22,21 @@ PROVISIONER = _at("pkg/controllers/provisioning/provisioner.go", "Provisioner.Ne
 FITS = _at("pkg/controllers/provisioning/scheduling/nodeclaim.go", "fits")
 COMPATIBLE = _at("pkg/controllers/provisioning/scheduling/nodeclaim.go", "compatible")
 RESERVATIONS = _at("pkg/controllers/provisioning/scheduling/reservationmanager.go", "NewReservationManager")
+REQUIREMENTS_DRIFT = _at("pkg/controllers/nodeclaim/disruption/drift.go", "areRequirementsDrifted")
+DRIFT = _at("pkg/controllers/nodeclaim/disruption/drift.go", "Drift.isDrifted")
+NODE_CLASS_WATCH = _at("pkg/controllers/nodeclaim/disruption/controller.go", "Controller.Register", "v0.37.7")
+POPULATE = _at("pkg/controllers/nodeclaim/lifecycle/launch.go", "PopulateNodeClaimDetails")
+LIFECYCLE = _at("pkg/controllers/nodeclaim/lifecycle/controller.go", "Controller.Reconcile")
+REGISTRATION = _at("pkg/controllers/nodeclaim/lifecycle/registration.go", "Registration.Reconcile")
+COLLECTOR = _at("pkg/controllers/nodeclaim/garbagecollection/controller.go", "Controller.Reconcile")
+READINESS = _at("pkg/controllers/nodepool/readiness/controller.go", "Controller.Reconcile")
+REPAIR = _at("pkg/controllers/node/health/policy.go", "newRepairPolicyMatcher")
+TO_NODE_CLAIM = _at("pkg/controllers/provisioning/scheduling/nodeclaimtemplate.go", "NodeClaimTemplate.ToNodeClaim")
+ALLOCATABLE = _at("pkg/controllers/state/statenode.go", "StateNode.Allocatable")
+ORPHAN_SWEEP = Source(
+    "aws/karpenter-provider-aws",
+    "v1.15.3",
+    "pkg/controllers/nodeclaim/garbagecollection/controller.go",
+    "Controller.Reconcile",
+)
 SYNCED = _at("pkg/controllers/state/cluster.go", "Cluster.Synced")

@@ -1,9 +1,13 @@
 """How the runner builds and starts a provider, and how the demo starts the reference."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from conformance.core.errors import SetupError
+from conformance.core.release import Release
+from conformance.suites.karpenter.generation import NEWEST, OLDEST
 from conformance.suites.karpenter.inputs import Inputs
 from conformance.suites.karpenter.overlay import build_with_bridge
 from conformance.suites.karpenter.target import KarpenterTable, table_of
@@ -24,20 +28,27 @@ def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[s
     return list(table.command or [])
 
 
-def _demo(fault: str | None) -> dict[str, Any]:
+def _demo(fault: str | None, core_version: str | None) -> dict[str, Any]:
     module = [f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"]
+    if core_version is not None:
+        release = Release.find(core_version) if re.fullmatch(r"v?\d+\.\d+(\.\d+)?", core_version) else None
+        if not (release and OLDEST <= release.series <= NEWEST):
+            hint = f"Give a release from {OLDEST} to {NEWEST}, such as --core-version 1.2."
+            raise SetupError(f"the reference cannot be built on Karpenter {core_version!r}", hint=hint)
+        module += ["--core-version", core_version]
     return {
         "command": ["{python}", "-m", *module],
         "crds": [str(fixture("karpenter/crds.yaml"))],
         "node_class": str(fixture("karpenter/node-class.yaml")),
         "not_ready_patch": str(fixture("karpenter/not-ready.yaml")),
+        "drift_patch": str(fixture("karpenter/drift.yaml")),
         "unavailable_ttl": "2s",
     }
 
 
 SUITE = Suite(
     table=KarpenterTable,
-    groups=("instance-types", "offerings", "create", "get", "delete"),
+    groups=("meta", "instance-types", "offerings", "create", "node", "get", "list", "drift", "delete"),
     prepare=_prepare,
     world=KarpenterWorld,
     demo=_demo,

@@ -14,6 +14,7 @@ class KarpenterTable(SuiteTable):
     manifests: Texts = []  # noqa: RUF012 (pydantic copies defaults)
     node_class: Text
     not_ready_patch: Text | None = None
+    drift_patch: Text | None = None
     unavailable_ttl: Duration | None = None
     core_version: Version | None = None
 

@@ -2,20 +2,36 @@
 
 from dataclasses import replace
 
-from conformance.core.errors import Problem, SetupError
+from conformance.core.errors import SetupError
+from conformance.core.findings import given
+from conformance.core.release import Release
+from conformance.core.rule import Case
 from conformance.suites.karpenter.client import Provider
-from conformance.suites.karpenter.generation import CORE_MODULE, NEWEST, core_version, supported
+from conformance.suites.karpenter.generation import (
+    CORE_MODULE,
+    REPAIR_POLICIES,
+    RESERVATIONS,
+    V1,
+    core_version,
+    doubts,
+    supported,
+)
 from conformance.suites.karpenter.inputs import Inputs
 from conformance.suites.karpenter.node_class import NodeClass
 from conformance.suites.karpenter.target import table_of
 from conformance.world.world import World
 from fakecloud.aws.catalogue import Catalogue
-from fakecloud.cluster.api import ApiError, Object
+from fakecloud.cluster.api import ApiError, Object, reference
 
-_SERVED = {
-    "provider": ("Create", "Delete", "Get", "GetInstanceTypes", "List"),
-    "karpenter": ("ReservationIDLabel", "WellKnownLabels"),
-}
+_READINESS = "karpenter.meta.nodeclass-ready"
+
+
+def _served(release: Release) -> dict[str, list[str]]:
+    always = ["Create", "Delete", "Get", "GetInstanceTypes", "GetSupportedNodeClasses", "IsDrifted", "List", "Name"]
+    return {
+        "provider": always + ["RepairPolicies"] * (release >= REPAIR_POLICIES),
+        "karpenter": ["WellKnownLabels"] + ["ReservationIDLabel"] * (release >= RESERVATIONS),
+    }
 
 
 class KarpenterWorld(World):
@@ -24,18 +40,18 @@ class KarpenterWorld(World):
     pool: Object
 
     def furnish(self) -> dict[str, str]:
-        inputs = Inputs.read(self.target.folder, table_of(self.target))
+        inputs = self._inputs = Inputs.read(self.target.folder, table_of(self.target))
         self.scrubber.add(inputs.secrets())
         self.site.cluster.api.await_served([self._create(each, "karpenter.crds") for each in inputs.crds])
         for manifest in sorted(inputs.manifests, key=lambda each: each["kind"] != "Namespace"):
             self._create(manifest, "karpenter.manifests")
         self._create(inputs.node_class, "karpenter.node_class")
-        self.node_class = NodeClass(self, inputs)
-        template = {"spec": {"nodeClassRef": self.node_class.reference, "requirements": []}}
-        pool = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "conformance"}}
-        self.pool = self._create(pool | {"spec": {"template": template}}, "our own")
         return {
             "DISABLE_LEADER_ELECTION": "true",
+            # Up to 1.0 core has webhooks and needs a namespace, and before that it has another name for the above.
+            "DISABLE_WEBHOOK": "true",
+            "SYSTEM_NAMESPACE": "kube-system",
+            "LEADER_ELECT": "false",
             # Core's defaults would collide between workers. Port 0 is any free port.
             "METRICS_PORT": "0",
             "HEALTH_PROBE_PORT": "0",
@@ -45,19 +61,24 @@ class KarpenterWorld(World):
 
     def greet(self) -> None:
         handshake = self.implementation.handshake
-        for name, methods in _SERVED.items():
-            if missing := [method for method in methods if method not in handshake.objects.get(name, [])]:
-                hint = "docs/bridge.md lists what the glue must serve."
-                raise SetupError(f"the bridge does not serve {name}.{missing[0]}", hint=hint)
         version = core_version(handshake.build.module(CORE_MODULE), table_of(self.target).core_version)
-        self.provider = Provider(self, supported(version))
+        release = supported(version)
+        for name, methods in _served(release).items():
+            if missing := [method for method in methods if method not in handshake.objects.get(name, [])]:
+                hint = "docs/karpenter.md lists what the bridge must serve. If it does, check karpenter.core_version."
+                raise SetupError(f"the bridge does not serve {name}.{missing[0]}", hint=hint)
         self.subject = replace(self.subject, contract=f"karpenter {version}", go=handshake.build.go)
-        if self.provider.generation > NEWEST:
-            message = f"Karpenter {version} is newer than these checks, which judged it by the contract of {NEWEST}"
-            self.notices.append(Problem(message, hint="Upgrade provider-conformance."))
+        self.notices += doubts(version)
+        self.provider = Provider(self, release)
+        self.node_class = NodeClass(self, self._inputs, release)
+        pool = reference("karpenter.sh/v1" if release >= V1 else "karpenter.sh/v1beta1", "NodePool", "default")
+        template = {"spec": {"nodeClassRef": self.node_class.reference, "requirements": []}}
+        self.pool = self._create(pool | {"spec": {"template": template}}, "our own")
 
-    def await_ready(self) -> None:
-        self.node_class.await_ready()
+    def await_ready(self, case: Case) -> None:
+        if case.rule != _READINESS:
+            with given("a ready NodeClass", rule=_READINESS):
+                self.node_class.await_ready()
 
     def _create(self, manifest: Object, origin: str) -> Object:
         api = self.site.cluster.api

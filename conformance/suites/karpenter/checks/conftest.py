@@ -8,12 +8,15 @@ from conformance.core.waiting import Deadlines
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.instance_types import InstanceTypes
+from conformance.suites.karpenter.lookups import Lookups
 from conformance.suites.karpenter.node_class import NodeClass
 from conformance.suites.karpenter.outage import Outages
 from conformance.suites.karpenter.shortage import Shortage
 from conformance.suites.karpenter.target import KarpenterTable, table_of
+from conformance.suites.karpenter.termination import Termination
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world.cloud import Cloud
+from fakecloud.cluster.api import Kube
 
 
 @pytest.fixture
@@ -34,6 +37,21 @@ def core(world: KarpenterWorld) -> Core:
 @pytest.fixture
 def types(core: Core) -> InstanceTypes:
     return core.types()
+
+
+@pytest.fixture
+def lookups(world: KarpenterWorld, core: Core) -> Lookups:
+    return Lookups(world, core)
+
+
+@pytest.fixture
+def termination(world: KarpenterWorld, core: Core) -> Termination:
+    return Termination(world, core)
+
+
+@pytest.fixture
+def cluster(world: KarpenterWorld) -> Kube:
+    return world.site.cluster.api
 
 
 @pytest.fixture

@@ -1,13 +1,16 @@
-"""What Create returns."""
+"""That Create launches, and what it says of the instance."""
 
-from conformance.core.findings import Breach, NotApplicable, require
-from conformance.core.rule import MUST, rule
-from conformance.core.waiting import Deadlines, attempts, overdue
+from collections import Counter
+from dataclasses import replace
+
+from conformance.core.findings import given, require, require_none
+from conformance.core.release import since
+from conformance.core.rule import MUST, SHOULD, rule
+from conformance.core.text import count
+from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.karpenter import sources
-from conformance.suites.karpenter.client import Typed
 from conformance.suites.karpenter.core import Core
-from conformance.suites.karpenter.node_class import NodeClass
-from conformance.suites.karpenter.requirements import CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, SPOT, ZONE
+from conformance.suites.karpenter.generation import STATIC_POOLS
 
 
 @rule(
@@ -26,58 +29,43 @@ def test_success_carries_a_provider_id(core: Core) -> None:
 
 
 @rule(
-    "karpenter.create.resolved-labels",
+    "karpenter.create.distinct-ids",
     level=MUST,
-    source=sources.interface("CloudProvider.Create"),
-    matters="Karpenter finds a node's offering by these labels. Without them the node has no price, and drifts.",
-    fix="Set the labels on the returned NodeClaim from the instance that was launched.",
-    cases=[ON_DEMAND, SPOT],
-    faults=["echoes-the-claim", "no-capacity-type-on-spot"],
+    source=sources.REGISTRATION,
+    matters="Claims with one provider ID share a node: its pods do not all fit, and deleting either claim ends it.",
+    fix="Launch one instance a claim. Look for state that calls share, and for IDs made from the time or the pool.",
+    faults=["one-instance-a-pool", "shares-the-launch-in-flight"],
 )
-def test_labels_say_what_was_launched(case: str, core: Core) -> None:
-    """The returned labels give the instance type, the capacity type and the zone.
+def test_claims_get_their_own_instances(core: Core, deadlines: Deadlines) -> None:
+    """Claims that are created at the same time get different provider IDs."""
+    choice = core.menu().cheapest(types=3)
+    claims = [core.claim(choice) for _ in range(3)]
 
-    The zone is needed only where every offering that could have been launched has one.
-    """
-    menu = core.menu()
-    claim, _ = core.create(menu.cheapest(case, types=3))
+    def all_launched() -> None:
+        core.attempt_together([claim for claim in claims if not claim.launched])
+        require(all(claim.launched for claim in claims), "Create failed, as the trace shows")
 
-    zoned = all(offering.zone for offering in claim.choice.offerings(menu.types))
-    wanted = [INSTANCE_TYPE, CAPACITY_TYPE, *[ZONE] * zoned]
-    missing = [key for key in wanted if not claim.labels.get(key)]
-    require(
-        not missing,
-        f"Create's result has no {' or '.join(missing)} label",
-        expected=", ".join(wanted),
-        got=", ".join(sorted(claim.labels)),
-    )
+    with given("three launches to succeed"):
+        eventually(deadlines.converge.sparingly(), all_launched)
+    with given("a provider ID from Create", rule="karpenter.create.provider-id"):
+        require(all(claim.id for claim in claims), "Create returned none")
+
+    shared = {each: count(times, "claim") for each, times in Counter(claim.id for claim in claims).items() if times > 1}
+    require_none(shared, "provider ID", "given to several claims", expected="3 different provider IDs")
 
 
 @rule(
-    "karpenter.create.nodeclass-not-ready",
-    level=MUST,
-    source=sources.interface("NodeClassNotReadyError"),
-    matters="On this error Karpenter deletes the claim and names the cause. On a plain one it retries for minutes.",
-    fix="Check the Ready condition first, and return cloudprovider.NewNodeClassNotReadyError if it is False.",
-    may_need=["karpenter.not_ready_patch"],
-    faults=["plain-error-when-not-ready", "shortage-when-not-ready"],
+    "karpenter.create.no-type-requirement",
+    level=SHOULD,
+    source=sources.TO_NODE_CLAIM,
+    matters="The claims of a static NodePool name no instance type unless the pool does, so it never gets a node.",
+    fix="Treat an absent instance-type requirement as allowing every type.",
+    applies=since(STATIC_POOLS),
+    faults=["demands-an-instance-type"],
 )
-def test_a_refusal_for_the_node_class_is_typed(core: Core, node_class: NodeClass, deadlines: Deadlines) -> None:
-    """When Create refuses because the NodeClass has Ready=False, the error is NodeClassNotReadyError.
+def test_a_claim_need_not_name_a_type(core: Core) -> None:
+    """Create succeeds for a claim with no instance-type requirement and no requests, as a static NodePool makes."""
+    choice = core.menu().cheapest()
+    core.create(choice)  # Otherwise a provider that launches nothing would be blamed for this.
 
-    The NodeClass is broken with the target's not_ready_patch. Without one, its status is written directly, which
-    works unless a controller writes it back. The rule does not apply to a provider that launches regardless.
-    """
-    tries = core.keep_trying(core.menu().cheapest())
-    node_class.make_unready()
-
-    for _ in attempts(deadlines.converge.sparingly()):  # The provider's cache takes a moment to show the change.
-        _, answer = next(tries)
-        if answer.refusal is Typed.NOT_READY:
-            return
-        node_class.require_still_unready()
-
-    if not answer.error:
-        raise NotApplicable("Create launches whatever the NodeClass's Ready condition says")
-    message = "Create did not report a NodeClass with Ready=False as NodeClassNotReadyError"
-    raise overdue(Breach(message, expected=Typed.NOT_READY, got=answer.in_full), deadlines.converge)
+    core.await_success(replace(choice, types=(), requests=()))

@@ -4,13 +4,17 @@ from collections.abc import Iterator
 
 from conformance.core.errors import SetupError
 from conformance.core.findings import Breach, given, require
+from conformance.core.release import since
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.karpenter import sources
 from conformance.suites.karpenter.claims import Claim
 from conformance.suites.karpenter.client import Answer, Provider, Typed
 from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.generation import POLLS_DELETE
+from conformance.suites.karpenter.lookups import Lookups
 from conformance.suites.karpenter.outage import Outages
+from conformance.suites.karpenter.termination import Termination
 from conformance.world.cloud import Cloud, FaultKind, Scope
 
 SLOW_TERMINATION = [Control.HOLD_TERMINATION, Control.INSTANCES]
@@ -26,19 +30,21 @@ _REPEATS = 4
     needs=[Control.INSTANCES],
     faults=["delete-does-nothing", "delete-takes-the-whole-pool"],
 )
-def test_that_instance_goes_and_no_other(core: Core, cloud: Cloud) -> None:
+def test_that_instance_goes_and_no_other(
+    core: Core, termination: Termination, cloud: Cloud, deadlines: Deadlines
+) -> None:
     """Deleting a claim ends its instance, and no other.
 
-    Delete is called as core calls it: while the Node is terminating, and again once the Node is gone. Only the end
-    state is judged.
+    The calls are those of the provider's own release of core: while the Node is terminating, and again once the
+    Node is gone. Only the end state is judged.
     """
     doomed, bystander = core.launch(), core.launch()
     core.instance_of(doomed)
     core.instance_of(bystander)
 
-    core.finalize(doomed, gone=lambda: cloud.find(doomed.id) is None)
+    termination.finalize(doomed, gone=lambda: cloud.find(doomed.id) is None)
 
-    core.await_gone(doomed)
+    termination.await_gone(doomed, deadlines.terminate)
     survivor = cloud.find(bystander.id)
     require(
         survivor and survivor.state != "terminating",
@@ -58,29 +64,31 @@ def test_that_instance_goes_and_no_other(core: Core, cloud: Cloud) -> None:
     faults=["delete-returns-nil-for-ever", "delete-flattens-not-found"],
 )
 def test_delete_ends_in_not_found(
-    case: str, provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines
+    case: str, provider: Provider, lookups: Lookups, termination: Termination, deadlines: Deadlines
 ) -> None:
     """Once the instance is gone, Delete returns NodeClaimNotFoundError.
 
-    It is deleted through the provider, or terminated behind its back.
+    It is deleted through the provider, or terminated behind its back. Before 1.3, nil passes too.
     """
-    claim = core.launch_visible()
+    claim = lookups.launch_found()
     if case == "terminated":
-        core.lose(claim)
+        termination.lose(claim)
+    nil_will_do = provider.release < POLLS_DELETE
 
-    last = core.finalize(claim)
+    termination.finalize(claim)
 
-    if not last.not_found:
-        with given("the instance to be gone", rule="karpenter.delete.terminates"):
-            gone = cloud.find(claim.id) is None if cloud.offers(Control.INSTANCES) else provider.get(claim.id).not_found
-            require(gone, f"{claim.id} is still there after {deadlines.terminate} of calls to Delete")
-        # It may have gone only just now.
-        eventually(deadlines.converge, lambda: _require_not_found(provider.delete(claim.stored)))
+    def done() -> None:
+        answer = provider.delete(claim.stored)
+        require(
+            answer.not_found or (nil_will_do and not answer.error),
+            "Delete did not report a gone instance as NodeClaimNotFoundError",
+            expected=Typed.NOT_FOUND + " or nil" * nil_will_do,
+            got=answer.in_full,
+        )
 
-
-def _require_not_found(answer: Answer[None]) -> None:
-    message = "Delete did not report a gone instance as NodeClaimNotFoundError"
-    require(answer.not_found, message, expected=Typed.NOT_FOUND, got=answer.in_full)
+    if nil_will_do or not claim.released:
+        termination.confirm_gone(claim)
+        eventually(deadlines.converge, done)
 
 
 def _deletes_while_held(provider: Provider, core: Core, cloud: Cloud, claim: Claim) -> Iterator[Answer[None]]:
@@ -102,7 +110,10 @@ def _deletes_while_held(provider: Provider, core: Core, cloud: Cloud, claim: Cla
     source=sources.interface("CloudProvider.Delete"),
     matters="On NotFound Karpenter drops the claim and stops trying, so an instance that fails to terminate is leaked.",
     fix="Return nil while the instance is shutting down, and pass API errors on as they are.",
-    cases={"slow-termination": SLOW_TERMINATION, **dict.fromkeys(FaultKind, (Control.FAULTS, Control.INSTANCES))},
+    cases={
+        "slow-termination": [*SLOW_TERMINATION, since(POLLS_DELETE)],
+        **dict.fromkeys(FaultKind, (Control.FAULTS, Control.INSTANCES)),
+    },
     faults=[
         "not-found-at-once",
         "not-found-while-terminating",
@@ -110,12 +121,14 @@ def _deletes_while_held(provider: Provider, core: Core, cloud: Cloud, claim: Cla
         "not-found-if-terminate-fails",
     ],
 )
-def test_not_found_means_gone(case: str, provider: Provider, core: Core, cloud: Cloud, outages: Outages) -> None:
+def test_not_found_means_gone(
+    case: str, provider: Provider, core: Core, lookups: Lookups, cloud: Cloud, outages: Outages
+) -> None:
     """Delete never returns NodeClaimNotFoundError while the instance exists, nor because the API failed.
 
     The API first fails only calls that change something, then every call.
     """
-    claim = core.launch_visible()
+    claim = lookups.launch_found()
 
     def answers() -> Iterator[Answer[None]]:
         if case == "slow-termination":
@@ -141,13 +154,18 @@ def test_not_found_means_gone(case: str, provider: Provider, core: Core, cloud: 
     needs=SLOW_TERMINATION,
     faults=["conflict-while-terminating"],
 )
-def test_delete_can_be_repeated(provider: Provider, core: Core, cloud: Cloud) -> None:
-    """While the instance is shutting down, repeated calls to Delete return nil."""
-    claim = core.launch_visible()
+def test_delete_can_be_repeated(provider: Provider, core: Core, lookups: Lookups, cloud: Cloud) -> None:
+    """While the instance is shutting down, repeated calls to Delete return nil.
+
+    Before 1.3, NodeClaimNotFoundError passes too.
+    """
+    claim = lookups.launch_found()
 
     _, *repeats = _deletes_while_held(provider, core, cloud, claim)
 
     for answer in repeats:
+        if answer.not_found and provider.release < POLLS_DELETE:
+            continue
         with given("Delete not to report it as gone", rule="karpenter.delete.not-found-only-when-gone"):
             require(not answer.not_found, f"Delete returned {answer}")
         require(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.release import since
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.text import count, some
 from conformance.suites.karpenter import sources
@@ -218,12 +219,11 @@ def test_overhead_is_within_capacity(types: InstanceTypes) -> None:
     source=sources.SLICE_TEMPLATE,
     matters="Karpenter silently ignores the devices of such a template, so pods that claim them stay pending.",
     fix="Put SharedCounters in a template of their own, in the same pool.",
+    applies=since(DYNAMIC_RESOURCES),
     faults=["devices-with-counters"],
 )
-def test_no_template_mixes_devices_and_counters(provider: Provider, types: InstanceTypes) -> None:
+def test_no_template_mixes_devices_and_counters(types: InstanceTypes) -> None:
     """No ResourceSliceTemplate has both Devices and SharedCounters."""
-    if provider.generation < DYNAMIC_RESOURCES:
-        raise NotApplicable(f"DynamicResources came with Karpenter {DYNAMIC_RESOURCES}")
     if not any(each.slice_templates for each in types):
         raise NotApplicable("no type has a ResourceSliceTemplate")
 

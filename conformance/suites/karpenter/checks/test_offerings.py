@@ -4,12 +4,14 @@ import math
 from collections import Counter
 
 from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.release import since
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import count
 from conformance.core.waiting import Deadlines, attempts
 from conformance.suites.karpenter import sources
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.generation import OFFERING_REQUIREMENTS, RESERVATIONS
 from conformance.suites.karpenter.instance_types import InstanceTypes, Offering
 from conformance.suites.karpenter.requirements import CAPACITY_TYPE, ZONE, conflicts
 from conformance.world.cloud import Cloud
@@ -71,6 +73,7 @@ def test_offerings_have_zone_and_capacity_type(types: InstanceTypes) -> None:
     source=sources.interface("Offering.Zone"),
     matters="Zone() and CapacityType() pick one of the values at random, so price lookups miss now and then.",
     fix="Emit a separate offering for each zone and capacity type.",
+    applies=since(OFFERING_REQUIREMENTS),
     faults=["offering-in-two-zones"],
 )
 def test_zone_and_capacity_type_have_one_value(types: InstanceTypes) -> None:
@@ -96,6 +99,7 @@ def test_zone_and_capacity_type_have_one_value(types: InstanceTypes) -> None:
     source=sources.interface("Offerings.HasCompatible"),
     matters="Such an offering matches only when a NodePool or a pod names the key, so it is otherwise never used.",
     fix="Insert the key into karpv1.WellKnownLabels in an init function.",
+    applies=since(OFFERING_REQUIREMENTS),
     faults=["private-offering-key"],
 )
 def test_offering_keys_are_well_known(provider: Provider, types: InstanceTypes) -> None:
@@ -159,6 +163,7 @@ def test_prices_can_be_compared(types: InstanceTypes) -> None:
     source=sources.RESERVATIONS,
     matters="Karpenter counts a reservation's use by its id. Without one it overbooks, or panics.",
     fix="Set cloudprovider.ReservationIDLabel at start, and give each reserved offering one value for that label.",
+    applies=since(RESERVATIONS),
     may_need=[Control.RESERVE],
     faults=["reservation-without-id", "negative-reservation-capacity"],
 )

@@ -1,19 +1,18 @@
 """What a provider lists, and what Create returns, when capacity sells out."""
 
-from functools import partial
+from dataclasses import replace
 
-from conformance.core.findings import Needs, given, require
+from conformance.core.findings import Needs, NotApplicable, given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.karpenter import sources
 from conformance.suites.karpenter.choice import Choice
-from conformance.suites.karpenter.claims import Claim
-from conformance.suites.karpenter.client import Answer, Typed
+from conformance.suites.karpenter.client import Answer
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.suites.karpenter.requirements import ON_DEMAND, SPOT
-from conformance.suites.karpenter.shortage import Shortage
+from conformance.suites.karpenter.shortage import SOLD_OUT, Shortage
 from conformance.suites.karpenter.target import KarpenterTable
 from conformance.world.cloud import Cloud
 
@@ -146,7 +145,7 @@ def test_an_offering_comes_back(
     cases=[ON_DEMAND, SPOT],
     faults=["plain-error-when-sold-out", "plain-error-when-known-sold-out", "launches-something-else"],
 )
-def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Shortage, deadlines: Deadlines) -> None:
+def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Shortage) -> None:
     """When all that a claim permits is sold out, retrying Create ends in InsufficientCapacityError.
 
     Two claims are made beforehand, so the second meets a provider that already knows of the shortage. A provider
@@ -156,17 +155,31 @@ def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Sh
     claims = [core.claim(choice), core.claim(choice)]
     shortage.begin(choice)
 
-    def refused(claim: Claim) -> None:
-        answer = core.attempt(claim)
-        message = "Create did not report a shortage as InsufficientCapacityError"
-        require(
-            not answer.error or answer.refusal is Typed.NO_CAPACITY,
-            message,
-            expected=Typed.NO_CAPACITY,
-            got=answer.in_full,
-        )
-
     for claim in claims:
-        eventually(deadlines.converge.sparingly(), partial(refused, claim))
-        if claim.launched:
-            shortage.await_withdrawal(claim)
+        shortage.await_refusal(claim, SOLD_OUT)
+
+
+@rule(
+    "karpenter.create.unsatisfiable",
+    level=SHOULD,
+    source=sources.LAUNCH,
+    matters="A claim can outlive the type or zone it names. On a plain error its pods wait for the launch to time out.",
+    fix="Return cloudprovider.NewInsufficientCapacityError when no offering is compatible with the claim.",
+    cases=["unknown-type", "unknown-zone"],
+    faults=["plain-error-when-nothing-matches", "falls-back-to-any-zone"],
+)
+def test_an_impossible_claim_is_insufficient_capacity(case: str, core: Core, cloud: Cloud, shortage: Shortage) -> None:
+    """A claim that no offering can meet gets InsufficientCapacityError, and no instance."""
+    choice = core.menu().one_offering()
+    if case == "unknown-zone" and not choice.zone:
+        raise NotApplicable("the cloud has no zones")
+    choice = (
+        replace(choice, zone="no-such-zone") if case == "unknown-zone" else replace(choice, types=("no-such-type",))
+    )
+    before = cloud.instances() if cloud.offers(Control.INSTANCES) else None
+
+    shortage.await_refusal(core.claim(choice), "no offering meets the claim")
+
+    if before is not None:
+        new = {each.provider_id for each in cloud.instances()} - {each.provider_id for each in before}
+        require(not new, "Create refused the claim, and still launched", expected="no new instance", got=some(new))

@@ -91,7 +91,7 @@ class Cloud:
         found = self.pages("describe_subnets", "Subnets", Filters=_tagged(tags))
         return {each["AvailabilityZone"]: each["SubnetId"] for each in found}
 
-    def launch(self, offer: Offer, subnet: str, image: str, tags: dict[str, str]) -> Object:
+    def launch(self, offer: Offer, subnet: str, image: str, tags: dict[str, str], user_data: str) -> Object:
         market: Object = {"InstanceMarketOptions": {"MarketType": "spot"}} if offer.capacity_type == SPOT else {}
         tagging = [{"ResourceType": "instance", "Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}]
         launched = self.call(
@@ -101,7 +101,8 @@ class Cloud:
             ImageId=image,
             MinCount=1,
             MaxCount=1,
-            TagSpecifications=tagging,
+            TagSpecifications=tagging if tags else [],
+            UserData=user_data,
             **market,
         )
         return dict(launched["Instances"][0])

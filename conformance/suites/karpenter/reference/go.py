@@ -7,7 +7,7 @@ from conformance.bridge.server import GoError
 Object = dict[str, Any]
 Objects = list[Object]
 
-VERSION = "v1.15.2"
+NODE_CLASS = ("reference.example/v1", "ReferenceNodeClass")
 REGION = "topology.kubernetes.io/region"
 WINDOWS_BUILD = "node.kubernetes.io/windows-build"
 
@@ -26,6 +26,19 @@ class InsufficientCapacity(CoreError):
 
 class NodeClassNotReady(CoreError):
     type_name = "NodeClassNotReadyError"
+
+
+class CreateError(CoreError):
+    type_name = "CreateError"
+
+
+def meets(labels: dict[str, str], selector: Objects) -> bool:
+    """Whether an offering with these labels suits a claim's requirements. Keys that it lacks are the pool's own."""
+    return all(
+        (labels[each["key"]] in each.get("values", [])) != (each["operator"] in ("NotIn", "Exists"))
+        for each in selector
+        if each["key"] in labels
+    )
 
 
 def requirements(values_by_key: dict[str, list[str]]) -> Object:

@@ -1,25 +1,32 @@
-"""The CloudProvider itself. Raising a GoError returns it as the error."""
+"""The CloudProvider itself, for the newest release of core. Raising a GoError returns it as the error."""
 
 import os
 import time
 from collections.abc import Callable, Sequence
 
 from conformance.bridge.server import GoError
+from conformance.suites.karpenter import sources
 from conformance.suites.karpenter.reference import shapes
 from conformance.suites.karpenter.reference.cloud import ApiError, Cloud, Offer
 from conformance.suites.karpenter.reference.go import (
+    NODE_CLASS,
+    CreateError,
     InsufficientCapacity,
     NodeClaimNotFound,
     NodeClassNotReady,
     Object,
     Objects,
+    meets,
 )
-from conformance.suites.karpenter.requirements import CAPACITY_TYPE, INSTANCE_TYPE, RESERVED, ZONE
+from conformance.suites.karpenter.requirements import RESERVED
 
 Catalogue = tuple[Objects, list[Offer]]
 
+HASH = "reference.example/nodeclass-hash"
+
 
 class Provider:
+    core_version = sources.VERSION
     cloud_class = Cloud
     catalogue_ttl = 300.0
     instance_ttl = 60.0
@@ -42,15 +49,17 @@ class Provider:
         return [self.instance_type(each, [o for o in offers if o.type == each["InstanceType"]]) for each in hardware]
 
     def create(self, claim: Object) -> Object:
+        """The labels come from the instance, and the annotation is what IsDrifted will compare."""
         node_class = self.ready_node_class(claim["spec"]["nodeClassRef"]["name"])
-        for offer in self.candidates(claim):
-            try:
-                return shapes.node_claim(self.launch(offer, node_class, claim))
-            except ApiError as error:
-                if error.code != "InsufficientInstanceCapacity":
-                    raise
-                self._sold_out_until[offer] = time.monotonic() + self.sold_out_ttl
-        raise InsufficientCapacity("insufficient capacity, all that the claim permits is sold out")
+        try:
+            instance = self.launch_cheapest(claim, node_class)
+        except ApiError as error:
+            message = f"creating nodeclaim, {error}"
+            raise CreateError(message, ConditionReason="LaunchFailed", ConditionMessage=str(error)) from error
+        created, hardware = shapes.node_claim(instance), self.hardware(instance["InstanceType"])
+        created["metadata"]["annotations"] = {HASH: shapes.fingerprint(node_class)}
+        created["status"] |= {"capacity": shapes.capacity(hardware), "allocatable": shapes.allocatable(hardware)}
+        return created
 
     def get(self, provider_id: str) -> Object:
         until, instance = self._seen.get(shapes.instance_id(provider_id), (0.0, {}))
@@ -67,13 +76,41 @@ class Provider:
         if instance["State"]["Name"] != "shutting-down":
             self.cloud.terminate(instance["InstanceId"])
 
+    def is_drifted(self, claim: Object) -> str:
+        node_class = self._read_node_class(claim["spec"]["nodeClassRef"]["name"])
+        launched_with = claim["metadata"].get("annotations", {}).get(HASH)
+        return "NodeClassDrift" if node_class and launched_with != shapes.fingerprint(node_class) else ""
+
+    def name(self) -> str:
+        return "reference"
+
+    def get_supported_node_classes(self) -> Objects:
+        return [{"package": "reference.example/apis/v1", "type": NODE_CLASS[1], "pointer": True}]
+
+    def repair_policies(self) -> Objects:
+        return [shapes.repair_policy("Ready", "False", reasons=""), shapes.repair_policy("Ready", "Unknown", ".*")]
+
     # Its parts.
+
+    def resolve(self, node_class: Object) -> Object:
+        """The NodeClass's status."""
+        subnets, generation = self.cloud.subnets(node_class["spec"]["subnetTags"]), node_class["metadata"]["generation"]
+        ready = {
+            "type": "Ready",
+            "status": "True" if subnets else "False",
+            "message": "" if subnets else "no subnet has these tags",
+            "observedGeneration": generation,
+        }
+        return {"subnets": subnets or None, "conditions": [ready], "observedGeneration": generation}
 
     def catalogue(self) -> Catalogue:
         """An error on any page leaves the cache as it was."""
         if self._catalogue is None or time.monotonic() >= self._catalogue[0]:
             self._catalogue = time.monotonic() + self.catalogue_ttl, (self.cloud.hardware(), self.cloud.offers())
         return self._catalogue[1]
+
+    def hardware(self, name: str) -> Object:
+        return next(each for each in self.catalogue()[0] if each["InstanceType"] == name)
 
     def instance_type(self, hardware: Object, offers: Sequence[Offer]) -> Object:
         offerings = [shapes.offering(each, available=self.is_available(each)) for each in offers]
@@ -94,22 +131,43 @@ class Provider:
         return node_class
 
     def candidates(self, claim: Object) -> Sequence[Offer]:
-        """What the claim permits and is not known to be sold out, cheapest first."""
-        wanted = {each["key"]: each["values"] for each in claim["spec"]["requirements"] if each["operator"] == "In"}
+        """What the claim permits, has room for its requests and is not known to be sold out, cheapest first."""
 
-        def permitted(offer: Offer) -> bool:
-            labels = {INSTANCE_TYPE: offer.type, ZONE: offer.zone, CAPACITY_TYPE: offer.capacity_type}
-            return offer.capacity_type != RESERVED and all(
-                value in wanted.get(key, [value]) for key, value in labels.items()
-            )
+        def suits(offer: Offer) -> bool:
+            hardware = self.hardware(offer.type)
+            labels = shapes.labels(offer.type, offer.zone, offer.capacity_type, shapes.architecture(hardware))
+            requests = claim["spec"].get("resources", {}).get("requests", {})
+            return meets(labels, claim["spec"]["requirements"]) and shapes.fits(requests, hardware)
 
-        return sorted((o for o in self.catalogue()[1] if permitted(o) and self.is_available(o)), key=lambda o: o.price)
+        offers = [each for each in self.catalogue()[1] if each.capacity_type != RESERVED and self.is_available(each)]
+        return sorted(filter(suits, offers), key=lambda each: each.price)
 
-    def launch(self, offer: Offer, node_class: Object, claim: Object) -> Object:
-        hardware = next(each for each in self.catalogue()[0] if each["InstanceType"] == offer.type)
-        image = node_class["spec"]["images"][shapes.architecture(hardware)]
-        tags = self.ours | {"karpenter.sh/nodeclaim": claim["metadata"]["name"]}
-        return self.cloud.launch(offer, node_class["status"]["subnets"][offer.zone], image, tags)
+    def launch_cheapest(self, claim: Object, node_class: Object) -> Object:
+        for offer in self.candidates(claim):
+            try:
+                return self.launch(offer, node_class, self.ours | {"karpenter.sh/nodeclaim": claim["metadata"]["name"]})
+            except ApiError as error:
+                if error.code != "InsufficientInstanceCapacity":
+                    raise
+                self._sold_out_until[offer] = time.monotonic() + self.sold_out_ttl
+        raise InsufficientCapacity("insufficient capacity, nothing that the claim permits is available")
+
+    def launch(self, offer: Offer, node_class: Object, tags: dict[str, str]) -> Object:
+        """Tagged in the same call, so that no failure can leave an instance that List does not find."""
+        image = node_class["spec"]["images"][shapes.architecture(self.hardware(offer.type))]
+        subnet = node_class["status"]["subnets"][offer.zone]
+        return self.cloud.launch(offer, subnet, image, tags, self.user_data(node_class))
+
+    def user_data(self, node_class: Object) -> str:
+        flags = [
+            "--provider-id=aws:///$(imds placement/availability-zone)/$(imds instance-id)",
+            f"--register-with-taints={','.join(self.taints())}",
+            *node_class["spec"].get("kubeletFlags", []),
+        ]
+        return f"#!/bin/sh\nexec kubelet {' '.join(flags)}\n"
+
+    def taints(self) -> Sequence[str]:
+        return ["karpenter.sh/unregistered:NoExecute"]
 
     def look_up(self, provider_id: str) -> Object:
         """Past the cache. An API error is passed on: it says nothing about the instance."""

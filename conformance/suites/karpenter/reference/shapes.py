@@ -1,10 +1,20 @@
 """Turns the cloud's answers into Karpenter's InstanceType, Offering and NodeClaim."""
 
+import hashlib
+import json
+
+from conformance.suites.karpenter.instance_types import quantity, show
 from conformance.suites.karpenter.reference.cloud import Offer
 from conformance.suites.karpenter.reference.go import REGION, WINDOWS_BUILD, Object, Objects, requirements, value_of
 from conformance.suites.karpenter.requirements import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, OS, ZONE
 
 RESERVATION_ID = "reference.example/reservation-id"
+
+_OVERHEAD = {
+    "KubeReserved": {"cpu": "100m", "memory": "512Mi"},
+    "SystemReserved": {},
+    "EvictionThreshold": {"memory": "100Mi"},
+}
 
 
 def offering(offer: Offer, *, available: bool) -> Object:
@@ -27,36 +37,65 @@ def instance_type(hardware: Object, offerings: Objects, region: str) -> Object:
         "Name": hardware["InstanceType"],
         "Requirements": requirements({**fixed, **offered, WINDOWS_BUILD: []}),
         "Offerings": offerings,
-        "Capacity": {
-            "cpu": str(hardware["VCpuInfo"]["DefaultVCpus"]),
-            "memory": f"{hardware['MemoryInfo']['SizeInMiB']}Mi",
-            "ephemeral-storage": "20Gi",
-            "pods": "110",
-        },
-        "Overhead": {
-            "KubeReserved": {"cpu": "100m", "memory": "512Mi"},
-            "SystemReserved": None,
-            "EvictionThreshold": {"memory": "100Mi"},
-        },
+        "Capacity": capacity(hardware),
+        "Overhead": {part: dict(amounts) or None for part, amounts in _OVERHEAD.items()},
         "DynamicResources": {"ResourceSliceTemplates": _gpu_templates(hardware)},
     }
+
+
+def capacity(hardware: Object) -> dict[str, str]:
+    cpus, mebibytes = hardware["VCpuInfo"]["DefaultVCpus"], hardware["MemoryInfo"]["SizeInMiB"]
+    return {"cpu": str(cpus), "memory": f"{mebibytes}Mi", "ephemeral-storage": "20Gi", "pods": "110"}
+
+
+def less_overhead(amounts: dict[str, str]) -> dict[str, str]:
+    taken = {name: sum(quantity(part.get(name, "0")) for part in _OVERHEAD.values()) for name in amounts}
+    return {name: show(quantity(amount) - taken[name]) for name, amount in amounts.items()}
+
+
+def allocatable(hardware: Object) -> dict[str, str]:
+    return less_overhead(capacity(hardware))
+
+
+def fits(requests: dict[str, str], hardware: Object) -> bool:
+    room = allocatable(hardware)
+    return all(quantity(amount) <= quantity(room.get(name, "0")) for name, amount in requests.items())
 
 
 def architecture(hardware: Object) -> str:
     return "arm64" if "arm64" in hardware["ProcessorInfo"]["SupportedArchitectures"] else "amd64"
 
 
+def labels(name: str, zone: str, capacity_type: str, arch: str) -> dict[str, str]:
+    return {INSTANCE_TYPE: name, ZONE: zone, CAPACITY_TYPE: capacity_type, ARCH: arch, OS: "linux", REGION: zone[:-1]}
+
+
 def node_claim(instance: Object) -> Object:
-    zone = instance["Placement"]["AvailabilityZone"]
-    labels = {
-        INSTANCE_TYPE: instance["InstanceType"],
-        ZONE: zone,
-        CAPACITY_TYPE: instance.get("InstanceLifecycle", ON_DEMAND),
-        ARCH: "arm64" if instance["Architecture"] == "arm64" else "amd64",
-        OS: "linux",
-        REGION: zone[:-1],
+    zone, arch = instance["Placement"]["AvailabilityZone"], "arm64" if instance["Architecture"] == "arm64" else "amd64"
+    return {
+        "metadata": {
+            "labels": labels(instance["InstanceType"], zone, instance.get("InstanceLifecycle", ON_DEMAND), arch)
+        },
+        "status": {"providerID": f"aws:///{zone}/{instance['InstanceId']}"},
     }
-    return {"metadata": {"labels": labels}, "status": {"providerID": f"aws:///{zone}/{instance['InstanceId']}"}}
+
+
+def fingerprint(node_class: Object) -> str:
+    """Of the fields that cannot change on a running instance."""
+    baked = [node_class["spec"].get(name) for name in ("images", "kubeletFlags")]
+    return hashlib.sha256(json.dumps(baked, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def repair_policy(condition: str, status: str, reasons: str) -> Object:
+    return {
+        "ConditionType": condition,
+        "ConditionStatus": status,
+        "ReasonRegex": reasons,
+        "TolerationDuration": 30 * 60 * 10**9,
+        "TerminationGracePeriod": None,
+        "Priority": 0,
+        "Action": "ReplaceNode",
+    }
 
 
 def instance_id(provider_id: str) -> str:

@@ -11,7 +11,6 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 	"sigs.k8s.io/karpenter/pkg/cloudprovider"
 
 	conformancebridge "provider-conformance/bridge"
@@ -58,8 +57,6 @@ func (c conformanceController) Register(operator context.Context, mgr manager.Ma
 	}))
 }
 
-// conformanceGlobals reads core's variables on request: providers change them while they start.
+// conformanceGlobals reads core's variables on request: providers change them while they start. Its methods are in
+// the files beside this one, of which a build gets those that its release of core can compile.
 type conformanceGlobals struct{}
-
-func (conformanceGlobals) WellKnownLabels() []string  { return karpv1.WellKnownLabels.UnsortedList() }
-func (conformanceGlobals) ReservationIDLabel() string { return cloudprovider.ReservationIDLabel }

@@ -1,0 +1,186 @@
+"""The labels that Create returns, by which core knows what it got."""
+
+from dataclasses import replace
+
+from conformance.core.findings import Breach, Needs, NotApplicable, given, require, require_none
+from conformance.core.release import since
+from conformance.core.rule import MUST, Control, rule
+from conformance.core.text import some
+from conformance.suites.karpenter import sources
+from conformance.suites.karpenter.choice import Choice, Menu
+from conformance.suites.karpenter.client import Provider
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.generation import TYPE_DRIFT
+from conformance.suites.karpenter.requirements import (
+    CAPACITY_TYPE,
+    INSTANCE_TYPE,
+    NODE_POOL,
+    ON_DEMAND,
+    SPOT,
+    ZONE,
+    Requirement,
+    compatible,
+    of_labels,
+)
+
+
+@rule(
+    "karpenter.create.resolved-labels",
+    level=MUST,
+    source=sources.interface("CloudProvider.Create"),
+    matters="Karpenter finds a node's offering by these labels. Without them the node has no price, and drifts.",
+    fix="Set the labels on the returned NodeClaim from the instance that was launched.",
+    cases=[ON_DEMAND, SPOT],
+    faults=["echoes-the-claim", "no-capacity-type-on-spot"],
+)
+def test_labels_say_what_was_launched(case: str, core: Core) -> None:
+    """The returned labels give the instance type, the capacity type and the zone.
+
+    The zone is needed only where every offering that could have been launched has one.
+    """
+    menu = core.menu()
+    claim, _ = core.create(menu.cheapest(case, types=3))
+
+    zoned = all(offering.zone for offering in claim.choice.offerings(menu.types))
+    wanted = [INSTANCE_TYPE, CAPACITY_TYPE, *[ZONE] * zoned]
+    missing = [key for key in wanted if not claim.labels.get(key)]
+    require(
+        not missing,
+        f"Create's result has no {' or '.join(missing)} label",
+        expected=", ".join(wanted),
+        got=", ".join(sorted(claim.labels)),
+    )
+
+
+@rule(
+    "karpenter.create.labels-valid",
+    level=MUST,
+    source=sources.LIFECYCLE,
+    matters="Karpenter cannot store the launch, so the claim never registers, and its instance is replaced in a loop.",
+    fix="Sanitise values that come from the cloud: at most 63 letters, digits, '-', '_' and '.', alphanumeric at ends.",
+    cases=[ON_DEMAND, SPOT],
+    faults=["space-in-a-label"],
+)
+def test_labels_can_be_stored(case: str, core: Core) -> None:
+    """The API server accepts the labels that Create returns."""
+    claim, _ = core.create(core.menu().cheapest(case, types=3))
+
+    message = "the API server refused the labels that Create returned"
+    require(not claim.labels_refused, message, expected="valid Kubernetes labels", got=claim.labels_refused)
+
+
+def _by_zone(menu: Menu, *, excluding: bool) -> list[Choice]:
+    """For two zones, so that a provider's favourite cannot pass by luck."""
+    choice = menu.cheapest(types=3)
+    zones = sorted({offering.zone for _, offering in menu.within(choice)} - {""})
+    if len(zones) < 1 + excluding:
+        raise NotApplicable("the cloud has only one zone" if zones else "the cloud has no zones")
+    if excluding:
+        others = [Requirement(frozenset(zones) - {zone}, complement=True) for zone in (zones[0], zones[-1])]
+        narrowed = [replace(choice, further=((ZONE, each),)) for each in others]
+    else:
+        narrowed = [replace(choice, zone=zone) for zone in sorted({zones[0], zones[-1]})]
+    return [replace(each, types=tuple({listed.name: 0 for listed, _ in menu.within(each)})) for each in narrowed]
+
+
+def _by_every_label(menu: Menu, well_known: set[str]) -> Choice:
+    """As from a pool that selects on each well-known label to which the type or its offering gives a value."""
+    choice = menu.one_offering()
+    listed, offering = menu.within(choice)[0]
+    defined = {**listed.requirements, **offering.requirements}
+    further = [
+        (key, Requirement.one_of(min(values)))
+        for key in sorted((well_known & defined.keys()) - {INSTANCE_TYPE, CAPACITY_TYPE, ZONE, NODE_POOL})
+        if defined[key].operator == "In"
+        and (values := {each for each in defined[key].values if each and listed.allows(key, each)})
+    ]
+    return replace(choice, further=tuple(further))
+
+
+@rule(
+    "karpenter.create.honours-requirements",
+    level=MUST,
+    source=sources.REQUIREMENTS_DRIFT,
+    matters="A node whose labels do not meet its pool's requirements is drifted at once, and so is its replacement.",
+    fix="Filter offerings with scheduling.Requirements, and return a label for each well-known key that has a value.",
+    cases=["zone", "excluded-zone", "capacity-type", "other-labels"],
+    faults=["ignores-the-zone", "reads-only-in", "prefers-spot", "no-arch-label"],
+)
+def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core) -> None:
+    """The returned labels satisfy each of the claim's requirements.
+
+    The claims ask for one zone, rule zones out with NotIn, ask for each capacity type, or select on every other
+    well-known label that the type defines. A label that is asked for must be present.
+    """
+    menu = core.menu()
+    if case == "capacity-type":
+        choices = [menu.cheapest(kind, types=3) for kind in menu.capacity_types(menu.cheapest().types[0])]
+    elif case == "other-labels":
+        choices = [_by_every_label(menu, provider.well_known_labels())]
+    else:
+        choices = _by_zone(menu, excluding=case == "excluded-zone")
+
+    for choice in choices:
+        labels = core.create(choice)[0].labels
+        unmet = {
+            key: f"{requirement} was asked, and the label is {labels.get(key, 'absent')}"
+            for key, requirement in choice.requirements().items()
+            if not (requirement.has(labels[key]) if key in labels else requirement.allows_absence)
+        }
+        require_none(unmet, "requirement", "not met by Create's labels", expected="a label that meets each")
+
+
+@rule(
+    "karpenter.create.labels-truthful",
+    level=MUST,
+    source=sources.interface("CloudProvider.Create"),
+    matters="Pods are placed, spread and priced by these labels, so they end up somewhere other than they asked.",
+    fix="Take the labels from the cloud's description of the instance, not from what was requested.",
+    needs=[Control.INSTANCES],
+    cases=[ON_DEMAND, SPOT],
+    faults=["spot-label-on-on-demand", "labels-the-first-type"],
+)
+def test_labels_describe_the_instance(case: str, core: Core) -> None:
+    """The instance in the cloud has the type, zone and capacity type that its labels give."""
+    claim = core.launch(core.menu().cheapest(case, types=3))
+
+    instance = core.instance_of(claim)
+
+    facts = {INSTANCE_TYPE: instance.type, ZONE: instance.zone, CAPACITY_TYPE: instance.capacity_type}
+    if not any(facts.values()):
+        raise Needs("Instance.type")
+    compared = {key: fact for key, fact in facts.items() if fact and key in claim.labels}
+    with given("labels to compare", rule="karpenter.create.resolved-labels"):
+        require(compared, f"Create returned only {some(sorted(claim.labels))}")
+    untrue = {key: f"{claim.labels[key]}, on {fact}" for key, fact in compared.items() if claim.labels[key] != fact}
+    require_none(untrue, "label", "untrue of the instance", expected=", ".join(compared.values()))
+
+
+@rule(
+    "karpenter.create.matches-offering",
+    level=MUST,
+    source=sources.TYPE_DRIFT,
+    matters="Karpenter marks a node as drifted when its labels match no listed offering, and so its replacement too.",
+    fix="Spell types, zones and capacity types the same way in Create as in GetInstanceTypes.",
+    applies=since(TYPE_DRIFT),
+    cases=[ON_DEMAND, SPOT],
+    faults=["zone-alias-in-label"],
+)
+def test_labels_match_an_offering(case: str, provider: Provider, core: Core) -> None:
+    """The returned labels match a listed instance type, and one of its offerings."""
+    claim = core.launch(core.menu().cheapest(case, types=3))
+    with given("an instance-type label", rule="karpenter.create.resolved-labels"):
+        require(name := claim.labels.get(INSTANCE_TYPE), "Create returned none")
+
+    listed = next((each for each in core.types() if each.name == name), None)
+
+    if listed is None:
+        raise Breach(f"{name} is not a listed type", expected=some(claim.choice.types), got=f"{INSTANCE_TYPE}={name}")
+    labels, well_known = of_labels(claim.labels), provider.well_known_labels()
+    keys = sorted({key for each in listed.offerings for key in each.requirements} & claim.labels.keys())
+    require(
+        any(compatible(labels, each.requirements, well_known) for each in listed.offerings),
+        f"Create's labels match none of the offerings of {name}",
+        expected=f"one of {some(map(str, listed.offerings), 6)}",
+        got=", ".join(f"{key}={claim.labels[key]}" for key in keys) or "none of their labels",
+    )

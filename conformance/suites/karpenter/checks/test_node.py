@@ -1,0 +1,61 @@
+"""The Node that an instance would register, going by its own user data. A Node that we made is never judged."""
+
+from conformance.core.findings import Needs, NotApplicable, require
+from conformance.core.release import since
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.text import some
+from conformance.suites.karpenter import sources
+from conformance.suites.karpenter.claims import Claim
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.generation import DEMANDS_TAINT, V1
+from conformance.world.cloud import Cloud, Registration
+
+_UNREGISTERED = "karpenter.sh/unregistered"
+
+
+def _registration(core: Core, cloud: Cloud, claim: Claim) -> Registration:
+    registration = cloud.registration(core.instance_of(claim))
+    if registration is None:
+        raise Needs("user data that Registration can read")
+    return registration
+
+
+@rule(
+    "karpenter.node.provider-id-matches",
+    level=MUST,
+    source=sources.REGISTRATION,
+    matters="Karpenter finds a claim's Node by this exact text. Without a match it gives up, and launches again.",
+    fix="Return from Create the ID that the kubelet registers with, in the same letter case.",
+    needs=[Control.REGISTRATION, Control.INSTANCES],
+    faults=["kubelet-spells-the-id-otherwise"],
+)
+def test_the_node_has_the_claims_provider_id(core: Core, cloud: Cloud) -> None:
+    """The Node registers with exactly the provider ID that Create returned."""
+    claim = core.launch()
+
+    registered = _registration(core, cloud, claim).provider_id
+
+    if not registered:
+        raise NotApplicable("the kubelet sets no provider ID, and leaves that to a cloud-controller-manager")
+    require(
+        registered == claim.id, "the Node would register under another provider ID", expected=claim.id, got=registered
+    )
+
+
+@rule(
+    "karpenter.node.unregistered-taint",
+    level=SHOULD,
+    source=sources.REGISTRATION,
+    matters="Pods can land on the node before Karpenter has added its pool's taints. Some releases refuse the node.",
+    fix="Add karpv1.UnregisteredNoExecuteTaint to the taints that the user data gives the kubelet.",
+    applies=since(V1),
+    other_level=(MUST, DEMANDS_TAINT),
+    needs=[Control.REGISTRATION, Control.INSTANCES],
+    faults=["no-unregistered-taint", "unregistered-taint-is-no-schedule"],
+)
+def test_the_node_joins_tainted(core: Core, cloud: Cloud) -> None:
+    """The Node registers with the taint karpenter.sh/unregistered:NoExecute."""
+    taints = [f"{each.key}:{each.effect}" for each in _registration(core, cloud, core.launch()).taints or ()]
+
+    wanted = f"{_UNREGISTERED}:NoExecute"
+    require(wanted in taints, "the Node would join without the taint", expected=wanted, got=some(taints) or "no taints")

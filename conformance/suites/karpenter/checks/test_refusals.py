@@ -1,0 +1,123 @@
+"""What Create returns, and leaves behind, when it fails for a reason other than capacity."""
+
+import time
+from functools import partial
+
+from conformance.core.findings import Blocked, Breach, NotApplicable, require
+from conformance.core.release import before, since
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.text import some
+from conformance.core.waiting import Deadlines, attempts, eventually, overdue
+from conformance.suites.karpenter import sources
+from conformance.suites.karpenter.client import Provider, Typed, provider_id
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.generation import (
+    CREATE_ERROR_REASON,
+    V1,
+)
+from conformance.suites.karpenter.node_class import NodeClass
+from conformance.world.cloud import Cloud, FaultKind, Scope
+
+
+@rule(
+    "karpenter.create.nodeclass-not-ready",
+    level=MUST,
+    source=sources.interface("NodeClassNotReadyError"),
+    matters="On this error Karpenter deletes the claim and names the cause. On a plain one it retries for minutes.",
+    fix="Check the Ready condition first, and return cloudprovider.NewNodeClassNotReadyError if it is False.",
+    other_level=(SHOULD, before(V1)),
+    may_need=["karpenter.not_ready_patch"],
+    faults=["plain-error-when-not-ready", "shortage-when-not-ready"],
+)
+def test_a_refusal_for_the_node_class_is_typed(core: Core, node_class: NodeClass, deadlines: Deadlines) -> None:
+    """When Create refuses because the NodeClass has Ready=False, the error is NodeClassNotReadyError.
+
+    The NodeClass is broken with the target's not_ready_patch. Without one, its status is written directly, which
+    works unless a controller writes it back. The rule does not apply to a provider that launches regardless.
+    """
+    tries = core.keep_trying(core.menu().cheapest())
+    node_class.make_unready()
+
+    for _ in attempts(deadlines.converge.sparingly()):  # The provider's cache takes a moment to show the change.
+        _, answer = next(tries)
+        if answer.refusal is Typed.NOT_READY:
+            return
+        node_class.require_still_unready()
+
+    if not answer.error:
+        raise NotApplicable("Create launches whatever the NodeClass's Ready condition says")
+    message = "Create did not report a NodeClass with Ready=False as NodeClassNotReadyError"
+    raise overdue(Breach(message, expected=Typed.NOT_READY, got=answer.in_full), deadlines.converge)
+
+
+@rule(
+    "karpenter.create.no-leak",
+    level=SHOULD,
+    source=sources.CLAIM_FINALIZER,
+    matters="Karpenter never calls Delete for a claim with no provider ID, so only List can lead to the instance.",
+    fix="Tag the instance in the call that launches it. If a later step fails, terminate it before returning.",
+    needs=[Control.FAULTS, Control.INSTANCES],
+    faults=["tags-afterwards"],
+)
+def test_a_failed_create_hides_no_instance(provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines) -> None:
+    """When Create fails, it leaves no instance that List omits.
+
+    Each kind of cloud call that a successful Create made is refused in turn, from the last to the first.
+    """
+    choice, began, met = core.menu().cheapest(), time.monotonic(), False
+    known = {core.instance_of(core.launch(choice)).provider_id, *(each.provider_id for each in cloud.instances())}
+
+    def none_hidden(call: str) -> None:
+        listed = [cloud.find(provider_id(each)) for each in provider.list().value]
+        seen = known | {each.provider_id for each in listed if each}
+        hidden = [each.provider_id for each in cloud.instances() if each.state != "terminating"]
+        if hidden := [each for each in hidden if each not in seen]:
+            message = f"Create failed at {call}, and left an instance that List omits"
+            raise Breach(message, expected="the instance to be terminated or listed", got=some(hidden))
+
+    for call in reversed(cloud.calls(began)):
+        outage, claim = cloud.inject(FaultKind.REFUSED, call=call), core.claim(choice)
+        core.attempt(claim)
+        met |= bool(outage.hits)
+        cloud.clear_fault()
+        if claim.id and (instance := cloud.find(claim.id)):
+            known.add(instance.provider_id)
+        elif not claim.launched:
+            eventually(deadlines.converge, partial(none_hidden, call))
+    if not met:
+        raise Blocked("this needs Create to meet a refused call", got="it made none of the calls that it made before")
+
+
+@rule(
+    "karpenter.create.error-reason-valid",
+    level=MUST,
+    source=sources.LAUNCH,
+    matters="The API server refuses the claim's status, so nobody learns why the launch failed.",
+    fix='Give NewCreateError a CamelCase reason, such as "Unauthorized". The cloud\'s own words go in the message.',
+    applies=since(CREATE_ERROR_REASON),
+    needs=[Control.FAULTS],
+    cases=list(FaultKind),
+    faults=["sentence-as-error-reason"],
+)
+def test_a_create_error_can_be_stored(case: str, core: Core, cloud: Cloud, deadlines: Deadlines) -> None:
+    """The reason and message of a CreateError make a condition that the API server accepts."""
+    tries = core.keep_trying(core.menu().cheapest())
+    outage = cloud.inject(FaultKind(case), Scope.WRITES)
+
+    for _ in attempts(deadlines.converge.sparingly()):
+        claim, answer = next(tries)
+        if outage.hits:
+            break
+    else:
+        raise Blocked(f"this needs Create to meet the fault on {Scope.WRITES}", got=answer.in_full)
+
+    if answer.refusal or not answer.create_error:
+        raise NotApplicable("Create does not report an API error as a CreateError")
+    reason, message = (str(answer.create_error.fields.get(f"Condition{part}", "")) for part in ("Reason", "Message"))
+    refusal = core.claims.set_condition(claim, "Launched", "Unknown", reason, message)
+    require(
+        not refusal,
+        f'a CreateError with the reason "{reason}" cannot be stored',
+        expected="a valid condition",
+        got=refusal,
+    )

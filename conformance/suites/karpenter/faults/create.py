@@ -1,0 +1,218 @@
+"""Faults of Create."""
+
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import ClassVar
+
+from conformance.bridge.server import GoError
+from conformance.suites.karpenter.faults.base import Fault, edits_created, ignores, turning
+from conformance.suites.karpenter.reference import shapes
+from conformance.suites.karpenter.reference.cloud import Offer
+from conformance.suites.karpenter.reference.go import CreateError, InsufficientCapacity, NodeClassNotReady, Object
+from conformance.suites.karpenter.requirements import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
+
+# What it launches.
+
+
+class OneInstanceAPool(Fault):
+    lock = threading.Lock()
+
+    def launch_cheapest(self, claim: Object, node_class: Object) -> Object:
+        with self.lock:
+            return next(iter(self.cloud.instances(self.ours)), None) or super().launch_cheapest(claim, node_class)
+
+
+class SharesTheLaunchInFlight(Fault):
+    """Batches identical requests, and gives each of them the first instance. One call at a time goes well."""
+
+    batch: ClassVar[dict[str, Future[Object]]] = {}
+
+    def launch_cheapest(self, claim: Object, node_class: Object) -> Object:
+        mine: Future[Object] = Future()
+        if (shared := self.batch.setdefault("open", mine)) is mine:
+            time.sleep(1)
+            del self.batch["open"]
+            mine.set_result(super().launch_cheapest(claim, node_class))
+        return shared.result()
+
+
+class DemandsAnInstanceType(Fault):
+    def create(self, claim: Object) -> Object:
+        if not _values(claim, INSTANCE_TYPE):
+            raise GoError("the claim has no instance-type requirement")
+        return super().create(claim)
+
+
+@ignores
+def ignores_the_zone(requirement: Object) -> bool:
+    return bool(requirement["key"] == ZONE)
+
+
+@ignores
+def reads_only_in(requirement: Object) -> bool:
+    return bool(requirement["operator"] != "In")
+
+
+@ignores
+def prefers_spot(requirement: Object) -> bool:
+    return bool(requirement["key"] == CAPACITY_TYPE)
+
+
+class IgnoresRequests(Fault):
+    def candidates(self, claim: Object) -> Sequence[Offer]:
+        return super().candidates({"spec": claim["spec"] | {"resources": {}}})
+
+
+class FirstTypeByName(Fault):
+    def candidates(self, claim: Object) -> Sequence[Offer]:
+        return sorted(super().candidates(claim), key=lambda each: each.type)
+
+
+class KubeletSpellsTheIdOtherwise(Fault):
+    def user_data(self, node_class: Object) -> str:
+        return super().user_data(node_class).replace("aws:", "AWS:")
+
+
+class NoUnregisteredTaint(Fault):
+    def taints(self) -> Sequence[str]:
+        return []
+
+
+class UnregisteredTaintIsNoSchedule(Fault):
+    def taints(self) -> Sequence[str]:
+        return ["karpenter.sh/unregistered:NoSchedule", "example.com/other:NoExecute"]
+
+
+# What it returns.
+
+
+@edits_created
+def no_provider_id(created: Object, claim: Object) -> None:
+    del created["status"]["providerID"]
+
+
+@edits_created
+def echoes_the_claim(created: Object, claim: Object) -> None:
+    created["metadata"] = claim["metadata"]
+
+
+@edits_created
+def no_capacity_type_on_spot(created: Object, claim: Object) -> None:
+    if created["metadata"]["labels"][CAPACITY_TYPE] == SPOT:
+        del created["metadata"]["labels"][CAPACITY_TYPE]
+
+
+@edits_created
+def space_in_a_label(created: Object, claim: Object) -> None:
+    created["metadata"]["labels"]["reference.example/cpu-model"] = "Xeon Platinum"
+
+
+@edits_created
+def no_arch_label(created: Object, claim: Object) -> None:
+    del created["metadata"]["labels"][ARCH]
+
+
+@edits_created
+def spot_label_on_on_demand(created: Object, claim: Object) -> None:
+    created["metadata"]["labels"][CAPACITY_TYPE] = SPOT
+
+
+@edits_created
+def labels_the_first_type(created: Object, claim: Object) -> None:
+    for name in _values(claim, INSTANCE_TYPE)[:1]:
+        created["metadata"]["labels"][INSTANCE_TYPE] = name
+
+
+@edits_created
+def zone_alias_in_label(created: Object, claim: Object) -> None:
+    created["metadata"]["labels"][ZONE] = created["metadata"]["labels"][ZONE].replace("us-west-2", "usw2-az")
+
+
+@edits_created
+def no_allocatable(created: Object, claim: Object) -> None:
+    del created["status"]["allocatable"]
+
+
+@edits_created
+def overhead_taken_twice(created: Object, claim: Object) -> None:
+    created["status"]["allocatable"] = shapes.less_overhead(created["status"]["allocatable"])
+
+
+@edits_created
+def capacity_copies_requests(created: Object, claim: Object) -> None:
+    created["status"]["capacity"] = claim["spec"]["resources"].get("requests")
+
+
+# How it fails.
+
+
+class PlainErrorWhenSoldOut(Fault):
+    def create(self, claim: Object) -> Object:
+        with turning(InsufficientCapacity, GoError):
+            return super().create(claim)
+
+
+class PlainErrorWhenKnownSoldOut(Fault):
+    sold_out_ttl = 180.0
+
+    def create(self, claim: Object) -> Object:
+        if not self.candidates(claim):
+            raise GoError("no instance type has an available offering")
+        return super().create(claim)
+
+
+class LaunchesSomethingElse(Fault):
+    def candidates(self, claim: Object) -> Sequence[Offer]:
+        return [*super().candidates(claim), *super().candidates(claim | {"spec": {"requirements": []}})]
+
+
+class PlainErrorWhenNotReady(Fault):
+    def create(self, claim: Object) -> Object:
+        with turning(NodeClassNotReady, GoError):
+            return super().create(claim)
+
+
+class ShortageWhenNotReady(Fault):
+    def create(self, claim: Object) -> Object:
+        try:
+            return super().create(claim)
+        except NodeClassNotReady as error:
+            raise InsufficientCapacity(f"insufficient capacity, {error}") from error
+
+
+class PlainErrorWhenNothingMatches(Fault):
+    sold_out_ttl = 0.0
+
+    def create(self, claim: Object) -> Object:
+        if not self.candidates(claim):
+            raise GoError("no such instance type or zone")
+        return super().create(claim)
+
+
+class FallsBackToAnyZone(Fault):
+    def candidates(self, claim: Object) -> Sequence[Offer]:
+        anywhere = [each for each in claim["spec"]["requirements"] if each["key"] != ZONE]
+        return super().candidates(claim) or super().candidates({"spec": claim["spec"] | {"requirements": anywhere}})
+
+
+class TagsAfterwards(Fault):
+    def launch(self, offer: Offer, node_class: Object, tags: dict[str, str]) -> Object:
+        instance = super().launch(offer, node_class, {})
+        pairs = [{"Key": key, "Value": value} for key, value in tags.items()]
+        self.cloud.call("create_tags", Resources=[instance["InstanceId"]], Tags=pairs)
+        return instance
+
+
+class SentenceAsErrorReason(Fault):
+    def create(self, claim: Object) -> Object:
+        try:
+            return super().create(claim)
+        except CreateError as error:
+            error.fields["ConditionReason"] = "Launch failed"
+            raise
+
+
+def _values(claim: Object, key: str) -> list[str]:
+    return [value for each in claim["spec"]["requirements"] if each["key"] == key for value in each["values"]]

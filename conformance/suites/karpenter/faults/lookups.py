@@ -1,0 +1,147 @@
+"""Faults of Get, List and IsDrifted."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, ClassVar
+
+from conformance.bridge.server import GoError
+from conformance.suites.karpenter.faults.base import Fault, edits_created, turning
+from conformance.suites.karpenter.faults.instance_types import SkipsFailedPages
+from conformance.suites.karpenter.reference import shapes
+from conformance.suites.karpenter.reference.cloud import ApiError, Cloud
+from conformance.suites.karpenter.reference.go import NodeClaimNotFound, Object, Objects
+
+# Get.
+
+
+class GetFindsNothing(Fault):
+    def get(self, provider_id: str) -> Object:
+        return super().get(provider_id.upper())
+
+
+class GetReturnsTheFirstInstance(Fault):
+    def get(self, provider_id: str) -> Object:
+        super().get(provider_id)
+        return self.list()[0]
+
+
+class GetFlattensNotFound(Fault):
+    def get(self, provider_id: str) -> Object:
+        with turning(NodeClaimNotFound, GoError):
+            return super().get(provider_id)
+
+
+class GetMapsErrorsToNotFound(Fault):
+    def get(self, provider_id: str) -> Object:
+        with turning(ApiError, NodeClaimNotFound):
+            return super().get(provider_id)
+
+
+class FailedListEmptiesTheCache(Fault):
+    emptied = False
+
+    def list(self) -> Objects:
+        self.emptied = True
+        listed, self.emptied = super().list(), False
+        return listed
+
+    def get(self, provider_id: str) -> Object:
+        if self.emptied:
+            raise NodeClaimNotFound(f"nodeclaim not found, {provider_id} is not in the cache")
+        return super().get(provider_id)
+
+
+class GetCachesForEver(Fault):
+    core_version = "v1.2.5"
+    answers: ClassVar[dict[str, Object]] = {}
+
+    def get(self, provider_id: str) -> Object:
+        return self.answers.get(provider_id) or self.answers.setdefault(provider_id, super().get(provider_id))
+
+
+# List.
+
+
+class ListsByAnotherTag(Fault):
+    def list(self) -> Objects:
+        return _claims(self.cloud.instances({"cluster": "".join(self.ours.values())}))
+
+
+class ListsAnotherSpelling(Fault):
+    def list(self) -> Objects:
+        return [
+            {"status": {"providerID": each["status"]["providerID"].replace("///", "//")}} for each in super().list()
+        ]
+
+
+class ListsTheFirstPage(Fault):
+    class cloud_class(Cloud):  # noqa: N801
+        def pages(self, operation: str, key: str, service: str = "ec2", **params: Any) -> Iterator[Any]:
+            if operation == "describe_instances":
+                yield from self.call(operation, **params)[key]
+            else:
+                yield from super().pages(operation, key, service, **params)
+
+
+class ListsNothingOnError(Fault):
+    def list(self) -> Objects:
+        with suppress(ApiError):
+            return super().list()
+        return []
+
+
+class ListsThePagesThatCame(Fault):
+    cloud_class = SkipsFailedPages.cloud_class
+
+
+class EmptyListIsNotFound(Fault):
+    def list(self) -> Objects:
+        if listed := super().list():
+            return listed
+        raise NodeClaimNotFound("nodeclaim not found, there are no instances")
+
+
+class ListsTerminatedInstances(Fault):
+    def list(self) -> Objects:
+        found = self.cloud.pages("describe_instances", "Reservations")
+        return _claims([instance for reservation in found for instance in reservation["Instances"]])
+
+
+class ListsEveryCluster(Fault):
+    def list(self) -> Objects:
+        return _claims(self.cloud.instances({}))
+
+
+def _claims(instances: Objects) -> Objects:
+    return [shapes.node_claim(each) for each in instances]
+
+
+# IsDrifted.
+
+
+@edits_created
+def hash_not_stored(created: Object, claim: Object) -> None:
+    del created["metadata"]["annotations"]
+
+
+class HashKeptInMemory(Fault):
+    annotations: ClassVar[dict[str, Object]] = {}
+
+    def create(self, claim: Object) -> Object:
+        created = super().create(claim)
+        self.annotations[claim["metadata"]["name"]] = created["metadata"].pop("annotations")
+        return created
+
+    def is_drifted(self, claim: Object) -> str:
+        remembered = self.annotations.get(claim["metadata"]["name"], {})
+        return super().is_drifted(claim | {"metadata": {"annotations": remembered}})
+
+
+class NeverDrifts(Fault):
+    def is_drifted(self, claim: Object) -> str:
+        return ""
+
+
+class SentenceAsDriftReason(Fault):
+    def is_drifted(self, claim: Object) -> str:
+        return super().is_drifted(claim) and "the NodeClass has changed"

@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: Apache-2.0
+
+package main
+
+import "sigs.k8s.io/karpenter/pkg/cloudprovider"
+
+func (conformanceGlobals) ReservationIDLabel() string { return cloudprovider.ReservationIDLabel }

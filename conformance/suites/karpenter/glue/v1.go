@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: Apache-2.0
+
+package main
+
+import karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
+
+func (conformanceGlobals) WellKnownLabels() []string { return karpv1.WellKnownLabels.UnsortedList() }

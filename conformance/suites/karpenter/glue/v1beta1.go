@@ -1,0 +1,9 @@
+// SPDX-License-Identifier: Apache-2.0
+
+package main
+
+import karpv1beta1 "sigs.k8s.io/karpenter/pkg/apis/v1beta1"
+
+func (conformanceGlobals) WellKnownLabels() []string {
+	return karpv1beta1.WellKnownLabels.UnsortedList()
+}

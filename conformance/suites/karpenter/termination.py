@@ -1,0 +1,91 @@
+"""Deletes claims as the provider's own release of core would, and ends instances behind its back."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from conformance.core.errors import SetupError
+from conformance.core.findings import Breach, given, require
+from conformance.core.rule import Control
+from conformance.core.waiting import Deadline, attempts, eventually
+from conformance.suites.karpenter.claims import Claim
+from conformance.suites.karpenter.client import Answer, provider_id
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.generation import POLLS_DELETE, POLLS_GET, V1
+from conformance.suites.karpenter.world import KarpenterWorld
+
+
+class Termination:
+    def __init__(self, world: KarpenterWorld, core: Core) -> None:
+        self._world = world
+        self._core = core
+        self._provider = world.provider
+        self._deadline = world.deadlines.terminate
+
+    def finalize(self, claim: Claim, gone: Callable[[], bool] = lambda: False) -> Answer[Any]:
+        """Once while the Node terminates, then again once it is gone. Returns the last answer.
+
+        Stops early if the deadline passes, or once `gone` holds.
+        """
+        self._core.claims.begin_deletion(claim)
+        answer = self._until_released(claim, gone)
+        if claim.released:
+            self._core.claims.release_nodes(claim)
+            answer = self._until_released(claim, gone)
+        return answer
+
+    def delete(self, claim: Claim) -> None:
+        """For a check that needs an instance that the provider has deleted."""
+        last = self.finalize(claim)
+        with given("Delete to succeed", rule="karpenter.delete.not-found-when-gone"):
+            done = claim.released if self._provider.release >= POLLS_DELETE else claim.terminating
+            require(done, f"Delete still returns {last.in_full}")
+        if self._provider.release < POLLS_DELETE:
+            self.confirm_gone(claim)
+
+    def lose(self, claim: Claim) -> None:
+        """The instance ends behind the provider's back."""
+        self._world.cloud.terminate(self._core.instance_of(claim))
+        try:
+            self.await_gone(claim, self._deadline)
+        except Breach as breach:
+            hint = "This is a fault of the cloud control, not of the provider."
+            raise SetupError("the cloud control still lists an instance after Terminate", hint=hint) from breach
+
+    def confirm_gone(self, claim: Claim) -> None:
+        """After `finalize`: on the cloud's word or, with no control, on that of Get or List."""
+        # A claim that was never released has had its time already.
+        deadline = self._deadline if claim.released else replace(self._deadline, seconds=0)
+        with given("the instance to be gone", rule="karpenter.delete.terminates"):
+            if self._world.cloud.offers(Control.INSTANCES):
+                self.await_gone(claim, deadline)
+            elif not any(self._provider.get(claim.id).not_found for _ in attempts(deadline)):
+                listing = self._provider.list()
+                absent = not listing.error and claim.id not in map(provider_id, listing.value)
+                require(absent, f"{claim.id} is still there {self._deadline} after its deletion began")
+
+    def await_gone(self, claim: Claim, deadline: Deadline) -> None:
+        def gone() -> None:
+            instance = self._world.cloud.find(claim.id)
+            state = f"{claim.id} is {instance.state}" if instance else ""
+            require(
+                instance is None, "the instance outlived its deletion", expected="the instance to be gone", got=state
+            )
+
+        eventually(deadline, gone)
+        self._world.trace.add("cloud", f"{claim.id} is gone")
+
+    def _until_released(self, claim: Claim, gone: Callable[[], bool]) -> Answer[Any]:
+        answer: Answer[Any]
+        for _ in attempts(self._deadline):
+            if claim.terminating and self._provider.release in POLLS_GET:
+                answer = self._provider.get(claim.id)
+                if not answer.not_found:
+                    self._provider.list()  # Some providers drop gone instances from their cache only here.
+            else:
+                answer = self._provider.delete(claim.stored)
+                claim.terminating = answer.not_found or not answer.error
+            claim.released = claim.terminating if self._provider.release < V1 else answer.not_found
+            if claim.released or gone():
+                break
+        return answer
