@@ -6,6 +6,12 @@ from pathlib import Path
 from conformance.bridge.server import BridgeServer
 from fakecloud.cluster.api import Kube, Object, reference
 
+FACTS = {
+    "type": "node.kubernetes.io/instance-type",
+    "zone": "topology.kubernetes.io/zone",
+    "capacityType": "karpenter.sh/capacity-type",
+}
+
 kube = Kube(Path(os.environ["KUBECONFIG"]))
 
 
@@ -15,7 +21,15 @@ def nodes() -> dict[str, Object]:
 
 class Cloud:
     def instances(self) -> list[dict[str, str]]:
-        return [{"providerID": provider_id} for provider_id in nodes() if provider_id.startswith("kwok://")]
+        return [
+            {"providerID": provider_id} | {field: node["metadata"]["labels"][key] for field, key in FACTS.items()}
+            for provider_id, node in nodes().items()
+            if provider_id.startswith("kwok://")
+        ]
+
+    def registration(self, provider_id: str) -> Object | None:
+        """There is no kubelet: the provider registers the Node itself."""
+        return nodes().get(provider_id)
 
     def terminate(self, provider_id: str) -> None:
         if node := nodes().get(provider_id):

@@ -14,7 +14,7 @@ from conformance.suites.karpenter.claims import Claim, Claims
 from conformance.suites.karpenter.client import Answer
 from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.suites.karpenter.world import KarpenterWorld
-from conformance.world.cloud import Instance
+from conformance.world.cloud import Instance, Outage
 from fakecloud.cluster.api import Object
 
 
@@ -88,6 +88,15 @@ class Core:
             while answer is None or (answer.error and not answer.refusal):
                 answer = self.attempt(claim)
                 yield claim, answer
+
+    def try_until_met(self, choice: Choice, outage: Outage) -> tuple[Claim, Answer[Object | None]]:
+        """The first try that runs into the fault or succeeds; or else the last."""
+        tries = self.keep_trying(choice)
+        for _ in attempts(self._deadlines.converge.sparingly()):
+            claim, answer = next(tries)
+            if outage.hits or claim.launched:
+                break
+        return claim, answer
 
     def await_success(self, choice: Choice) -> tuple[Claim, Answer[Object | None]]:
         """The first try that succeeds."""

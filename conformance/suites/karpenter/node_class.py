@@ -43,6 +43,7 @@ class NodeClass:
         if _ready(current) or self._world.site.miswiring(0):
             raise self._stuck(current, "did not become ready", "Check karpenter.node_class against your cloud.")
         self._patience = replace(self._patience, seconds=0)  # Each later check would wait as long, for nothing.
+        self._world.trace.add("cluster", f"{self._title} still has no Ready condition")
         message = f"{self._title} never got a Ready condition"
         raise overdue(Breach(message, expected="Ready=True", got=self._evidence(current)), self._world.deadlines.ready)
 

@@ -76,8 +76,8 @@ def test_a_failed_create_hides_no_instance(provider: Provider, core: Core, cloud
             raise Breach(message, expected="the instance to be terminated or listed", got=some(hidden))
 
     for call in reversed(cloud.calls(began)):
-        outage, claim = cloud.inject(FaultKind.REFUSED, call=call), core.claim(choice)
-        core.attempt(claim)
+        outage = cloud.inject(FaultKind.REFUSED, call=call)
+        claim, _ = core.try_until_met(choice, outage)
         met |= bool(outage.hits)
         cloud.clear_fault()
         if claim.id and (instance := cloud.find(claim.id)):
@@ -99,18 +99,15 @@ def test_a_failed_create_hides_no_instance(provider: Provider, core: Core, cloud
     cases=list(FaultKind),
     faults=["sentence-as-error-reason"],
 )
-def test_a_create_error_can_be_stored(case: str, core: Core, cloud: Cloud, deadlines: Deadlines) -> None:
+def test_a_create_error_can_be_stored(case: str, core: Core, cloud: Cloud) -> None:
     """The reason and message of a CreateError make a condition that the API server accepts."""
-    tries = core.keep_trying(core.menu().cheapest())
+    choice = core.menu().cheapest()
     outage = cloud.inject(FaultKind(case), Scope.WRITES)
 
-    for _ in attempts(deadlines.converge.sparingly()):
-        claim, answer = next(tries)
-        if outage.hits:
-            break
-    else:
-        raise Blocked(f"this needs Create to meet the fault on {Scope.WRITES}", got=answer.in_full)
+    claim, answer = core.try_until_met(choice, outage)
 
+    if answer.error and not outage.hits:
+        raise Blocked(f"this needs Create to meet the fault on {Scope.WRITES}", got=answer.in_full)
     if answer.refusal or not answer.create_error:
         raise NotApplicable("Create does not report an API error as a CreateError")
     reason, message = (str(answer.create_error.fields.get(f"Condition{part}", "")) for part in ("Reason", "Message"))

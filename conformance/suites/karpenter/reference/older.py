@@ -1,7 +1,6 @@
-"""The same provider as it would be written for an older release of core: other shapes, and what that release allows."""
+"""The same provider as it would be written for an older release of core: other shapes, and fewer features."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from conformance.bridge.server import GoError
 from conformance.core.release import Release
@@ -10,7 +9,6 @@ from conformance.suites.karpenter.reference.cloud import Offer
 from conformance.suites.karpenter.reference.go import (
     NODE_CLASS,
     CreateError,
-    NodeClaimNotFound,
     Object,
     Objects,
     value_of,
@@ -50,11 +48,6 @@ class _Older(Provider):
                 raise GoError(str(error)) from error.__cause__
             error.fields = self._fields(error.fields)
             raise
-
-    def delete(self, claim: Object) -> None:
-        """Until core polled Delete, nil was a fine answer for an instance that is gone."""
-        with suppress(*[NodeClaimNotFound] * (self.release < generation.POLLS_DELETE)):
-            super().delete(claim)
 
     def get_supported_node_classes(self) -> Objects:
         if self.release >= generation.V1:
