@@ -76,6 +76,14 @@ class Claims:
         except ApiError as error:
             raise _refused("a NodeClaim for one of the listed types", error) from error
 
+    def can_ask(self, choice: Choice) -> bool:
+        """Whether the provider's CRD allows such a claim."""
+        try:
+            self.remove(self.new(choice))
+        except Blocked:
+            return False
+        return True
+
     def record_launch(self, claim: Claim, created: Object | None) -> None:
         """Merge Create's result into the claim, whose own labels win."""
         claim.launched, claim.id = True, provider_id(created)

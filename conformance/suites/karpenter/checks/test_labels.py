@@ -83,7 +83,7 @@ def _by_zone(menu: Menu, *, excluding: bool) -> list[Choice]:
     return [replace(each, types=tuple({listed.name: 0 for listed, _ in menu.within(each)})) for each in narrowed]
 
 
-def _by_every_label(menu: Menu, well_known: set[str]) -> Choice:
+def _by_every_label(core: Core, menu: Menu, well_known: set[str]) -> Choice:
     """As from a pool that selects on each well-known label to which the type or its offering gives a value."""
     choice = menu.one_offering()
     listed, offering = menu.within(choice)[0]
@@ -94,7 +94,10 @@ def _by_every_label(menu: Menu, well_known: set[str]) -> Choice:
         if defined[key].operator == "In"
         and (values := {each for each in defined[key].values if each and listed.allows(key, each)})
     ]
-    return replace(choice, further=tuple(further))
+    # No pool can select on a key that the CRDs restrict.
+    return replace(
+        choice, further=tuple(each for each in further if core.claims.can_ask(replace(choice, further=(each,))))
+    )
 
 
 @rule(
@@ -116,7 +119,7 @@ def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core)
     if case == "capacity-type":
         choices = [menu.cheapest(kind, types=3) for kind in menu.capacity_types(menu.cheapest().types[0])]
     elif case == "other-labels":
-        choices = [_by_every_label(menu, provider.well_known_labels())]
+        choices = [_by_every_label(core, menu, provider.well_known_labels())]
     else:
         choices = _by_zone(menu, excluding=case == "excluded-zone")
 
