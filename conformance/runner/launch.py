@@ -39,6 +39,8 @@ def _arguments(plan: Plan) -> list[str]:
         *("-p", "conformance.runner.plugin"),
         # A worker that dies took a world with it, so the run stops instead of guessing what was lost.
         *(["-p", "xdist.plugin", f"-n{workers}", "--max-worker-restart=0"] if workers > 1 else []),
+        # One check may wait for minutes, and those that are queued behind it should not.
+        *(["--dist=worksteal"] if workers > 1 else []),
         f"--target={request.target}",
         f"--conformance-out={request.out}",
         f"--conformance-seed={options.seed}",

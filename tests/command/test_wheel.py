@@ -26,4 +26,4 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path):
     assert (done.code, done.outcome("karpenter.create.nodeclass-not-ready")) == (0, "passed"), done.output
     assert str(site) in run(tmp_path, "-c", "import fakecloud; print(fakecloud.__file__)", command=[python]).stdout
     assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"conformance", "fakecloud"}
-    assert {"conformance/bridge/go/bridge.go", "conformance/suites/karpenter/glue.go"} <= set(names)
+    assert {"conformance/bridge/go/bridge.go", "conformance/suites/karpenter/glue/glue.go"} <= set(names)
