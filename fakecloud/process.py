@@ -18,7 +18,6 @@ from fakecloud.errors import FakeCloudError
 _SUPERVISOR = Path(__file__).with_name("_supervisor.py")
 _TAIL_BYTES = 8 << 20  # After a fatal error, Go prints the stack of every goroutine.
 _TAIL_LINES = 20
-_LINE_WIDTH = 600
 _GO_CRASH = re.compile(r"^(panic|fatal error): ")
 
 
@@ -91,9 +90,7 @@ class Process:
             lines = file.read(_TAIL_BYTES).decode(errors="replace").strip("\n").splitlines()
         crash = next((index for index, line in enumerate(lines) if _GO_CRASH.match(line)), None)
         shown = lines[-_TAIL_LINES:] if crash is None else lines[crash : crash + _TAIL_LINES]
-        return "\n".join(
-            line if len(line) <= _LINE_WIDTH else f"{line[:200]} ... {line[-_LINE_WIDTH + 205 :]}" for line in shown
-        )
+        return "\n".join(shown)
 
     def require_alive(self) -> None:
         if not self.alive:

@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 REDACTED = "[redacted]"
 _SHORTEST_SECRET = 6
+_LINE_START, _LINE_END = 200, 400
 _CREDENTIALS = re.compile(
     r"(?P<lead>\bBearer\s+)[\w.~+/=-]{8,}"
     r"|(?P<header>(?i:authorization)\W{1,4}(?i:basic)\s+)[\w+/=]{8,}"
@@ -34,6 +35,11 @@ def some(items: Iterable[str], limit: int = 3, separator: str = ", ") -> str:
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def _shortened(line: str) -> str:
+    short = f"{line[:_LINE_START]} ... {line[-_LINE_END:]}"
+    return short if len(short) < len(line) else line
 
 
 def _as_logged(text: str) -> set[str]:
@@ -62,12 +68,15 @@ class Scrubber:
         return printable(text)
 
     def scrub(self, value: T) -> T:
-        """The same value, with every string in it redacted and free of local paths."""
+        """The same value, with every string in it redacted and free of local paths.
+
+        Long lines are cut here and no earlier, since half a secret would not be recognised.
+        """
         if isinstance(value, str) and not isinstance(value, Enum):
             text = self.redact(value)
             for folder, name in self._folders:
                 text = re.sub(rf"(?<![\w./~-]){re.escape(folder)}(?!\.?[\w-])", name.replace("\\", r"\\"), text)
-            return cast(T, text)
+            return cast(T, "\n".join(map(_shortened, text.split("\n"))))
         if isinstance(value, tuple):
             return cast(T, tuple(map(self.scrub, value)))
         if dataclasses.is_dataclass(value) and not isinstance(value, type):

@@ -93,13 +93,19 @@ def _syntax_hint(text: str) -> str:
 
 def read_manifests(path: Path, key: str) -> list[dict[str, Any]]:
     """The Kubernetes objects in a file, or in the YAML and JSON files of a folder."""
+    if manifests := _manifests(path, key):
+        return manifests
+    raise SetupError(f"{path} ({key}) holds no Kubernetes object", hint=f"Fill it in, or correct {key}.")
+
+
+def _manifests(path: Path, key: str) -> list[dict[str, Any]]:
     if path.is_dir():
         try:
             files = sorted(each for each in path.iterdir() if each.suffix.lower() in _MANIFEST_SUFFIXES)
         except OSError as error:
             raise SetupError(f"cannot read {path}: {error.strerror}", hint=f"Check {key}.") from error
         wanted = [each for each in files if each.stem.lower() != "kustomization" and not each.name.startswith(".")]
-        return [manifest for each in wanted for manifest in read_manifests(each, key)]
+        return [manifest for each in wanted for manifest in _manifests(each, key)]
     manifests: list[Any] = []
     for document in read_documents(path, key):
         items = document.get("items") or [] if document.get("kind") == "List" else [document]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from conformance.core.errors import SetupError, did_you_mean
 
-_BODY = r"[a-z_]+(?::[^{}\s]+)?"
+_BODY = r"[A-Za-z_][A-Za-z_-]*(?::[^{}\s]+)?"
 _PLACEHOLDER = re.compile(rf"\{{(\{{{_BODY}\}})\}}|(?<!\$)\{{({_BODY})\}}")
 _KNOWN = (
     "{kubeconfig}",
@@ -25,7 +25,7 @@ _KNOWN = (
 def check_placeholders(text: str) -> str:
     for _, body in _PLACEHOLDER.findall(text):
         if body and "{" + re.sub(":.*", ":NAME", body) + "}" not in _KNOWN:
-            suggestion = did_you_mean(f"{{{body}}}", _KNOWN) or f"There are {', '.join(_KNOWN)}. "
+            suggestion = did_you_mean(f"{{{body.lower()}}}", _KNOWN) or f"There are {', '.join(_KNOWN)}. "
             raise ValueError(f"{{{body}}} is not a placeholder. {suggestion}For the text itself, write {{{{{body}}}}}")
     return text
 

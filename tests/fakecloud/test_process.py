@@ -130,9 +130,9 @@ def test_the_tail_after_a_go_crash_starts_at_its_cause(tail_after, cause, frames
     assert tail.splitlines() == [cause] + ["main.work(0xc000)"] * 19
 
 
-def test_a_long_line_keeps_both_ends_and_bad_bytes_do_no_harm(tail_after):
+def test_a_long_line_is_kept_whole_and_bad_bytes_do_no_harm(tail_after):
     tail = tail_after(python("import os; os.write(1, b'start\\xff' + b'x' * 9000 + b'end')"))
-    assert (tail[:6], tail[-3:], len(tail)) == ("start\ufffd", "end", 600)
+    assert tail == f"start\ufffd{'x' * 9000}end"
 
 
 def test_waiting_for_a_child_that_died_ends_with_its_output(start):

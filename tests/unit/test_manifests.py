@@ -29,7 +29,12 @@ def test_documents_come_in_order_and_empty_ones_are_dropped(read):
 
 def test_a_list_stands_for_its_items(read):
     assert read(json.dumps({"kind": "List", "items": [as_object("a")]})) == [as_object("a")]
-    assert read("kind: List\nitems:\n") == []
+
+
+@pytest.mark.parametrize("text", ["", "# nothing yet\n---\n", "kind: List\nitems:\n"])
+def test_a_named_file_with_no_object_is_an_error(read, text):
+    with pytest.raises(SetupError, match="holds no Kubernetes object"):
+        read(text)
 
 
 def test_a_folder_gives_its_manifests_by_file_name(tmp_path):

@@ -38,6 +38,12 @@ def test_an_unknown_placeholder_is_refused(text):
         check_placeholders(text)
 
 
+@pytest.mark.parametrize(("text", "meant"), [("{cloud-url}", "{cloud_url}"), ("{KUBECONFIG}", "{kubeconfig}")])
+def test_a_misspelt_placeholder_does_not_reach_the_program_as_text(text, meant):
+    with pytest.raises(ValueError, match=f"Did you mean {meant}"):
+        check_placeholders(text)
+
+
 def test_a_value_is_not_filled_a_second_time(world):
     assert world.fill("{scratch}") == "/run/{python}"
 

@@ -17,6 +17,16 @@ def test_a_secret_that_holds_another_is_hidden_whole():
     assert Scrubber(["hunter22", "hunter22-and-more"]).redact("hunter22-and-more") == "[redacted]"
 
 
+@pytest.mark.parametrize("before", [193, 1593], ids=["first-cut", "second-cut"])
+def test_a_long_line_keeps_both_ends_and_no_half_of_a_secret(before):
+    line = f"start{'.' * (before - 5)}QQQQQQQQQQQQQQ{'.' * (1983 - before)}end"
+
+    first, second = Scrubber(["QQQQQQQQQQQQQQ"]).scrub(f"{line}\nnext").splitlines()
+
+    assert (first[:5], first[-3:], len(first), second) == ("start", "end", 605, "next")
+    assert "Q" not in first
+
+
 def test_one_line_of_a_secret_is_hidden_alone():
     assert Scrubber(["first-line\r\nsecond-line\n"]).redact("got second-line") == "got [redacted]"
 
