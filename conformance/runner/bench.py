@@ -59,7 +59,11 @@ class Bench:
         observation = Observation(
             result, known.subject if known else Subject(), tuple(problems), tuple(known.notices) if known else ()
         )
-        return self._scrubber.scrub(observation)
+        # A secret may be a word such as "karpenter", and the record finds things by these, which are our own.
+        clean = self._scrubber.scrub(observation)
+        names = {name: getattr(result, name) for name in ("id", "blocked_by", "missing", "log")}
+        subject = replace(clean.subject, contract=observation.subject.contract)
+        return replace(clean, result=replace(clean.result, **names), subject=subject)
 
     def abandon(self) -> None:
         """After an interrupt, still delete what the check launched: the account may be real."""

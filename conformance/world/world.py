@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.core.errors import Problem, SetupError
-from conformance.core.findings import Crash, Needs, NotApplicable
+from conformance.core.findings import Blocked, Crash, Needs, NotApplicable
 from conformance.core.outcome import Subject
 from conformance.core.release import Release
 from conformance.core.rule import Case
@@ -67,6 +67,7 @@ class World(ABC):
         self._stack = ExitStack()
         self._cleanups: list[Callable[[], None]] = []
         self._tainted = False
+        self._last_begun = ""
 
     @abstractmethod
     def furnish(self) -> dict[str, str]:
@@ -98,7 +99,7 @@ class World(ABC):
         if missing := [control for control in case.needs if not self.cloud.offers(control)]:
             raise Needs(*missing)
         self._bring_up(lambda: self.await_ready(case))
-        self.trace.began = time.monotonic()
+        self.trace.began, self._last_begun = time.monotonic(), case.id
 
     def restart(self) -> None:
         """For a check that needs cold caches."""
@@ -141,15 +142,18 @@ class World(ABC):
         self._stack.close()
 
     def _bring_up(self, then: Callable[[], None]) -> None:
-        began = time.monotonic()
+        began, was_up = time.monotonic(), self.implementation.started
         try:
-            if not self.implementation.started:
+            if not was_up:
                 self.implementation.start()
             then()
         except Crash as crash:
             self.site.require_alive()
+            if was_up and self._last_begun:
+                message = f"this needs it to stay up between checks, and after {self._last_begun} {crash.message}"
+                raise Blocked(message, got=crash.detail) from crash
             hint = "It must stay up with nothing asked of it. Its output is above."
-            raise SetupError(f"{crash.message}, before any check began", detail=crash.detail, hint=hint) from crash
+            raise SetupError(f"{crash.message}, as it started", detail=crash.detail, hint=hint) from crash
         except SetupError as error:
             self.site.require_alive()
             if cause := self.site.miswiring(began):

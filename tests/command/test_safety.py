@@ -103,9 +103,19 @@ def test_an_interrupt_still_deletes_what_was_launched(tmp_path, marks):
     assert len(list(marks.glob("deleted-*"))) == 2
 
 
+def test_with_no_control_delete_is_repeated_until_the_instance_is_gone(tmp_path, marks):
+    env = {"MARKS": str(marks), "AWS_DEFAULT_REGION": "us-west-2"}
+    write_target(tmp_path, cloud={"tier": "none"}, karpenter={"command": variant("StopsBeforeItDestroys"), "env": env})
+
+    done = run(tmp_path, "run", CREATES, "karpenter.list.empty-ok")
+
+    assert (done.code, done.outcome("karpenter.list.empty-ok"), done.report["notices"]) == (0, "passed", [])
+    assert len(list(marks.glob("deleted-*"))) == len(list(marks.glob("created-*"))) == 1
+
+
 def test_an_instance_that_could_not_be_deleted_is_named(tmp_path, marks):
     provider = {"command": variant("CannotDelete"), "env": {"MARKS": str(marks), "AWS_DEFAULT_REGION": "us-west-2"}}
-    write_target(tmp_path, cloud={"tier": "none"}, karpenter=provider, timeouts={"converge": "100ms"})
+    write_target(tmp_path, cloud={"tier": "none"}, karpenter=provider, timeouts={"terminate": "100ms"})
 
     done = run(tmp_path, "run", CREATES)
 
@@ -115,6 +125,7 @@ def test_an_instance_that_could_not_be_deleted_is_named(tmp_path, marks):
 
 def test_secrets_stay_out_of_all_that_is_published_and_text_stays_text(tmp_path, marks):
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"k": "from-a-manifest"}}
+    secret["stringData"]["user"] = "karpenter"  # Which is also in the names of rules.
     (tmp_path / "secret.json").write_text(json.dumps(secret))
     env = {"API_TOKEN": "named-like-one", "PLAIN": "{env:OUTSIDE}", "MARKS": str(marks)}
     provider = {"command": variant("Indiscreet"), "env": env, "manifests": ["secret.json"]}

@@ -4,6 +4,7 @@ import pytest
 
 from conformance.core.outcome import Outcome, Reason
 from conformance.runner import catalogue
+from conformance.suites.karpenter.checks import test_refusals
 from tests.support import variant
 
 STATIC = ["*.instance-types.name*", "*-defined", "*-declared", "*.overhead-*", "*.allocatable-*"]
@@ -32,6 +33,9 @@ SIZING = ["*.create.allocatable", "*.capacity-matches-type", "*.fits-requests", 
         ("MarksGoneInstances", ["*.excludes-gone", "*.empty-ok"]),
         ("UndoesAFailedLaunch", ["*.no-leak"]),
         ("FailsBeforeItSucceeds", ["*.distinct-ids", "*.unsatisfiable", "*.no-leak", "*.no-type-requirement"]),
+        ("KeepsItsProgressOnTheClaim", ["*.provider-id", "*.round-trip"]),
+        ("WritesToItsArgument", ["*.resolved-labels/spot", "*.fresh-not-drifted/spot"]),
+        ("HasItsOwnWordForOnDemand", ["*.resolved-labels/on-demand", "*.matches-offering/on-demand"]),
         ("LaunchesInTheBackground", ["*.unsatisfiable"]),
         ("NestsErrors", ["*.insufficient-capacity/spot", "*.nodeclass-not-ready"]),
         ("FailsBeforeItSucceeds", ["*.provider-id", "*.insufficient-capacity/spot", "*.nodeclass-not-ready"]),
@@ -78,6 +82,26 @@ def test_a_stale_get_passes_with_a_note(stack):
 
     assert case.outcome is Outcome.PASSED
     assert "Get still succeeded" in case.notes[0]
+
+
+def test_a_list_that_never_shows_the_shortage_passes_with_a_note(stack):
+    stack.use(variant("CachesItsTypes"))
+
+    [result] = stack.check("*.instance-types.unavailable-still-listed").values()
+
+    assert result.outcome is Outcome.PASSED
+    assert "karpenter.settle" in result.cases[0].notes[0]
+
+
+@pytest.mark.parametrize("tries", [2, 3])
+def test_not_yet_is_not_a_refusal_of_the_node_class(stack, monkeypatch, tries):
+    """Whether the deadline falls on a launch, or on the error before one."""
+    monkeypatch.setattr(test_refusals, "attempts", lambda _: range(tries))
+    stack.use(variant("RetriesAndIgnoresReadiness"))
+
+    [result] = stack.check("*.nodeclass-not-ready").values()
+
+    assert result.outcome is Outcome.NOT_APPLICABLE
 
 
 def test_refusing_to_start_in_an_outage_is_no_breach(stack):

@@ -1,5 +1,6 @@
 """Providers that are correct in unusual ways. Most do what some real provider does."""
 
+import json
 import os
 import re
 import threading
@@ -73,6 +74,37 @@ class FailsBeforeItSucceeds(Provider):
         return super().create(claim)
 
 
+class KeepsItsProgressOnTheClaim(Provider):
+    """As cluster-api does: the first call starts a machine and says "not yet"."""
+
+    def create(self, claim):
+        if machine := claim["metadata"]["annotations"].get("example.com/machine"):
+            return json.loads(machine)
+        noted = {"example.com/machine": json.dumps(super().create(claim))}
+        Kube(Path(os.environ["KUBECONFIG"])).patch(claim, {"metadata": {"annotations": noted}})
+        raise GoError("the machine has no ID yet")
+
+
+class WritesToItsArgument(Provider):
+    def create(self, claim):
+        created = super().create(claim)
+        for part in ("labels", "annotations"):
+            claim["metadata"][part] |= created["metadata"].pop(part)
+        return created
+
+
+class RetriesAndIgnoresReadiness(FailsBeforeItSucceeds):
+    usable = None
+
+    def ready_node_class(self, name):
+        self.usable = self.usable or super().ready_node_class(name)
+        return self.usable
+
+    def get_instance_types(self, pool):
+        self.ready_node_class(pool["spec"]["template"]["spec"]["nodeClassRef"]["name"])
+        return super().get_instance_types(pool)
+
+
 class LaunchesInTheBackground(Provider):
     def create(self, claim):
         try:
@@ -129,6 +161,26 @@ class OnDemandOnly(Provider):
     def catalogue(self):
         hardware, offers = super().catalogue()
         return hardware, [each for each in offers if each.capacity_type == "on-demand"]
+
+
+class HasItsOwnWordForOnDemand(OnDemandOnly):
+    def get_instance_types(self, pool):
+        return _respelt(super().get_instance_types(pool), "on-demand", "regular")
+
+    def create(self, claim):
+        return _respelt(super().create(_respelt(claim, "regular", "on-demand")), "on-demand", "regular")
+
+
+def _respelt(value, old, new):
+    return json.loads(json.dumps(value).replace(old, new))
+
+
+class CachesItsTypes(Provider):
+    types = None
+
+    def get_instance_types(self, pool):
+        self.types = self.types or super().get_instance_types(pool)
+        return self.types
 
 
 class Free(Provider):
@@ -314,3 +366,26 @@ class Cloudless(Provider):
 
     def delete(self, claim):
         Path(os.environ["MARKS"], f"deleted-{claim['metadata']['name']}").touch()
+        raise go.NodeClaimNotFound("gone")
+
+
+class StopsBeforeItDestroys(Cloudless):
+    """Destroyed machines stay listed, with a DeletionTimestamp."""
+
+    stopped = frozenset()
+
+    def delete(self, claim):
+        if claim["metadata"]["name"] in self.stopped:
+            super().delete(claim)
+        self.stopped |= {claim["metadata"]["name"]}
+
+    def list(self):
+        marks, gone = Path(os.environ["MARKS"]), {"deletionTimestamp": "2020-01-01T00:00:00Z"}
+        names = [each.name.removeprefix("created-") for each in marks.glob("created-*")]
+        return [
+            {
+                "metadata": gone if (marks / f"deleted-{name}").exists() else {},
+                "status": {"providerID": f"here://{name}"},
+            }
+            for name in names
+        ]

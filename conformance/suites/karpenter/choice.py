@@ -11,6 +11,7 @@ from conformance.suites.karpenter.requirements import (
     CAPACITY_TYPE,
     INSTANCE_TYPE,
     ON_DEMAND,
+    SPOT,
     ZONE,
     Requirement,
     Requirements,
@@ -83,9 +84,9 @@ class Menu:
             wanted = ", ".join(f"{name} {amount}" for name, amount in REQUESTS.items())
             require(self._usable, f"none of {self.types} has one with room for {wanted}")
         kinds = [offering.capacity_type for _, offering in self._usable]
-        preferred = (
-            [ON_DEMAND, ""] if capacity_type == ON_DEMAND else [capacity_type] if capacity_type else [ON_DEMAND, *kinds]
-        )
+        # Whatever is not spot stands for on-demand, or a provider with its own word for it would escape those cases.
+        regular = [ON_DEMAND, *(each for each in kinds if each != SPOT)]
+        preferred = regular if capacity_type == ON_DEMAND else [capacity_type] if capacity_type else [*regular, SPOT]
         kind = next((each for each in preferred if each in kinds), None)
         if kind is None:
             raise NotApplicable(f"no {capacity_type} capacity is offered")

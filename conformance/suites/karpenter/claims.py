@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from conformance.core.findings import Blocked
 from conformance.suites.karpenter.choice import Choice
 from conformance.suites.karpenter.client import provider_id
-from conformance.suites.karpenter.generation import NODE_CLASS_LABEL
+from conformance.suites.karpenter.generation import NODE_CLASS_LABEL, V1
 from conformance.suites.karpenter.instance_types import Resources, resources
 from conformance.suites.karpenter.requirements import NODE_POOL, of_labels
 from conformance.suites.karpenter.world import KarpenterWorld
@@ -59,6 +59,11 @@ class Claims:
             "metadata": {
                 "generateName": f"{pool['metadata']['name']}-",
                 "labels": self.pool_labels,
+                # Core always sets these, so providers write to the map without making it.
+                "annotations": {
+                    f"{NODE_POOL}-hash": "0",
+                    f"{NODE_POOL}-hash-version": "v3" if self._world.provider.release >= V1 else "v2",
+                },
                 "finalizers": [_FINALIZER],
                 "ownerReferences": [owner | {"blockOwnerDeletion": True}],
             },
@@ -84,6 +89,22 @@ class Claims:
             return False
         return True
 
+    def current(self, claim: Claim) -> Object:
+        """Core reads a claim anew for each call, and providers keep their progress on it."""
+        claim.stored = self._api.get(claim.stored) or claim.stored
+        return claim.stored
+
+    def keep_edits(self, claim: Claim, edited: Object | None) -> None:
+        """Core stores what Create has added to its argument, even after an error."""
+        before, after = claim.stored["metadata"], (edited or {}).get("metadata") or {}
+        added = {
+            part: {key: value for key, value in (after.get(part) or {}).items() if before[part].get(key) != value}
+            for part in ("labels", "annotations")
+            if part in before
+        }
+        if any(added.values()):
+            claim.labels_refused = self._refusal(claim, {"metadata": added})
+
     def record_launch(self, claim: Claim, created: Object | None) -> None:
         """Merge Create's result into the claim, whose own labels win."""
         claim.launched, claim.id = True, provider_id(created)
@@ -96,7 +117,7 @@ class Claims:
             self._patch(claim, {"metadata": {"annotations": metadata.get("annotations") or {}}})
         except ApiError as error:
             raise _refused("the annotations and status that Create returned", error) from error
-        claim.labels_refused = self._refusal(claim, {"metadata": {"labels": claim.labels}})
+        claim.labels_refused = self._refusal(claim, {"metadata": {"labels": claim.labels}}) or claim.labels_refused
 
     def set_condition(self, claim: Claim, kind: str, status: str, reason: str, message: str) -> str:
         """Returns the API server's words if the provider's own CRD refuses it."""
@@ -120,7 +141,7 @@ class Claims:
     def begin_deletion(self, claim: Claim) -> None:
         """The claim and its Node get a deletion timestamp, and stay, held by core's finalizer."""
         self._api.delete(claim.stored)
-        claim.stored = self._api.get(claim.stored) or claim.stored
+        self.current(claim)
         for node in self._nodes(claim):
             if "deletionTimestamp" not in node["metadata"]:
                 self._set_finalizer(node, held=True)

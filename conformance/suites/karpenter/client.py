@@ -37,6 +37,8 @@ class Answer(Generic[T]):
     error: Failure | None
     shown: str
     """The value in a few words."""
+    argument: Any = None
+    """The first, as the call left it."""
 
     def __str__(self) -> str:
         if self.error is None:
@@ -88,6 +90,11 @@ class NodeClassKind:
 
 def provider_id(claim: Object | None) -> str:
     return str(((claim or {}).get("status") or {}).get("providerID") or "")
+
+
+def live_ids(listed: Sequence[Object | None]) -> list[str]:
+    """Of List's answer. To core, an entry with a DeletionTimestamp is absent."""
+    return [provider_id(each) for each in listed if each and not (each.get("metadata") or {}).get("deletionTimestamp")]
 
 
 class Provider:
@@ -159,7 +166,7 @@ class Provider:
             self._world.trace.add("provider", f"{method}({shown_args}) did not return")
             raise
         value = parse(reply.results[0] if reply.results else None)
-        answer = Answer(value, reply.error, show(value))
+        answer = Answer(value, reply.error, show(value), next(iter(reply.args), None))
         self._world.trace.add("provider", f"{method}({shown_args}) -> {answer}")
         return answer
 

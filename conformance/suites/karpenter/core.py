@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from dataclasses import replace
 
 from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Crash, given, require
@@ -12,6 +12,7 @@ from conformance.core.waiting import attempts, eventually
 from conformance.suites.karpenter.choice import Choice, Menu
 from conformance.suites.karpenter.claims import Claim, Claims
 from conformance.suites.karpenter.client import Answer
+from conformance.suites.karpenter.finalizer import Finalizer
 from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world.cloud import Instance, Outage
@@ -23,9 +24,12 @@ class Core:
 
     def __init__(self, world: KarpenterWorld) -> None:
         self.claims = Claims(world)
+        self.finalizer = Finalizer(world.provider, self.claims)
         self._world = world
         self._provider = world.provider
         self._deadlines = world.deadlines
+        self._made: list[Claim] = []
+        world.on_end(self._clean_up)
 
     # Instance types.
 
@@ -53,13 +57,13 @@ class Core:
     # Launching.
 
     def claim(self, choice: Choice) -> Claim:
-        claim = self.claims.new(choice)
-        self._world.on_end(lambda: self._clean_up(claim))
+        self._made.append(claim := self.claims.new(choice))
         return claim
 
     def attempt(self, claim: Claim) -> Answer[Object | None]:
         """One call to Create."""
-        answer = self._provider.create(claim.stored, str(claim.choice))
+        answer = self._provider.create(self.claims.current(claim), str(claim.choice))
+        self.claims.keep_edits(claim, answer.argument)
         if not answer.error:
             self.claims.record_launch(claim, answer.value)
         return answer
@@ -136,25 +140,32 @@ class Core:
 
     # Cleaning up.
 
-    def _clean_up(self, claim: Claim) -> None:
-        cloud = self._world.cloud
-        if claim.id and cloud.offers(Control.TERMINATE):
+    def _clean_up(self) -> None:
+        cloud, launched = self._world.cloud, [claim for claim in self._made if claim.launched]
+        controlled = [claim for claim in launched if claim.id and cloud.offers(Control.TERMINATE)]
+        for claim in controlled:
             if instance := cloud.find(claim.id):
                 cloud.terminate(instance)
-        elif claim.launched and not claim.released and not self._asked_to_delete(claim):
-            hint = "If the provider uses a real account, delete it there."
-            self._world.notices.append(
-                Problem(f"the instance {claim.id or 'of a claim with no ID'} may be left", hint=hint)
-            )
-        self.claims.remove(claim)
+        if others := [claim for claim in launched if claim not in controlled and not claim.released]:
+            self._ask_to_delete(others)
+        for claim in others:
+            if not (claim.id and claim.released):
+                message = f"the instance {claim.id or 'of a claim with no ID'} may be left"
+                self._world.notices.append(Problem(message, hint="If the provider uses a real account, look there."))
+        for claim in self._made:
+            self.claims.remove(claim)
 
-    def _asked_to_delete(self, claim: Claim) -> bool:
+    def _ask_to_delete(self, claims: Sequence[Claim]) -> None:
         """With no control, only the provider can undo a launch, and it may be costing money."""
-        with suppress(Crash, SetupError):
-            if not self._world.implementation.started:
-                self._world.implementation.start()
-            self.claims.begin_deletion(claim)
-            answers = (self._provider.delete(claim.stored) for _ in attempts(self._deadlines.converge))
-            return bool(claim.id) and any(not answer.error or answer.not_found for answer in answers)
-        self._world.taint()
-        return False
+        world = self._world
+        try:
+            if not world.implementation.started:
+                world.implementation.start()
+            for claim in claims:  # So that they shut down side by side.
+                self.finalizer.run(claim, world.clean_up_deadline, enough=lambda: True)
+            for claim in (each for each in claims if each.id and not each.released):
+                self.finalizer.run(claim, world.clean_up_deadline)
+                if not claim.released:  # Each later claim would wait as long, for nothing.
+                    world.clean_up_deadline = replace(world.clean_up_deadline, seconds=0)
+        except (Crash, SetupError):
+            world.taint()

@@ -9,7 +9,7 @@ from conformance.core.findings import Breach, given, require
 from conformance.core.text import count, some
 from conformance.core.waiting import eventually
 from conformance.suites.karpenter.claims import Claim
-from conformance.suites.karpenter.client import Answer, provider_id
+from conformance.suites.karpenter.client import Answer, live_ids, provider_id
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.world import KarpenterWorld
 from fakecloud.cluster.api import Object
@@ -20,13 +20,21 @@ _BOOT_SECONDS = 1.0
 
 
 def require_listed(claims: Sequence[Claim], listing: Answer[list[Object]], message: str) -> None:
-    listed = [provider_id(each) for each in listing.value]
+    nils = sum(each is None for each in listing.value)
+    require(
+        not nils, "List returned nil among its NodeClaims, on which core panics", expected="none", got=f"{nils} nil"
+    )
+    listed = live_ids(listing.value)
+    marked = len(listing.value) - len(listed)
     absent = [claim.id for claim in claims if claim.id not in listed]
     require(
         not (absent or listing.error),
         message,
         expected=f"{count(len(claims), 'NodeClaim')} with Create's provider IDs",
-        got=listing.in_full if listing.error else f"{some(listed) or 'none'}; without {some(absent)}",
+        got=listing.in_full
+        if listing.error
+        else f"{some(listed) or 'none'}; without {some(absent)}"
+        + f"; {marked} with a DeletionTimestamp" * bool(marked),
     )
 
 

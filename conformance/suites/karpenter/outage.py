@@ -22,18 +22,22 @@ class Outages:
         """Each answer given once the fault has been met, until two are errors: the second shows what was cached."""
         cloud, provider, deadline = self._world.cloud, self._world.provider, self._world.deadlines.converge
         outage, errors = cloud.inject(kind, scope), 0
-        for attempt in attempts(deadline):
+        first = call()
+        if outage.hits:
+            yield first
+            errors += first.error is not None
+            provider.list()
+        else:  # That came from a cache, which would hide how errors are handled.
+            cloud.clear_fault()
+            provider.restart()
+            outage = cloud.inject(kind, scope)
+        for _ in attempts(deadline):  # It begins only now, or a slow start would use it up.
             answer = call()
             if outage.hits:
                 yield answer
                 errors += answer.error is not None
                 if errors == 2:
                     return
-            elif attempt == 0:  # That came from a cache, which would hide how errors are handled.
-                cloud.clear_fault()
-                provider.restart()
-                outage = cloud.inject(kind, scope)
-                continue
             provider.list()  # Core calls it all the time, and some providers refresh their cache from it.
         if not outage.hits:
             got = f"no such call reached the gateway within {deadline}; if a cache outlasts that, set karpenter.settle"

@@ -1,4 +1,4 @@
-"""Deletes claims as the provider's own release of core would, and ends instances behind its back."""
+"""Ends instances, through the provider or behind its back, and waits until they are gone."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,9 +9,9 @@ from conformance.core.findings import Breach, given, require
 from conformance.core.rule import Control
 from conformance.core.waiting import Deadline, attempts, eventually
 from conformance.suites.karpenter.claims import Claim
-from conformance.suites.karpenter.client import Answer, provider_id
+from conformance.suites.karpenter.client import Answer, live_ids
 from conformance.suites.karpenter.core import Core
-from conformance.suites.karpenter.generation import POLLS_DELETE, POLLS_GET, V1
+from conformance.suites.karpenter.generation import POLLS_DELETE
 from conformance.suites.karpenter.world import KarpenterWorld
 
 
@@ -23,16 +23,8 @@ class Termination:
         self._deadline = world.deadlines.terminate
 
     def finalize(self, claim: Claim, gone: Callable[[], bool] = lambda: False) -> Answer[Any]:
-        """Once while the Node terminates, then again once it is gone. Returns the last answer.
-
-        Stops early if the deadline passes, or once `gone` holds.
-        """
-        self._core.claims.begin_deletion(claim)
-        answer = self._until_released(claim, gone)
-        if claim.released:
-            self._core.claims.release_nodes(claim)
-            answer = self._until_released(claim, gone)
-        return answer
+        """The last answer. Stops early if the deadline passes, or once `gone` holds."""
+        return self._core.finalizer.run(claim, self._deadline, gone)
 
     def delete(self, claim: Claim) -> None:
         """For a check that needs an instance that the provider has deleted."""
@@ -61,7 +53,7 @@ class Termination:
                 self.await_gone(claim, deadline)
             elif not any(self._provider.get(claim.id).not_found for _ in attempts(deadline)):
                 listing = self._provider.list()
-                absent = not listing.error and claim.id not in map(provider_id, listing.value)
+                absent = not listing.error and claim.id not in live_ids(listing.value)
                 require(absent, f"{claim.id} is still there {self._deadline} after its deletion began")
 
     def await_gone(self, claim: Claim, deadline: Deadline) -> None:
@@ -74,18 +66,3 @@ class Termination:
 
         eventually(deadline, gone)
         self._world.trace.add("cloud", f"{claim.id} is gone")
-
-    def _until_released(self, claim: Claim, gone: Callable[[], bool]) -> Answer[Any]:
-        answer: Answer[Any]
-        for _ in attempts(self._deadline):
-            if claim.terminating and self._provider.release in POLLS_GET:
-                answer = self._provider.get(claim.id)
-                if not answer.not_found:
-                    self._provider.list()  # Some providers drop gone instances from their cache only here.
-            else:
-                answer = self._provider.delete(claim.stored)
-                claim.terminating = answer.not_found or not answer.error
-            claim.released = claim.terminating if self._provider.release < V1 else answer.not_found
-            if claim.released or gone():
-                break
-        return answer

@@ -6,6 +6,7 @@ from conformance.core.errors import SetupError
 from conformance.core.findings import given
 from conformance.core.release import Release
 from conformance.core.rule import Case
+from conformance.core.waiting import Deadline
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.generation import (
     CORE_MODULE,
@@ -38,6 +39,7 @@ class KarpenterWorld(World):
     provider: Provider
     node_class: NodeClass
     pool: Object
+    clean_up_deadline: Deadline
 
     def furnish(self) -> dict[str, str]:
         inputs = self._inputs = Inputs.read(self.target.folder, table_of(self.target))
@@ -69,6 +71,7 @@ class KarpenterWorld(World):
                 raise SetupError(f"the bridge does not serve {name}.{missing[0]}", hint=hint)
         self.subject = replace(self.subject, contract=f"karpenter {version}", go=handshake.build.go)
         self.notices += doubts(version)
+        self.clean_up_deadline = self.deadlines.terminate
         self.provider = Provider(self, release)
         self.node_class = NodeClass(self, self._inputs, release)
         pool = reference("karpenter.sh/v1" if release >= V1 else "karpenter.sh/v1beta1", "NodePool", "default")

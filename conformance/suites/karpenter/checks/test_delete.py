@@ -64,7 +64,7 @@ def test_that_instance_goes_and_no_other(
     faults=["delete-returns-nil-for-ever", "delete-flattens-not-found"],
 )
 def test_delete_ends_in_not_found(
-    case: str, provider: Provider, lookups: Lookups, termination: Termination, deadlines: Deadlines
+    case: str, provider: Provider, core: Core, lookups: Lookups, termination: Termination, deadlines: Deadlines
 ) -> None:
     """Once the instance is gone, Delete returns NodeClaimNotFoundError.
 
@@ -78,7 +78,7 @@ def test_delete_ends_in_not_found(
     termination.finalize(claim)
 
     def done() -> None:
-        answer = provider.delete(claim.stored)
+        answer = provider.delete(core.claims.current(claim))
         require(
             answer.not_found or (nil_will_do and not answer.error),
             "Delete did not report a gone instance as NodeClaimNotFoundError",
@@ -97,7 +97,7 @@ def _deletes_while_held(provider: Provider, core: Core, cloud: Cloud, claim: Cla
     cloud.hold_termination()
     core.claims.begin_deletion(claim)
     for _ in range(_REPEATS):
-        answer = provider.delete(claim.stored)
+        answer = provider.delete(core.claims.current(claim))
         if cloud.find(claim.id) is None:
             raise SetupError("an instance finished terminating despite HoldTermination", hint="Fix the cloud control.")
         yield answer
@@ -137,7 +137,7 @@ def test_not_found_means_gone(
         core.instance_of(claim)
         core.claims.begin_deletion(claim)
         for scope in (Scope.WRITES, Scope.EVERY_CALL):
-            yield from outages.answers(lambda: provider.delete(claim.stored), FaultKind(case), scope)
+            yield from outages.answers(lambda: provider.delete(core.claims.current(claim)), FaultKind(case), scope)
 
     for answer in answers():
         if answer.not_found and (instance := cloud.find(claim.id)):

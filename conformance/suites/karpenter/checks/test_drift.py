@@ -13,11 +13,11 @@ from conformance.suites.karpenter.requirements import ON_DEMAND, SPOT
 from conformance.suites.karpenter.target import KarpenterTable
 
 
-def _await_undrifted(provider: Provider, lookups: Lookups, claim: Claim) -> None:
+def _await_undrifted(provider: Provider, core: Core, lookups: Lookups, claim: Claim) -> None:
     answers: list[Answer[str]] = []
 
     def undrifted() -> None:
-        answers.append(answer := provider.is_drifted(claim.stored))
+        answers.append(answer := provider.is_drifted(core.claims.current(claim)))
         message = "IsDrifted reported a claim that was just launched"
         require(not (answer.error or answer.value), message, expected='""', got=answer.in_full)
 
@@ -44,7 +44,7 @@ def test_a_fresh_claim_is_not_drifted(case: str, provider: Provider, core: Core,
     if case == "restarted":
         provider.restart()
 
-    _await_undrifted(provider, lookups, claim)
+    _await_undrifted(provider, core, lookups, claim)
 
 
 @rule(
@@ -69,12 +69,12 @@ def test_a_changed_node_class_drifts_its_claims(
         raise Needs("karpenter.drift_patch")
     claim = core.launch()
     with given("a claim that has not drifted yet", rule="karpenter.drift.fresh-not-drifted"):
-        _await_undrifted(provider, lookups, claim)
+        _await_undrifted(provider, core, lookups, claim)
 
     node_class.drift()
 
     def drifted() -> str:
-        answer = provider.is_drifted(claim.stored)
+        answer = provider.is_drifted(core.claims.current(claim))
         message = "IsDrifted did not notice the change to the NodeClass"
         require(answer.value and not answer.error, message, expected="a reason", got=answer.in_full)
         return answer.value

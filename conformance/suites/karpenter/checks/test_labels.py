@@ -106,17 +106,21 @@ def _by_every_label(core: Core, menu: Menu, well_known: set[str]) -> Choice:
     source=sources.REQUIREMENTS_DRIFT,
     matters="A node whose labels do not meet its pool's requirements is drifted at once, and so is its replacement.",
     fix="Filter offerings with scheduling.Requirements, and return a label for each well-known key that has a value.",
-    cases=["zone", "excluded-zone", "capacity-type", "other-labels"],
-    faults=["ignores-the-zone", "reads-only-in", "prefers-spot", "no-arch-label"],
+    cases=["instance-type", "zone", "excluded-zone", "capacity-type", "other-labels"],
+    faults=["ignores-the-type", "ignores-the-zone", "reads-only-in", "prefers-spot", "no-arch-label"],
 )
 def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core) -> None:
     """The returned labels satisfy each of the claim's requirements.
 
-    The claims ask for one zone, rule zones out with NotIn, ask for each capacity type, or select on every other
-    well-known label that the type defines. A label that is asked for must be present.
+    The claims ask for a type that is not the cheapest, ask for one zone, rule zones out with NotIn, ask for each
+    capacity type, or select on every other well-known label that the type defines. A label that is asked for must
+    be present.
     """
     menu = core.menu()
-    if case == "capacity-type":
+    if case == "instance-type":
+        choice = menu.cheapest(types=3)
+        choices = [replace(choice, types=choice.types[-1:])]
+    elif case == "capacity-type":
         choices = [menu.cheapest(kind, types=3) for kind in menu.capacity_types(menu.cheapest().types[0])]
     elif case == "other-labels":
         choices = [_by_every_label(core, menu, provider.well_known_labels())]

@@ -5,7 +5,7 @@ from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.core.waiting import Deadlines, attempts, eventually, overdue
 from conformance.suites.karpenter import sources
-from conformance.suites.karpenter.client import Answer, Provider, provider_id
+from conformance.suites.karpenter.client import Answer, Provider, live_ids, provider_id
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.lookups import Lookups, require_listed
 from conformance.suites.karpenter.outage import Outages
@@ -23,7 +23,13 @@ _PAGE = 2
     matters="Karpenter deletes any claim that List omits as soon as its node is NotReady, with no drain.",
     fix="Filter by the tags that Create sets, follow every page, and format provider IDs as Create does.",
     cases={"one-page": [], "small-pages": [Control.PAGE_SIZE]},
-    faults=["lists-by-another-tag", "lists-another-spelling", "lists-the-first-page"],
+    faults=[
+        "lists-by-another-tag",
+        "lists-another-spelling",
+        "lists-the-first-page",
+        "lists-nils-too",
+        "lists-all-as-deleted",
+    ],
 )
 def test_live_instances_are_listed(case: str, provider: Provider, core: Core, lookups: Lookups, cloud: Cloud) -> None:
     """List has each live instance, under exactly the provider ID that Create returned.
@@ -82,7 +88,7 @@ def test_no_instances_is_no_error(provider: Provider, cloud: Cloud, deadlines: D
         return answer
 
     for _ in attempts(deadlines.terminate):  # Those of an earlier check may still be shutting down.
-        listed = map(provider_id, eventually(deadlines.converge, answered).value)
+        listed = live_ids(eventually(deadlines.converge, answered).value)
         live = [each for each in listed if not cloud.offers(Control.INSTANCES) or cloud.find(each)]
         if not live:
             return
@@ -113,8 +119,7 @@ def test_a_gone_instance_is_not_listed(
 
     for _ in attempts(deadlines.converge):
         answer = provider.list()
-        kept = [each for each in answer.value if provider_id(each) == claim.id]
-        if not answer.error and all((each.get("metadata") or {}).get("deletionTimestamp") for each in kept):
+        if not answer.error and claim.id not in live_ids(answer.value):
             return
 
     with given("List to succeed", rule="karpenter.list.empty-ok"):

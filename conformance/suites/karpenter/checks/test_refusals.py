@@ -9,7 +9,7 @@ from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.core.waiting import Deadlines, attempts, eventually, overdue
 from conformance.suites.karpenter import sources
-from conformance.suites.karpenter.client import Provider, Typed, provider_id
+from conformance.suites.karpenter.client import Answer, Provider, Typed, provider_id
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import (
     CREATE_ERROR_REASON,
@@ -17,6 +17,7 @@ from conformance.suites.karpenter.generation import (
 )
 from conformance.suites.karpenter.node_class import NodeClass
 from conformance.world.cloud import Cloud, FaultKind, Scope
+from fakecloud.cluster.api import Object
 
 
 @rule(
@@ -38,11 +39,24 @@ def test_a_refusal_for_the_node_class_is_typed(core: Core, node_class: NodeClass
     tries = core.keep_trying(core.menu().cheapest())
     node_class.make_unready()
 
-    for _ in attempts(deadlines.converge.sparingly()):  # The provider's cache takes a moment to show the change.
-        _, answer = next(tries)
-        if answer.refusal is Typed.NOT_READY:
-            return
-        node_class.require_still_unready()
+    def last_answer(*, until_success: bool) -> tuple[Answer[Object | None], bool]:
+        """And whether any launch succeeded."""
+        launched = False
+        for _ in attempts(deadlines.converge.sparingly()):
+            claim, answer = next(tries)
+            launched |= claim.launched
+            if answer.refusal is Typed.NOT_READY:
+                break
+            node_class.require_still_unready()
+            if launched and until_success:
+                break
+        return answer, launched
+
+    answer, launched = last_answer(until_success=False)  # The provider's cache takes a moment to show the change.
+    if launched and answer.error and not answer.refusal:  # Some providers say "not yet" on the way to every launch.
+        answer, _ = last_answer(until_success=True)
+    if answer.refusal is Typed.NOT_READY:
+        return
 
     if not answer.error:
         raise NotApplicable("Create launches whatever the NodeClass's Ready condition says")

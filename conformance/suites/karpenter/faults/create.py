@@ -51,6 +51,11 @@ def ignores_the_zone(requirement: Object) -> bool:
 
 
 @ignores
+def ignores_the_type(requirement: Object) -> bool:
+    return bool(requirement["key"] == INSTANCE_TYPE)
+
+
+@ignores
 def reads_only_in(requirement: Object) -> bool:
     return bool(requirement["operator"] != "In")
 

@@ -74,6 +74,19 @@ class ListsAnotherSpelling(Fault):
         ]
 
 
+class ListsNilsToo(Fault):
+    """As after make([]*v1.NodeClaim, len(instances)) and append."""
+
+    def list(self) -> Any:
+        listed = super().list()
+        return [*[None] * len(listed), *listed]
+
+
+class ListsAllAsDeleted(Fault):
+    def list(self) -> Objects:
+        return [each | {"metadata": {"deletionTimestamp": "2000-01-01T00:00:00Z"}} for each in super().list()]
+
+
 class ListsTheFirstPage(Fault):
     class cloud_class(Cloud):  # noqa: N801
         def pages(self, operation: str, key: str, service: str = "ec2", **params: Any) -> Iterator[Any]:

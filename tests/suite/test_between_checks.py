@@ -1,0 +1,21 @@
+import os
+import signal
+
+from conformance.core.outcome import Outcome, Reason
+from conformance.runner import catalogue
+from tests.support import all_gone, descendants, processes, wait_for
+
+
+def test_a_death_between_checks_blocks_the_next_and_the_rest_go_on(new_stack):
+    stack, command = new_stack(), catalogue.suites()["karpenter"].demo(None, "1.13.99")["command"]
+    stack.use(command)
+    stack.check("*.meta.name")
+    [provider] = [pid for pid, args in descendants(os.getpid()).items() if "1.13.99" in args]
+    supervisor, _ = processes()[provider]
+
+    os.kill(provider, signal.SIGKILL)
+    wait_for(lambda: all_gone([supervisor]))
+    blocked, later = stack.check("*.non-empty", "*.names-unique").values()
+
+    assert (blocked.reason, later.outcome) == (Reason.BLOCKED, Outcome.PASSED)
+    assert "after karpenter.meta.name the provider was killed by signal 9" in blocked.message
