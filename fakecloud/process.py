@@ -57,6 +57,12 @@ class Process:
         except subprocess.TimeoutExpired:
             return None
 
+    def send_signal(self, number: int) -> None:
+        """To the command alone, as a container runtime signals only the first process."""
+        if self.alive:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
     def stop(self) -> None:
         """Kill it and its descendants, and wait until they are gone."""
         with contextlib.suppress(BrokenPipeError):

@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from conformance.cli.options import DEFAULT_OUT, Complete, Keep, Out, Patterns, Seed, Shuffle, Strict, Workers
+from conformance.cli.options import (
+    DEFAULT_OUT,
+    Complete,
+    Keep,
+    Out,
+    Patterns,
+    Seed,
+    Shuffle,
+    Skip,
+    Strict,
+    Workers,
+    selection,
+)
 
 
 def demo(
@@ -19,6 +31,7 @@ def demo(
         str | None,
         typer.Option("--core-version", metavar="VERSION", help="The Karpenter release that the reference is built on."),
     ] = None,
+    skip: Skip = None,
     out: Out = DEFAULT_OUT,
     workers: Workers = 1,
     strict: Strict = False,
@@ -36,7 +49,12 @@ def demo(
     from conformance.runner.plan import Request
 
     options = Options(
-        patterns=tuple(patterns or ()), strict=strict, complete=complete, shuffle=shuffle, seed=seed, workers=workers
+        patterns=selection(patterns, skip),
+        strict=strict,
+        complete=complete,
+        shuffle=shuffle,
+        seed=seed,
+        workers=workers,
     )
     flags = {"--fault": fault, "--core-version": core_version}
     rerun = "provider-conformance demo {}" + "".join(f" {flag} {value}" for flag, value in flags.items() if value)

@@ -11,6 +11,10 @@ Patterns = Annotated[
     list[str] | None,
     typer.Argument(metavar="[PATTERN]...", help="A rule id, ID/case, a dotted prefix or a glob. Default: every rule."),
 ]
+Skip = Annotated[
+    list[str] | None,
+    typer.Option("--skip", metavar="PATTERN", help="Leave these rules out. `--skip slow` leaves out the long waits."),
+]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where report.json, junit.xml and logs go.")]
 Workers = Annotated[int, typer.Option("-n", metavar="N", min=0, help="Workers, each with its own cluster and cloud.")]
 Strict = Annotated[bool, typer.Option("--strict", help="A failed SHOULD fails the run too.")]
@@ -18,3 +22,7 @@ Complete = Annotated[bool, typer.Option("--complete", help="A MUST that did not 
 Shuffle = Annotated[bool, typer.Option("--shuffle", help="Run the checks in an order drawn from the seed.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="The seed, which the report records.")]
 Keep = Annotated[bool, typer.Option("--keep", help="Keep the scratch folder, with the built binary and raw logs.")]
+
+
+def selection(patterns: list[str] | None, skip: list[str] | None) -> tuple[str, ...]:
+    return (*(patterns or ()), *(f"!{pattern}" for pattern in skip or ()))

@@ -31,6 +31,7 @@ def rules(
             "faults": rule.faults,
             "cases": [case.name for case in rule.cases if case.name],
             "releases": rule.scope,
+            "slow": rule.slow,
         }
         for rule in chosen
     ]

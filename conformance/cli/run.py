@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from conformance.cli.options import DEFAULT_OUT, Complete, Keep, Out, Patterns, Seed, Shuffle, Strict, Workers
+from conformance.cli.options import (
+    DEFAULT_OUT,
+    Complete,
+    Keep,
+    Out,
+    Patterns,
+    Seed,
+    Shuffle,
+    Skip,
+    Strict,
+    Workers,
+    selection,
+)
 
 
 def run(
@@ -13,6 +25,7 @@ def run(
     target: Annotated[Path, typer.Option("-c", "--config", metavar="FILE", help="The target file.")] = Path(
         "conformance.toml"
     ),
+    skip: Skip = None,
     out: Out = DEFAULT_OUT,
     workers: Workers = 1,
     strict: Strict = False,
@@ -30,6 +43,11 @@ def run(
     from conformance.runner.plan import Request
 
     options = Options(
-        patterns=tuple(patterns or ()), strict=strict, complete=complete, shuffle=shuffle, seed=seed, workers=workers
+        patterns=selection(patterns, skip),
+        strict=strict,
+        complete=complete,
+        shuffle=shuffle,
+        seed=seed,
+        workers=workers,
     )
     raise typer.Exit(launch(Request(target.expanduser(), out.expanduser(), options, keep)))

@@ -80,6 +80,8 @@ class Rule:
     faults: tuple[str, ...]
     applies: Releases = EVERY_RELEASE
     other_level: tuple[Level, Releases] | None = None
+    slow: bool = False
+    """A correct implementation may keep it waiting for half a minute or more."""
 
     def under(self, contract: str) -> "Rule":
         """At its level in this contract, such as "karpenter v1.2.0"."""
@@ -119,6 +121,7 @@ def rule(
     cases: Sequence[str] | Mapping[str, Sequence[Control | Releases]] = ("",),
     applies: Releases = EVERY_RELEASE,
     other_level: tuple[Level, Releases] | None = None,
+    slow: bool = False,
 ) -> Callable[[Check], Check]:
     """Declare a check. Its docstring's first paragraph is the rule's summary, and the rest says how it is checked.
 
@@ -127,7 +130,7 @@ def rule(
     apply. `faults` names faulty references that must fail it.
 
     Outside the releases that it `applies` to, the rule is not applicable; a case may name its own. In those of
-    `other_level`, it has that level.
+    `other_level`, it has that level. `slow` rules run last, and --skip slow leaves them out.
     """
 
     def case(name: str, conditions: Sequence[Control | Releases]) -> Case:
@@ -151,6 +154,7 @@ def rule(
             faults=tuple(faults),
             applies=applies,
             other_level=other_level,
+            slow=slow,
         )
         return check
 

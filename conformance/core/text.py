@@ -53,8 +53,12 @@ class Scrubber:
 
     def __init__(self, secrets: Iterable[str] = (), folders: Mapping[str, str] | None = None) -> None:
         self._secrets: set[str] = set()
-        self._folders = sorted((folders or {}).items(), key=lambda pair: -len(pair[0]))
+        self._folders: list[tuple[str, str]] = []
         self.add(secrets)
+        self.add_folders(folders or {})
+
+    def add_folders(self, folders: Mapping[str, str]) -> None:
+        self._folders = sorted([*self._folders, *folders.items()], key=lambda pair: -len(pair[0]))
 
     def add(self, secrets: Iterable[str]) -> None:
         """A secret of several lines is also hidden line by line, since logs are cut and quoted by line."""

@@ -18,9 +18,11 @@ class Deadline:
     """Its key under [timeouts]."""
     seconds: float
     longest_pause: float = 0.5
+    origin: str = ""
+    """Who sets it, if no key does."""
 
     def __str__(self) -> str:
-        return f"{self.seconds:g}s (timeouts.{self.name})"
+        return f"{self.seconds:g}s ({self.origin or f'timeouts.{self.name}'})"
 
     def plus(self, seconds: float) -> "Deadline":
         return replace(self, seconds=self.seconds + seconds)
@@ -37,6 +39,7 @@ class Deadlines:
     call: Deadline
     converge: Deadline
     terminate: Deadline
+    republish: Deadline
 
 
 def attempts(deadline: Deadline) -> Iterator[int]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from rich.text import Text
 
 from conformance.core.outcome import CaseResult, Outcome, Reason, RuleResult
+from conformance.core.rule import Control
 from conformance.core.text import count, some
 from conformance.core.verdict import Verdict
 from conformance.report.model import Report
@@ -96,7 +97,7 @@ def _not_run(results: list[RuleResult]) -> list[str]:
     lines = [f"{count(reasons[why], 'rule')} {why}" for why in (Reason.DESELECTED, Reason.INTERRUPTED) if reasons[why]]
     wants = Counter(name for each in results for name in sorted({name for case in each.cases for name in case.missing}))
     lines += [f"{name} would unlock {count(number, 'rule')}" for name, number in wants.most_common()]
-    if any("." not in name for name in wants):
+    if wants.keys() & set(Control):
         lines.append("(these operations come with a [cloud] tier: docs/cloud-control.md)")
     return lines
 

@@ -55,13 +55,17 @@ class Controller:
 
     def _prepare(self) -> dict[str, Materials]:
         target, say = self._plan.target, self._display.say
-        run_build(target, "cloud", target.cloud, self._scratch, say)
+        plans = {suite: catalogue.suites()[suite].world.plan(target) for suite in self._plan.suites}
+        if any(plan.cloud for plan in plans.values()):
+            run_build(target, "cloud", target.cloud, self._scratch, say)
         commands = {}
         for suite in self._plan.suites:
             (folder := self._scratch / f"build-{suite}").mkdir()
             commands[suite] = catalogue.suites()[suite].prepare(target, folder, say)
-        binaries = kubernetes_binaries(target, self._display.download)
-        return {suite: Materials(binaries, command) for suite, command in commands.items()}
+        return {
+            suite: Materials(kubernetes_binaries(target, plans[suite], self._display.download), command)
+            for suite, command in commands.items()
+        }
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

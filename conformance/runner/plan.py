@@ -46,7 +46,12 @@ class Plan:
         cases = select(offered, request.options.patterns)
         if request.options.shuffle:
             random.Random(request.options.seed).shuffle(cases)
+        slow = {rule.id for rule in offered if rule.slow}
+        cases.sort(key=lambda case: case.rule in slow)
         touched = {case.rule.partition(".")[0] for case in cases}
+        if request.options.workers > 1 and (lone := [each for each in touched if target.suites[each].already_running]):
+            message = f"[{lone[0]}] names an implementation that is already running, which workers cannot share"
+            raise SetupError(message, hint="Leave out -n, or give a command so that each worker starts its own.")
         return cls(
             request, target, {rule.id: rule for rule in offered if rule.suite in touched}, {c.id: c for c in cases}
         )

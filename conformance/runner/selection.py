@@ -1,4 +1,7 @@
-"""Patterns: a rule id, ID/case, a dotted prefix or a glob. One that matches nothing is an error."""
+"""Patterns: a rule id, ID/case, a dotted prefix or a glob. One that matches nothing is an error.
+
+`slow` stands for the slow rules, and a ! in front leaves out what the rest matches.
+"""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -14,11 +17,22 @@ def matches(pattern: str, case: Case) -> bool:
 
 
 def select(rules: Sequence[Rule], patterns: Sequence[str]) -> list[Case]:
-    cases = [case for rule in rules for case in rule.cases]
-    for pattern in patterns:
-        if not any(matches(pattern, case) for case in cases):
-            raise SetupError(f"no rule matches {pattern!r}", hint=suggestion(pattern, rules))
-    return [case for case in cases if not patterns or any(matches(pattern, case) for pattern in patterns)]
+    skipped = {case for pattern in patterns if pattern[:1] == "!" for case in _matching(rules, pattern[1:])}
+    wanted = [pattern for pattern in patterns if pattern[:1] != "!"]
+    chosen = {case for pattern in wanted for case in _matching(rules, pattern)}
+    cases = [case for rule in rules for case in rule.cases if (not wanted or case in chosen) and case not in skipped]
+    if skipped and not cases:
+        raise SetupError("--skip leaves no rule to run", hint="Skip less, or select more.")
+    return cases
+
+
+def _matching(rules: Sequence[Rule], pattern: str) -> list[Case]:
+    cases = [
+        case for rule in rules for case in rule.cases if matches(pattern, case) or (pattern == "slow" and rule.slow)
+    ]
+    if not cases:
+        raise SetupError(f"no rule matches {pattern!r}", hint=suggestion(pattern, rules))
+    return cases
 
 
 def suggestion(name: str, rules: Sequence[Rule]) -> str:

@@ -19,6 +19,11 @@ _KNOWN = (
     "{port:NAME}",
     "{env:NAME}",
     "{package:NAME}",
+    "{node}",
+    "{kubelet_dir}",
+    "{registry_dir}",
+    "{plugins_dir}",
+    "{cdi_dir}",
 )
 
 
@@ -76,6 +81,8 @@ class Placeholders:
 
             taken = set(self._values.values())
             return next(str(port) for port in free_ports(len(taken) + 1) if str(port) not in taken)
+        if self._has_world:
+            raise SetupError(f"{{{kind}}} has no value in this suite", hint="It belongs in the [dra] table.")
         raise SetupError(
             f"{{{kind}}} has no value until the implementation starts", hint="Use it only in `command` and `env`."
         )

@@ -6,16 +6,19 @@ from pathlib import Path
 
 from conformance.world.build import build
 from conformance.world.placeholders import Placeholders
+from conformance.world.site import SitePlan
 from conformance.world.tables import ProgramTable
 from conformance.world.target import Target
-from fakecloud.cluster.binaries import DEFAULT_VERSION, find_binaries
+from fakecloud.cluster.binaries import find_binaries
 from fakecloud.cluster.download import Progress
 
 
-def kubernetes_binaries(target: Target, progress: Progress) -> Path:
+def kubernetes_binaries(target: Target, plan: SitePlan, progress: Progress) -> Path | None:
+    if plan.kubeconfig:
+        return None
     cluster = target.cluster
     folder = Placeholders(target.folder).path(cluster.binaries) if cluster.binaries else None
-    return find_binaries(cluster.version or DEFAULT_VERSION, folder=folder, progress=progress)
+    return find_binaries(cluster.version or plan.kubernetes, folder=folder, progress=progress)
 
 
 def run_build(target: Target, key: str, table: ProgramTable, folder: Path, say: Callable[[str], None]) -> None:

@@ -1,4 +1,4 @@
-"""A program of the user's that serves the bridge: started clean, called, and restarted."""
+"""A program of the user's: started clean, restarted, and if it serves the bridge, called."""
 
 import hashlib
 import os
@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from conformance.bridge.client import BridgeClient, Overdue, Unanswered
 from conformance.bridge.protocol import SOCKET_VARIABLE, Handshake, Reply
@@ -25,6 +25,44 @@ class NoStart(SetupError):
     """It exited, or did not answer on its socket in time."""
 
 
+class Implementation(Protocol):
+    """What a world and the runner need of the program under test, however it is reached."""
+
+    log: Path
+
+    @property
+    def started(self) -> bool:
+        """False before `start`, and after `stop` or a crash that has been reported."""
+
+    def sha256(self) -> str: ...
+
+    def start(self) -> None: ...
+
+    def stop(self) -> None: ...
+
+    def require_alive(self) -> None:
+        """Raise Crash if it has died."""
+
+
+def clean_environment(program: str, folder: Path) -> dict[str, str]:
+    """Nothing of the user's but PATH. Makes a home and a temporary folder in `folder`."""
+    for each in ("home", "tmp"):
+        (folder / each).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "HOME": str(folder / "home"),
+        "TMPDIR": str(folder / "tmp"),
+        "LANG": "C.UTF-8",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        **(python_environment() if program == sys.executable else {}),
+    }
+
+
+def sha256_of(program: str, search_path: str) -> str:
+    with Path(shutil.which(program, path=search_path) or program).open("rb") as binary:
+        return hashlib.file_digest(binary, "sha256").hexdigest()
+
+
 class BridgedProgram:
     def __init__(
         self,
@@ -38,8 +76,7 @@ class BridgedProgram:
         deadlines: Deadlines,
     ) -> None:
         """`key` is where the target file gives the command. `folder` is private to this program."""
-        for each in ("home", "tmp"):
-            (folder / each).mkdir(mode=0o700, parents=True)
+        self._env = {**clean_environment(command[0], folder), **env, SOCKET_VARIABLE: str(folder / "sock")}
         self.name = name
         self.log = folder / f"{folder.name}.log"
         self.log.touch()
@@ -50,26 +87,14 @@ class BridgedProgram:
         self._socket = folder / "sock"
         self._client = BridgeClient(self._socket)
         self._process: Process | None = None
-        self._env = {
-            "PATH": os.environ.get("PATH", os.defpath),
-            "HOME": str(folder / "home"),
-            "TMPDIR": str(folder / "tmp"),
-            "LANG": "C.UTF-8",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            **(python_environment() if command[0] == sys.executable else {}),
-            **env,
-            SOCKET_VARIABLE: str(self._socket),
-        }
         require_program(command[0], self._env["PATH"], key)
 
     @property
     def started(self) -> bool:
-        """False before `start`, and after `stop` or a crash that has been reported."""
         return self._process is not None
 
     def sha256(self) -> str:
-        with Path(shutil.which(self._command[0], path=self._env["PATH"]) or self._command[0]).open("rb") as binary:
-            return hashlib.file_digest(binary, "sha256").hexdigest()
+        return sha256_of(self._command[0], self._env["PATH"])
 
     def start(self) -> None:
         self.stop()

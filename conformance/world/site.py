@@ -1,10 +1,13 @@
 """What surrounds an implementation: a cluster, a cloud and the gateway, started side by side."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Crash
+from conformance.core.release import Release, Releases
 from conformance.core.text import some
 from conformance.core.trace import Trace
 from conformance.world.cloud import Backend, BridgedBackend, Cloud
@@ -13,12 +16,29 @@ from conformance.world.program import BridgedProgram
 from conformance.world.tables import ProgramTable
 from conformance.world.target import Target
 from fakecloud.aws.cloud import FakeAws
-from fakecloud.cluster.embedded import EmbeddedCluster
+from fakecloud.cluster.binaries import DEFAULT_VERSION
+from fakecloud.cluster.embedded import EmbeddedCluster, version_of
+from fakecloud.cluster.existing import ExistingCluster
 from fakecloud.gateway.server import Gateway
 
 
+@dataclass(frozen=True)
+class SitePlan:
+    """What a suite needs around its implementation. Nothing else is fetched or started."""
+
+    cloud: bool = False
+    """Whether the target's [cloud] tier is for this suite."""
+    kubernetes: str = DEFAULT_VERSION
+    """[cluster] version overrides it."""
+    gates: Mapping[str, Releases] = field(default_factory=dict)
+    """Feature gates, each with the releases that have it off. An API server refuses one that it does not know."""
+    every_api: bool = False
+    kubeconfig: Path | None = None
+    """Of a cluster to use instead of starting one."""
+
+
 class Site:
-    def __init__(self, target: Target, binaries: Path, scratch: Path, stack: ExitStack) -> None:
+    def __init__(self, target: Target, plan: SitePlan, binaries: Path | None, scratch: Path, stack: ExitStack) -> None:
         """Returns once all is ready. Whatever was started is on `stack`, even if this raises."""
         self._target = target
         self._scratch = scratch
@@ -28,23 +48,35 @@ class Site:
 
         self.gateway = Gateway()
         stack.callback(self.gateway.close)
-        if target.cloud.tier == "aws":
+        if plan.cloud and target.cloud.tier == "aws":
             self._aws = FakeAws(self.gateway, scratch / "cloud")
             stack.callback(self._aws.close)
-        self.cluster = EmbeddedCluster(binaries, scratch / "cluster")
+        self.cluster = _cluster(plan, binaries, scratch / "cluster")
         stack.callback(self.cluster.close)
         (scratch / "work").mkdir()
-        values = {"kubeconfig": self.cluster.kubeconfig, "scratch": scratch / "work", "cloud_url": self.gateway.url}
-        self._placeholders = Placeholders(target.folder, {name: str(value) for name, value in values.items()})
+        self._placeholders = self.placeholders({"scratch": scratch / "work"})
 
-        self.cluster.wait_ready(target.timeouts.own_parts)
+        if isinstance(self.cluster, EmbeddedCluster):
+            self.cluster.wait_ready(target.timeouts.own_parts)
         self._backend: Backend | None = self._aws
         if self._aws:
             self._aws.wait_ready(target.timeouts.own_parts)
-        elif target.cloud.command:
+        elif plan.cloud and target.cloud.command:
             self._control = self.program("the cloud control", "cloud", target.cloud, target.cloud.command, {})
             self._control.start()
             self._backend = BridgedBackend(self._control)
+
+    def placeholders(self, further: Mapping[str, object]) -> Placeholders:
+        values = {"kubeconfig": self.cluster.kubeconfig, "cloud_url": self.gateway.url, **further}
+        return Placeholders(self._target.folder, {name: str(value) for name, value in values.items()})
+
+    def environment(self) -> dict[str, str]:
+        """What points a program at this site."""
+        return {
+            "KUBECONFIG": str(self.cluster.kubeconfig),
+            **self.gateway.proxy_environment(self._target.cloud.allow_hosts),
+            **(self._aws.environment() if self._aws else {}),
+        }
 
     def program(
         self, name: str, key: str, table: ProgramTable, command: list[str], defaults: dict[str, str]
@@ -55,9 +87,7 @@ class Site:
             self._placeholders.command(command),
             key=f"{key}.command",
             env={
-                "KUBECONFIG": str(self.cluster.kubeconfig),
-                **self.gateway.proxy_environment(self._target.cloud.allow_hosts),
-                **(self._aws.environment() if self._aws else {}),
+                **self.environment(),
                 **defaults,
                 **{variable: self._placeholders.fill(value) for variable, value in table.env.items()},
             },
@@ -105,6 +135,17 @@ class Site:
                 hint=hint if self._aws else 'Only tier = "aws" under [cloud] puts a cloud at {cloud_url}.',
             )
         return None
+
+
+def _cluster(plan: SitePlan, binaries: Path | None, folder: Path) -> EmbeddedCluster | ExistingCluster:
+    if plan.kubeconfig:
+        return ExistingCluster(plan.kubeconfig)
+    assert binaries
+    gates = []
+    if plan.gates:  # The binaries may be the user's, and of any release.
+        release = Release(*version_of(binaries / "kube-apiserver"))
+        gates = [gate for gate, releases in plan.gates.items() if release in releases]
+    return EmbeddedCluster(binaries, folder, gates=gates, every_api=plan.every_api)
 
 
 def refusal(hosts: list[str]) -> Problem:

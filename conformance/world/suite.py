@@ -19,4 +19,4 @@ class Suite:
     """Checks the target's files and builds into a folder, saying what it does. Returns the command to run."""
     world: type[World]
     demo: Callable[[str | None, str | None], dict[str, Any]]
-    """Its table in a target file for the reference, given a fault and a --core-version, either of which may be None."""
+    """The reference's table in a target file, given a fault and a version of the contract, or None for either."""

@@ -75,6 +75,11 @@ class SuiteTable(ProgramTable):
     settle: Duration = 0.0
     """The implementation's longest cache. It is added to every wait for the right answer."""
 
+    @property
+    def already_running(self) -> bool:
+        """If so there is only one of it, which workers cannot share."""
+        return False
+
 
 class ImplementationTable(Table):
     name: str = ""
@@ -115,6 +120,7 @@ class TimeoutsTable(Table):
     call: Annotated[Duration, Field(gt=0)] = 60.0
     converge: Duration = 15.0
     terminate: Duration = 60.0
+    republish: Duration = 120.0
 
     def deadlines(self, settle: float = 0.0) -> Deadlines:
         scaled = {name: Deadline(name, seconds * self.scale) for name, seconds in self if name != "scale"}

@@ -73,7 +73,7 @@ class Target:
 
 
 def load_target(path: Path, suite_tables: Mapping[str, type[SuiteTable]]) -> Target:
-    text = read_text(path, hint="Name your target file with -c. docs/karpenter.md shows how to write one.")
+    text = read_text(path, hint="Name your target file with -c. Each suite's page in docs/ shows how to write one.")
     try:
         data = tomllib.loads(text, parse_float=_Written)
     except tomllib.TOMLDecodeError as error:

@@ -15,9 +15,10 @@ from conformance.core.release import Release
 from conformance.core.rule import Case
 from conformance.core.text import Scrubber
 from conformance.core.trace import Trace
-from conformance.world.program import BridgedProgram
-from conformance.world.site import Site, refusal
+from conformance.world.program import BridgedProgram, Implementation
+from conformance.world.site import Site, SitePlan, refusal
 from conformance.world.target import Target
+from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.errors import FakeCloudError
 
 # A unix socket's path holds 103 bytes on macOS and 107 on Linux; ours add under 50 to this.
@@ -42,7 +43,8 @@ def as_problem(error: BaseException) -> Problem | None:
 class Materials:
     """What is fetched or built once a run, for all of a suite's worlds."""
 
-    binaries: Path
+    binaries: Path | None
+    """None where the suite uses a cluster that is already running."""
     command: list[str]
 
 
@@ -50,7 +52,7 @@ class World(ABC):
     """A suite's subclass furnishes the cluster and knows when its implementation is ready."""
 
     site: Site
-    implementation: BridgedProgram
+    implementation: Implementation
 
     def __init__(self, suite: str, target: Target, materials: Materials, scratch: Path, scrubber: Scrubber) -> None:
         self.suite = suite
@@ -58,8 +60,11 @@ class World(ABC):
         self.scratch = scratch
         self.scrubber = scrubber
         self.deadlines = target.timeouts.deadlines(target.suites[suite].settle)
+        self._plan = plan = self.plan(target)
         self.subject = Subject(
-            cluster=target.cluster.backend, cloud=target.cloud.tier, settle=target.suites[suite].settle
+            cluster="existing" if plan.kubeconfig else target.cluster.backend,
+            cloud=target.cloud.tier if plan.cloud else "",
+            settle=target.suites[suite].settle,
         )
         self.trace = Trace()
         self.notices: list[Problem] = []
@@ -69,25 +74,29 @@ class World(ABC):
         self._tainted = False
         self._last_begun = ""
 
+    @classmethod
     @abstractmethod
-    def furnish(self) -> dict[str, str]:
-        """Prepare the cluster before the implementation first starts, and return its default environment."""
+    def plan(cls, target: Target) -> SitePlan: ...
+
+    @abstractmethod
+    def install(self) -> Implementation:
+        """Prepare the cluster, and return the implementation, not yet started."""
 
     @abstractmethod
     def greet(self) -> None:
-        """Learn what the implementation is, once it first answers."""
+        """Learn what the implementation is, after its first start."""
 
     @abstractmethod
     def await_ready(self, case: Case) -> None:
         """Return once this check can begin. Raise Blocked if the implementation has failed a start-up duty."""
 
     def start(self) -> None:
-        self.site = site = Site(self.target, self._materials.binaries, self.scratch, self._stack)
+        self.site = site = Site(self.target, self._plan, self._materials.binaries, self.scratch, self._stack)
         self.cloud = site.cloud(self.trace)
-        self.scrubber.add([site.cluster.credentials.token])
+        if isinstance(site.cluster, EmbeddedCluster):
+            self.scrubber.add([site.cluster.credentials.token])
         self.subject = replace(self.subject, kubernetes=site.cluster.version)
-        table = self.target.suites[self.suite]
-        self.implementation = site.program("the provider", self.suite, table, self._materials.command, self.furnish())
+        self.implementation = self.install()
         self.subject = replace(self.subject, binary_sha256=self.implementation.sha256())
         self._bring_up(self.greet)
 
@@ -100,11 +109,6 @@ class World(ABC):
             raise Needs(*missing)
         self._bring_up(lambda: self.await_ready(case))
         self.trace.began, self._last_begun = time.monotonic(), case.id
-
-    def restart(self) -> None:
-        """For a check that needs cold caches."""
-        self.trace.add("provider", "restarted")
-        self.implementation.start()
 
     def on_end(self, cleanup: Callable[[], None]) -> None:
         """Cleanups run in reverse, after the cloud is restored."""
@@ -163,3 +167,26 @@ class World(ABC):
                 ) from error
             raise
         self.notices += [refusal([host]) for host in self.site.refused_hosts(began)]
+
+
+class BridgedWorld(World):
+    """For a provider that serves the bridge, and talks to a cloud."""
+
+    implementation: BridgedProgram
+
+    @classmethod
+    def plan(cls, target: Target) -> SitePlan:
+        return SitePlan(cloud=True)
+
+    @abstractmethod
+    def furnish(self) -> dict[str, str]:
+        """Prepare the cluster before the provider first starts, and return its default environment."""
+
+    def install(self) -> BridgedProgram:
+        table = self.target.suites[self.suite]
+        return self.site.program("the provider", self.suite, table, self._materials.command, self.furnish())
+
+    def restart(self) -> None:
+        """For a check that needs cold caches."""
+        self.trace.add("provider", "restarted")
+        self.implementation.start()

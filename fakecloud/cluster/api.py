@@ -30,7 +30,11 @@ def reference(api_version: str, kind: str, name: str = "") -> Object:
 class Kube:
     def __init__(self, kubeconfig: Path) -> None:
         config = KubeConfig.from_file(kubeconfig).get()
-        assert config
+        if config is None:
+            raise FakeCloudError(
+                f"{kubeconfig} has no current context", hint="Set one with kubectl config use-context."
+            )
+        self.url = config.cluster.server
         self._http = Client(config, ConnectionParams(timeout=httpx2.Timeout(60), trust_env=False))
         self._resources: dict[tuple[str, str], Object] = {}
 

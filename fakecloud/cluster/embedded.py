@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from fakecloud.cluster.api import ApiError, Kube, reference
@@ -16,13 +17,16 @@ _PORT_ATTEMPTS = 3
 class EmbeddedCluster:
     """Starts in the background when made. Call `wait_ready` before use and `close` after."""
 
-    def __init__(self, binaries: Path, folder: Path) -> None:
+    def __init__(self, binaries: Path, folder: Path, *, gates: Sequence[str] = (), every_api: bool = False) -> None:
+        """`gates` are feature gates to turn on. `every_api` serves the alpha and beta API groups too."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.kubeconfig = folder / "kubeconfig"
         self.credentials = Credentials(folder)
         self.processes: list[Process] = []
         self._binaries = binaries
         self._folder = folder
+        self._gates = gates
+        self._every_api = every_api
         self._launch()
 
     def wait_ready(self, seconds: float = 60) -> None:
@@ -87,6 +91,7 @@ class EmbeddedCluster:
 
     def _apiserver_flags(self, etcd_url: str, port: int) -> list[str]:
         keys = self.credentials
+        gates = [f"{gate}=true" for gate in self._gates] + ["WatchList=false"] * (not self._etcd_reports_progress())
         return [
             f"--etcd-servers={etcd_url}",
             "--bind-address=127.0.0.1",
@@ -103,18 +108,24 @@ class EmbeddedCluster:
             "--disable-admission-plugins=ServiceAccount",
             "--profiling=false",
             "--enable-priority-and-fairness=false",
-            *([] if self._etcd_reports_progress() else ["--feature-gates=WatchList=false"]),
+            *([f"--feature-gates={','.join(gates)}"] if gates else []),
+            *(["--runtime-config=api/all=true"] if self._every_api else []),
         ]
 
     def _etcd_reports_progress(self) -> bool:
         """Streaming lists need watch progress requests. Without them, refusing such lists makes clients fall back."""
-        try:
-            output = subprocess.run([self._binaries / "etcd", "--version"], capture_output=True, text=True, check=False)
-        except OSError as error:
-            raise FakeCloudError(
-                f"cannot run {self._binaries / 'etcd'}: {error.strerror}",
-                hint="It is damaged, or built for another platform. Replace it; if it is in our cache, delete it.",
-            ) from error
-        found = re.search(r"(\d+)\.(\d+)\.(\d+)", output.stdout)
-        version = tuple(map(int, found.groups())) if found else (0, 0, 0)
+        version = version_of(self._binaries / "etcd")
         return version >= (3, 5, 13) or (3, 4, 31) <= version < (3, 5, 0)
+
+
+def version_of(binary: Path) -> tuple[int, ...]:
+    """Major, minor and patch, or zeros if it does not say."""
+    try:
+        output = subprocess.run([binary, "--version"], capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise FakeCloudError(
+            f"cannot run {binary}: {error.strerror}",
+            hint="It is damaged, or built for another platform. Replace it; if it is in our cache, delete it.",
+        ) from error
+    found = re.search(r"(\d+)\.(\d+)\.(\d+)", output.stdout)
+    return tuple(map(int, found.groups())) if found else (0, 0, 0)

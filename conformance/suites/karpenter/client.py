@@ -14,7 +14,7 @@ from conformance.suites.karpenter.generation import CORE_MODULE, NEWEST
 from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.world.cloud import Outage
 from conformance.world.program import NoStart
-from conformance.world.world import World
+from conformance.world.world import BridgedWorld
 from fakecloud.cluster.api import Object
 
 T = TypeVar("T")
@@ -98,7 +98,7 @@ def live_ids(listed: Sequence[Object | None]) -> list[str]:
 
 
 class Provider:
-    def __init__(self, world: World, release: Release) -> None:
+    def __init__(self, world: BridgedWorld, release: Release) -> None:
         self.release = release
         self._world = world
 

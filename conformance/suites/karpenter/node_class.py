@@ -8,14 +8,14 @@ from conformance.core.release import Release
 from conformance.core.waiting import Deadline, attempts, overdue
 from conformance.suites.karpenter.generation import V1
 from conformance.suites.karpenter.inputs import Inputs
-from conformance.world.world import World
+from conformance.world.world import BridgedWorld
 from fakecloud.cluster.api import ApiError, Object
 
 _BREAK_IT = "Make it name something that does not exist."
 
 
 class NodeClass:
-    def __init__(self, world: World, inputs: Inputs, release: Release) -> None:
+    def __init__(self, world: BridgedWorld, inputs: Inputs, release: Release) -> None:
         self.api_version: str = inputs.node_class["apiVersion"]
         self.group = self.api_version.partition("/")[0]
         self.kind: str = inputs.node_class["kind"]

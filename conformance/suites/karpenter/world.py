@@ -20,7 +20,7 @@ from conformance.suites.karpenter.generation import (
 from conformance.suites.karpenter.inputs import Inputs
 from conformance.suites.karpenter.node_class import NodeClass
 from conformance.suites.karpenter.target import table_of
-from conformance.world.world import World
+from conformance.world.world import BridgedWorld
 from fakecloud.aws.catalogue import Catalogue
 from fakecloud.cluster.api import ApiError, Object, reference
 
@@ -35,7 +35,7 @@ def _served(release: Release) -> dict[str, list[str]]:
     }
 
 
-class KarpenterWorld(World):
+class KarpenterWorld(BridgedWorld):
     provider: Provider
     node_class: NodeClass
     pool: Object
