@@ -1,8 +1,5 @@
 """The manifests that the [karpenter] table names, read and cross-checked."""
 
-import base64
-import binascii
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +7,7 @@ from conformance.core.errors import SetupError
 from conformance.suites.karpenter.target import KarpenterTable
 from conformance.world.files import read_documents, read_manifests
 from conformance.world.placeholders import Placeholders
+from conformance.world.secrets import secrets_in
 from fakecloud.cluster.api import Object
 
 _CORE_CRDS = ("nodeclaims.karpenter.sh", "nodepools.karpenter.sh")
@@ -44,14 +42,7 @@ class Inputs:
         )
 
     def secrets(self) -> list[str]:
-        found = []
-        for secret in (each for each in self.manifests if each["kind"] == "Secret"):
-            found += [str(value) for value in (secret.get("stringData") or {}).values()]
-            for encoded in map(str, (secret.get("data") or {}).values()):
-                found.append(encoded)
-                with suppress(binascii.Error, ValueError):
-                    found.append(base64.b64decode(encoded).decode())
-        return found
+        return secrets_in(self.manifests)
 
 
 def _node_class(path: Path, crds: list[Object]) -> Object:
