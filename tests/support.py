@@ -10,6 +10,7 @@ from pathlib import Path
 
 import tomli_w
 
+from conformance.runner import catalogue
 from conformance.runner.demo import demo_target
 
 ROOT = Path(__file__).parent.parent
@@ -73,9 +74,10 @@ def run(folder, *args, timeout=600, **options):
     return finish(start(folder, *args, **options), folder, timeout)
 
 
-def reference_target(fault=None, **tables):
-    """The demo's target with these keys changed. None removes a key."""
-    target = demo_target(fault)
+def reference_target(fault=None, suite="karpenter", version=None, **tables):
+    """The demo's target for one suite, with these keys changed. None removes a key."""
+    others = catalogue.suites().keys() - {suite}
+    target = {name: keys for name, keys in demo_target(fault, {suite: version}).items() if name not in others}
     for name, keys in tables.items():
         target[name] = {key: value for key, value in (target.get(name, {}) | keys).items() if value is not None}
     return target
@@ -90,6 +92,11 @@ def write_target(folder, fault=None, **tables):
 def variant(name, *flags):
     """The command for one of the providers in tests/variants/."""
     return ["{python}", str(ROOT / "tests" / "variants" / "serve.py"), name, *flags]
+
+
+def driver_variant(name, api="v1"):
+    """The command for one of the drivers in tests/variants/drivers.py."""
+    return ["{python}", str(ROOT / "tests" / "variants" / "drivers.py"), name, "--api", api]
 
 
 def wait_for(probe, seconds=60):

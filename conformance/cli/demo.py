@@ -31,6 +31,12 @@ def demo(
         str | None,
         typer.Option("--core-version", metavar="VERSION", help="The Karpenter release that the reference is built on."),
     ] = None,
+    dra_api: Annotated[
+        str | None,
+        typer.Option(
+            "--dra-api", metavar="VERSION", help="The newest DRA API that the reference speaks: v1alpha2 to v1."
+        ),
+    ] = None,
     skip: Skip = None,
     out: Out = DEFAULT_OUT,
     workers: Workers = 1,
@@ -56,9 +62,10 @@ def demo(
         seed=seed,
         workers=workers,
     )
-    flags = {"--fault": fault, "--core-version": core_version}
+    flags = {"--fault": fault, "--core-version": core_version, "--dra-api": dra_api}
+    tables = demo_target(fault, {"karpenter": core_version, "dra": dra_api})
     rerun = "provider-conformance demo {}" + "".join(f" {flag} {value}" for flag, value in flags.items() if value)
     with tempfile.TemporaryDirectory(prefix="conformance-demo-") as folder:
         target = Path(folder, "conformance.toml")
-        target.write_text(tomli_w.dumps(demo_target(fault, core_version)), encoding="utf-8")
+        target.write_text(tomli_w.dumps(tables), encoding="utf-8")
         raise typer.Exit(launch(Request(target, out.expanduser(), options, keep, rerun)))

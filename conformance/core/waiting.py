@@ -19,7 +19,7 @@ class Deadline:
     seconds: float
     longest_pause: float = 0.5
     origin: str = ""
-    """Who sets it, if no key does."""
+    """Who sets it, if no key of [timeouts] does."""
 
     def __str__(self) -> str:
         return f"{self.seconds:g}s ({self.origin or f'timeouts.{self.name}'})"
@@ -39,7 +39,6 @@ class Deadlines:
     call: Deadline
     converge: Deadline
     terminate: Deadline
-    republish: Deadline
 
 
 def attempts(deadline: Deadline) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """The target file of the references, which are reached as anyone's implementation is."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from conformance import __version__
@@ -7,7 +8,8 @@ from conformance.core.errors import SetupError, did_you_mean
 from conformance.runner import catalogue
 
 
-def demo_target(fault: str | None = None, core_version: str | None = None) -> dict[str, Any]:
+def demo_target(fault: str | None = None, versions: Mapping[str, str | None] | None = None) -> dict[str, Any]:
+    """`versions` has, by suite, the version of the contract that its reference is to follow."""
     owners = {name: rule.suite for rule in catalogue.rules() for name in rule.faults}
     if fault is not None and fault not in owners:
         hint = f"{did_you_mean(fault, owners)}`provider-conformance explain ID` names a rule's faults."
@@ -18,7 +20,7 @@ def demo_target(fault: str | None = None, core_version: str | None = None) -> di
         # The references answer at once, so a fault need not keep the user waiting.
         "timeouts": {"converge": "2s", "terminate": "3s"},
         **{
-            name: suite.demo(fault if owners.get(fault or "") == name else None, core_version)
+            name: suite.demo(fault if owners.get(fault or "") == name else None, (versions or {}).get(name))
             for name, suite in catalogue.suites().items()
         },
     }

@@ -120,7 +120,6 @@ class TimeoutsTable(Table):
     call: Annotated[Duration, Field(gt=0)] = 60.0
     converge: Duration = 15.0
     terminate: Duration = 60.0
-    republish: Duration = 120.0
 
     def deadlines(self, settle: float = 0.0) -> Deadlines:
         scaled = {name: Deadline(name, seconds * self.scale) for name, seconds in self if name != "scale"}

@@ -31,7 +31,7 @@ def test_it_loads_no_heavy_library(tmp_path, args):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert done.code == 0
     assert "typer" in loaded
-    assert not loaded & {"moto", "botocore", "grpc", "rattler"}
+    assert not loaded & {"moto", "botocore", "grpc", "grpc_tools", "google", "rattler"}
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,9 @@ def test_it_loads_no_heavy_library(tmp_path, args):
         (["demo", "--fault", "no-ark"], "Did you mean no-arch?"),
         (["demo", "--core-version", "0.35"], "Give a release from 0.36"),
         (["demo", "--core-version", "latest"], "cannot be built on Karpenter 'latest'"),
+        (["demo", "--dra-api", "v2"], "Give one of v1, v1beta1, v1alpha4"),
+        (["run", "karpenter.get", "--skip", "karpenter"], "--skip leaves no rule to run"),
+        (["run", "--skip", "karpenter.gte"], "Did you mean karpenter.get?"),
         (["explain", "round-trip"], "Did you mean karpenter.get.round-trip?"),
         (["rules", "nothing"], "no rule matches"),
     ],

@@ -19,7 +19,7 @@ def test_the_reference_is_conformant(tmp_path, options):
 
     assert done.code == 0, done.output
     assert done.report["verdicts"] == {"karpenter": "conformant"}
-    assert list(done.results) == [rule.id for rule in catalogue.rules()]
+    assert list(done.results) == [rule.id for rule in catalogue.rules() if rule.suite == "karpenter"]
     others = {rule: each["outcome"] for rule, each in done.results.items() if each["outcome"] != "passed"}
     assert others == {"karpenter.meta.node-class-gvks": "not-applicable"}
     assert [done.stdout.count(f" {rule}\n") + done.stdout.count(f" {rule}  ") for rule in done.results] == [1] * len(

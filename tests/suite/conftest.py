@@ -1,75 +1,8 @@
-"""One cluster and one cloud, shared by many providers, so that each costs only its own start."""
-
-import importlib
-import inspect
-import json
-import shutil
 from contextlib import ExitStack, closing
 
 import pytest
 
-from conformance.core.outcome import RuleResult
-from conformance.report.model import Options
-from conformance.runner import catalogue
-from conformance.runner.bench import Bench
-from conformance.runner.plan import Plan, Request
-from conformance.runner.selection import select
-from conformance.world.world import Materials, make_scratch
-from tests.support import write_target
-
-LAUNCHER = (
-    "import json, os, sys; words = json.load(open(sys.argv[1])); os.execv(sys.executable, [sys.executable, *words])"
-)
-
-
-class Stack:
-    """Runs checks on the product's own bench, with the fixtures of the suite's conftest."""
-
-    def __init__(self, suite, folder, binaries, ready="60s"):
-        self._scratch = scratch = make_scratch()
-        self._choice = folder / "provider.json"
-        command = ["{python}", "-c", LAUNCHER, str(self._choice)]
-        target = write_target(folder, timeouts={"converge": "1s", "terminate": "1s", "ready": ready})
-        self._plan = Plan.of(Request(target, folder / "out", Options()))
-        self._bench = Bench(self._plan, {suite: Materials(binaries, command)}, scratch, "")
-        self._fixtures = importlib.import_module(f"conformance.suites.{suite}.checks.conftest")
-        self._world = None
-
-    def use(self, command):
-        """The provider must be built on the same release as the first that this stack ran."""
-        self._choice.write_text(json.dumps(command[1:]))
-        if self._world:
-            self._world.implementation.stop()
-
-    def check(self, *patterns):
-        """Results by rule id."""
-        results = {}
-        for case in select(list(self._plan.rules.values()), patterns):
-            results.setdefault(case.rule, []).append(self._run(case))
-        rules = {rule: self._plan.rules[rule].under(self._contract) for rule in results}
-        return {rule: RuleResult.of(rules[rule], cases) for rule, cases in results.items()}
-
-    def close(self):
-        self._bench.close()
-        shutil.rmtree(self._scratch)
-
-    def _run(self, case):
-        ending = None
-        try:
-            self._world = self._bench.begin(case)
-            self._call(catalogue.checks()[case.rule], {"world": self._world, "case": case.name})
-        except Exception as error:  # noqa: BLE001
-            ending = error
-        observation = self._bench.conclude(case, ending)
-        self._contract = observation.subject.contract
-        return observation.result
-
-    def _call(self, function, known):
-        names = inspect.signature(function).parameters
-        for name in names:
-            if name not in known:
-                known[name] = self._call(inspect.unwrap(getattr(self._fixtures, name)), known)
-        return function(**{name: known[name] for name in names})
+from tests.suite.stack import Stack
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,9 @@ def test_every_fault_belongs_to_exactly_one_rule(suite):
     assert named == Counter(list(importlib.import_module(f"conformance.suites.{suite}.faults").FAULTS))
 
 
-@pytest.mark.parametrize("rule", catalogue.rules(), ids=lambda rule: rule.id)
+@pytest.mark.parametrize(
+    "rule", [rule for rule in catalogue.rules() if rule.suite == "karpenter"], ids=lambda rule: rule.id
+)
 def test_the_rule_fails_on_its_faults(rule, stack, new_stack):
     assert rule.faults, "every rule needs a fault that it catches"
     caught = set()

@@ -1,0 +1,1 @@
+"""DRA drivers, called over their plugin sockets as a kubelet calls them."""

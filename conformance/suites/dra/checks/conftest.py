@@ -1,0 +1,85 @@
+"""What a check can ask for by name. The runner supplies `world`, begun for this check, and `case`."""
+
+from collections.abc import Callable
+
+import pytest
+
+from conformance.core.findings import given
+from conformance.core.waiting import Deadlines
+from conformance.suites.dra import trial
+from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.effects import Effects
+from conformance.suites.dra.kubelet import Kubelet
+from conformance.suites.dra.machine import Machine
+from conformance.suites.dra.registration import Handshake
+from conformance.suites.dra.runtime import Runtime
+from conformance.suites.dra.slices import Slice
+from conformance.suites.dra.target import DraTable
+from conformance.suites.dra.versions import Wire
+from conformance.suites.dra.world import DraWorld
+
+
+@pytest.fixture
+def handshake(world: DraWorld) -> Handshake:
+    """It happens once, as soon as the driver starts, because some drivers wait for it and give up."""
+    world.tell(world.handshake)
+    return world.handshake
+
+
+@pytest.fixture
+def wire(world: DraWorld, case: str) -> Wire:
+    """A case's name starts with its wire version."""
+    chosen = Wire(case.partition("-")[0])
+    trial.require_usable(world, chosen)
+    return chosen
+
+
+@pytest.fixture
+def claims(world: DraWorld, wire: Wire) -> Allocator:
+    return Allocator(world)
+
+
+@pytest.fixture
+def kubelet(world: DraWorld, wire: Wire, claims: Allocator) -> Kubelet:
+    caller = Kubelet(world, wire)
+    world.on_end(lambda: trial.tidy_up(world, claims, caller))
+    return caller
+
+
+@pytest.fixture
+def runtime(world: DraWorld) -> Runtime:
+    return Runtime(world.cdi_folders, world.trace)
+
+
+@pytest.fixture
+def effects(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> Effects:
+    return Effects(kubelet, claims, runtime)
+
+
+@pytest.fixture
+def machine(world: DraWorld) -> Machine:
+    return Machine(world)
+
+
+@pytest.fixture
+def published(world: DraWorld) -> list[Slice]:
+    with given("slices under the driver's name", rule="dra.register.name"):
+        found = world.inventory.published()
+    for each in found:
+        world.trace.add("cluster", str(each))
+    return found
+
+
+@pytest.fixture
+def deadlines(world: DraWorld) -> Deadlines:
+    return world.deadlines
+
+
+@pytest.fixture
+def declared(world: DraWorld) -> DraTable:
+    return world.table
+
+
+@pytest.fixture
+def note(world: DraWorld) -> Callable[[str], None]:
+    return world.trace.note

@@ -1,0 +1,169 @@
+"""Preparing good claims: once, again, in batches, in parallel, and after a call was cut short."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+
+from conformance.core.findings import Blocked, given, require
+from conformance.core.rule import MUST, rule
+from conformance.core.text import count, some
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.dra import sources
+from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.claims import Claim
+from conformance.suites.dra.client import Answer, Entry
+from conformance.suites.dra.kubelet import PLAINLY, Kubelet, require_every_claim, require_same
+from conformance.suites.dra.runtime import Runtime
+from conformance.suites.dra.versions import BATCHED, EVERY_WIRE
+
+
+@rule(
+    "dra.prepare.succeeds",
+    level=MUST,
+    source=sources.kep("NodePrepareResource"),
+    matters="The pod stays in ContainerCreating.",
+    fix="See the driver's output in the logs. If it needs opaque config, set dra.config; if a claim can have only one "
+    "of its devices, set dra.devices_per_claim = 1.",
+    cases=EVERY_WIRE,
+    faults=["one-device-only", "prepare-hangs", "garbled-reply", "huge-reply"],
+)
+def test_an_allocated_claim_is_prepared(kubelet: Kubelet, claims: Allocator) -> None:
+    """An allocated, reserved claim is prepared within the kubelet's 45 seconds.
+
+    It has several devices under two requests, if the driver publishes that many. An error is retried.
+    """
+    kubelet.until_prepared(claims.new(), when=PLAINLY)
+
+
+@rule(
+    "dra.prepare.every-claim",
+    level=MUST,
+    source=sources.MANAGER,
+    matters="The kubelet fails the pod if an entry is missing, or is under any other key.",
+    fix="Key the map by claim UID, and add an entry for every claim: those that failed or were prepared already too.",
+    cases=BATCHED,
+    faults=["omits-prepared-claims", "keyed-by-name", "omits-failed-claims", "answers-for-every-prepared-claim"],
+)
+def test_the_reply_has_every_claim(kubelet: Kubelet, claims: Allocator, deadlines: Deadlines) -> None:
+    """If the call succeeds, the reply's keys are exactly the UIDs that were asked for.
+
+    The batches are of new claims, of prepared ones, of both, and of a good claim with a bad one.
+    """
+    first, *others = claims.several(3, least=1)
+
+    def answered(*batch: Claim) -> Answer:
+        answer = kubelet.prepare(*batch)
+        require(not answer.failure, f"{answer.method} failed", got=str(answer))
+        return answer
+
+    for batch in ([first], [*others, first], others or [first]):
+        with given("a call that succeeds", rule="dra.prepare.idempotent"):
+            answer = eventually(deadlines.converge, partial(answered, *batch))
+        require_every_claim(answer)
+    require_every_claim(kubelet.prepare(claims.broken(), first))
+
+
+@rule(
+    "dra.prepare.idempotent",
+    level=MUST,
+    source=sources.PREPARE,
+    matters="The kubelet prepares running pods' claims again whenever it restarts, and uses the new answer.",
+    fix="Look the claim's UID up in your checkpoint first, and return all that the first call returned.",
+    cases=EVERY_WIRE,
+    faults=["already-prepared-is-an-error", "repeat-loses-an-id", "third-call-differs", "repeat-removes-the-spec"],
+)
+def test_a_repeat_gives_the_same(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
+    """Preparing a prepared claim succeeds, with the same devices and CDI IDs in any order.
+
+    It is repeated three times, with another claim prepared in between.
+    """
+    claim, *others = claims.several(2, least=1)
+    first = kubelet.have_prepared(claim)
+    resolved = runtime.resolves(first.cdi_ids)
+
+    for number in (2, 3, 4):
+        again = kubelet.prepare(claim)
+        if again.complaint:
+            raise again.breach(f"on call {number} for the same claim")
+        require_same(first, again[claim], f"call {number} for the same claim gave another answer")
+        if resolved:
+            runtime.require_resolved(first.cdi_ids, f"after call {number} for the same claim")
+        if others:
+            kubelet.have_prepared(others.pop())
+
+
+@rule(
+    "dra.prepare.concurrent",
+    level=MUST,
+    source=sources.MANAGER,
+    matters="The kubelet starts pods in parallel, so a container would get another pod's devices, or none.",
+    fix="Leave kubeletplugin.Serialize on, or hold a lock from reading the checkpoint until the reply is built.",
+    cases=EVERY_WIRE,
+    faults=["shared-scratch-state", "parallel-specs-collide"],
+)
+def test_parallel_claims_get_their_own(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
+    """Claims that are prepared in parallel each get their own devices.
+
+    They are compared with the same claims prepared one by one. Errors are retried, as a kubelet retries them.
+    """
+    kubelet.given_devices_are_released()
+    batch = claims.several(4)
+    alone = {claim: kubelet.have_prepared(claim) for claim in batch}
+    resolved = runtime.resolves({each for entry in alone.values() for each in entry.cdi_ids})
+    for claim in batch:
+        kubelet.have_unprepared(claim)
+
+    for _ in range(2):
+        answers = kubelet.at_once(batch, lambda claim: kubelet.until_prepared(claim, when="beside other calls"))
+        together = {claim: answer[claim] for claim, answer in zip(batch, answers, strict=True)}
+        for claim in batch:
+            expected, got = _holdings(claim, alone), _holdings(claim, together)
+            require(got == expected, f"{claim} got other devices when prepared in parallel", expected=expected, got=got)
+        if resolved:
+            runtime.require_resolved({each for e in together.values() for each in e.cdi_ids}, "after parallel calls")
+        kubelet.at_once(batch, lambda claim: kubelet.until_unprepared(claim, when="beside other calls"))
+
+
+def _holdings(claim: Claim, entries: Mapping[Claim, Entry]) -> str:
+    """IDs may differ from one prepare to the next, so they are counted and not compared."""
+    entry, holders = entries[claim], Counter(each for entry in entries.values() for each in entry.cdi_ids)
+    own = [each for each in entry.cdi_ids if holders[each] == 1]
+    strays = [f"one with the UID of {other}" for other in entries if other != claim and other.uid in "".join(own)]
+    devices = sorted({str(device) for device in entry.devices})
+    return some([*devices, f"{count(len(own), 'CDI ID')} that no other claim has", *strays], 40)
+
+
+@rule(
+    "dra.prepare.abandoned",
+    level=MUST,
+    source=sources.kep("NodePrepareResource"),
+    matters="A kubelet that times out or restarts cancels its call, and then calls prepare or unprepare again. The pod "
+    "would be stuck until the driver restarts.",
+    fix="Release locks and in-progress marks with defer, on the ctx.Err() path too.",
+    cases=EVERY_WIRE,
+    faults=["stuck-in-progress", "lock-never-freed"],
+)
+def test_a_cancelled_call_does_no_harm(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
+    """After a prepare is cancelled, both a retry and an unprepare work.
+
+    Calls are cancelled at several points of the time that a whole one takes.
+    """
+    kubelet.given_devices_are_released()
+    claim, when = claims.new(), "after a prepare was cancelled"
+    resolved = runtime.resolves(kubelet.have_prepared(claim).cdi_ids)
+    whole = kubelet.last_seconds
+    kubelet.have_unprepared(claim)
+
+    cancelled = 0
+    for part in (0.8, 0.6, 0.4, 0.2, 0.1, 0.05, 0.0):
+        cancelled += kubelet.abandon_prepare(claim, part * whole)
+        if cancelled % 2 == 0:
+            kubelet.until_unprepared(claim, when=when)
+        entry = kubelet.until_prepared(claim, when=when)[claim]
+        if resolved:
+            runtime.require_resolved(entry.cdi_ids, when)
+        kubelet.until_unprepared(claim, when=when)
+        if cancelled == 4:
+            break
+    if not cancelled:
+        raise Blocked("this needs a call that is still running when it is cancelled", got="each had been answered")

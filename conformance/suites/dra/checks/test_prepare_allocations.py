@@ -1,0 +1,160 @@
+"""Reading an allocation: other drivers' parts of it, opaque config, and the two kinds of handle."""
+
+from typing import Any
+
+from conformance.core.findings import Needs, NotApplicable, require, require_none
+from conformance.core.release import between, since
+from conformance.core.rule import MUST, SHOULD, rule
+from conformance.suites.dra import sources
+from conformance.suites.dra.allocator import NO_SUCH_DEVICE, OTHER_DRIVER, REQUESTS, Allocator
+from conformance.suites.dra.claims import Config, Slot
+from conformance.suites.dra.effects import Effects
+from conformance.suites.dra.kubelet import Kubelet
+from conformance.suites.dra.runtime import difference
+from conformance.suites.dra.target import DraTable
+from conformance.suites.dra.versions import SLICES, STRUCTURED_HANDLES, SUBREQUESTS, WITH_DEVICES, Wire
+
+_STRANGE: dict[str, Any] = {"apiVersion": f"{OTHER_DRIVER}/v1", "kind": "NoSuchConfig", "settings": [1, {"two": 3}]}
+
+
+@rule(
+    "dra.prepare.foreign-results",
+    level=MUST,
+    source=sources.MANAGER,
+    matters="One claim can hold devices of several drivers, such as a GPU and a NIC, and each driver is sent the whole "
+    "claim. Such a pod would never start, or would get a device that it was not given.",
+    fix="Skip each result whose Driver is not yours.",
+    cases=WITH_DEVICES,
+    faults=["refuses-foreign-results", "prepares-foreign-lookalikes"],
+)
+def test_other_drivers_devices_are_skipped(kubelet: Kubelet, claims: Allocator) -> None:
+    """Other drivers' results in an allocation are skipped.
+
+    One of them has the pool and name of a device of this driver's, since pools are often named after the node.
+    """
+    own = claims.take(max(1, min(2, len(claims.slots) - 1)))
+    spare = [Slot(slot.pool, slot.device) for slot in claims.slots if slot.device not in {s.device for s in own}]
+    foreign = [Slot("other-pool", "other-device"), *spare[:1]]
+    claim = claims.allocate(own, foreign=foreign)
+
+    entry = kubelet.until_prepared(claim, when="for a claim that also has another driver's devices")[claim]
+
+    theirs = {(slot.pool, slot.device) for slot in foreign}
+    taken = {str(device): f"allocated from {OTHER_DRIVER}" for device in entry.devices if device.key in theirs}
+    require_none(taken, "device", "of another driver in the reply", expected=f"only those of {claims.driver}")
+
+
+@rule(
+    "dra.prepare.foreign-config",
+    level=MUST,
+    source=sources.api("OpaqueDeviceConfiguration.Driver"),
+    matters="A class or a claim may carry config for several drivers. Such a pod would never start.",
+    fix="Skip each config whose Opaque.Driver is not yours, before you decode it.",
+    cases=WITH_DEVICES,
+    faults=["decodes-all-config", "decodes-all-class-config"],
+)
+def test_other_drivers_config_is_skipped(kubelet: Kubelet, claims: Allocator) -> None:
+    """Opaque config for other drivers is skipped, whether it is from the class or from the claim."""
+    from_class, from_claim = (Config(_STRANGE, (), OTHER_DRIVER, source) for source in ("FromClass", "FromClaim"))
+    claim = claims.allocate(claims.take(), config=[from_class, *claims.config, from_claim])
+
+    kubelet.until_prepared(claim, when="for a claim that also has another driver's config")
+
+
+@rule(
+    "dra.prepare.bad-config",
+    level=SHOULD,
+    source=sources.api("OpaqueDeviceConfiguration.Parameters"),
+    matters="Nothing else validates opaque config, so a typo would silently give the workload default settings.",
+    fix="Decode each of your configs strictly, and return the error for that claim.",
+    cases=WITH_DEVICES,
+    faults=["ignores-bad-config", "checks-only-the-first-config"],
+)
+def test_invalid_config_is_refused(kubelet: Kubelet, claims: Allocator, declared: DraTable) -> None:
+    """The driver's own opaque config gives an error if it is invalid.
+
+    It is dra.bad_config, or else dra.config with each value of the wrong type. It comes alone, and then after good
+    config, for the last request only. With neither key, a driver may ignore config altogether.
+    """
+    spoilt = _STRANGE | {key: [[key]] for key in declared.config or {} if key not in _STRANGE}
+    bad, slots = spoilt if declared.bad_config is None else declared.bad_config, claims.take()
+    claim = claims.allocate(slots, config=[Config(bad)])
+    if declared.config is None and declared.bad_config is None and not kubelet.prepare(claim).complaint:
+        raise NotApplicable("the driver takes no config; if it does, set dra.config")
+
+    kubelet.require_refused(claim, "a claim with invalid config")
+    kubelet.unprepare(claim)
+    claims.delete(claim)
+    last = claims.allocate(slots, config=[*claims.config, Config(bad, (claim.results[-1].request,))])
+    kubelet.require_refused(last, "a claim with invalid config for its last request")
+
+
+@rule(
+    "dra.prepare.subrequest-config",
+    level=SHOULD,
+    source=sources.api("DeviceAllocationConfiguration.Requests"),
+    matters="With firstAvailable, the workload silently runs without the config that its claim asks for.",
+    fix="Match a config's Requests against the result's Request, and also against its part before the slash.",
+    applies=since(SUBREQUESTS),
+    cases={wire: [] if wire != Wire.V1 else releases for wire, releases in WITH_DEVICES.items()},
+    may_need=["dra.config"],
+    faults=["matches-requests-exactly"],
+)
+def test_config_reaches_subrequests(claims: Allocator, effects: Effects, declared: DraTable) -> None:
+    """Config for a request also applies to the subrequest that was chosen for it.
+
+    dra.config is given for first/fallback, for first, and not at all, and the container edits are compared.
+    """
+    if (parameters := declared.config) is None:
+        raise Needs("dra.config")
+    slots, main = claims.take(1), REQUESTS[0]
+
+    def edits(*config: Config) -> str:
+        return effects.of(claims.allocate(slots, config=config, subrequest="fallback"), "for a subrequest")
+
+    exact = Config(parameters, (f"{main}/fallback",))
+    expected, got = edits(exact), edits(Config(parameters, (main,)))
+
+    if got == expected:
+        if effects.if_accepted(claims.allocate(slots, config=[], subrequest="fallback")) == expected:
+            raise Needs("a dra.config that changes the container edits")
+    elif edits(exact) != expected:
+        raise NotApplicable("the container edits differ from one claim to the next, so they cannot be compared")
+    require(
+        got == expected,
+        f"config for the request {main} was not applied to {main}/fallback",
+        expected=f"the container edits that config for {main}/fallback gives",
+        got=difference(expected, got),
+    )
+
+
+@rule(
+    "dra.prepare.structured-handle",
+    level=MUST,
+    source=sources.proto("Claim.structured_resource_handle", "dra/v1alpha3", "v0.30.3"),
+    matters="With structured parameters the scheduler's choice is in that field alone, so the pod would get other "
+    "devices, or none.",
+    fix="Use StructuredResourceHandle[0] whenever it is there, and ResourceHandle only if it is not.",
+    applies=between(STRUCTURED_HANDLES, SLICES),
+    cases=[Wire.V1ALPHA3, Wire.V1ALPHA2],
+    faults=["ignores-structured-handles", "plain-handle-wins"],
+)
+def test_the_structured_handle_wins(claims: Allocator, effects: Effects, declared: DraTable) -> None:
+    """Where a claim has a structured handle, it is used instead of resource_handle.
+
+    This is for a driver that lists named resources, or has dra.named_resources.
+    """
+    named = claims.named_resources()[-min(2, declared.devices_per_claim) :]
+    if not named:
+        raise NotApplicable("the driver does not use structured parameters")
+    decoy = Slot(handle=declared.handles[0] if declared.handles else NO_SUCH_DEVICE)
+
+    expected = effects.of(claims.allocate(named), "for a structured handle")
+    got = effects.of(claims.allocate([*named, decoy]), "for a structured handle beside a resource_handle")
+
+    require(
+        got == expected or effects.baseline(claims.allocate(named)) != expected,  # Edits may differ every time.
+        "resource_handle changed what a structured handle gives",
+        expected="the container edits of the structured handle alone",
+        got=difference(expected, got),
+    )

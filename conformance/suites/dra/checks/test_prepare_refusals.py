@@ -1,0 +1,177 @@
+"""Claims that cannot be prepared. Any error will do, for the call or for the claim: a kubelet reads no codes."""
+
+from dataclasses import replace
+
+from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.rule import SHOULD, rule
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.dra import sources
+from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.claims import Claim, new_uid
+from conformance.suites.dra.kubelet import Kubelet
+from conformance.suites.dra.machine import Machine
+from conformance.suites.dra.runtime import Runtime
+from conformance.suites.dra.versions import BATCHED, EVERY_WIRE, WITH_DEVICES
+from conformance.suites.dra.world import DraWorld
+
+
+def _have_failed(kubelet: Kubelet, claim: Claim) -> None:
+    if not kubelet.prepare(claim).complaint:
+        raise NotApplicable("the driver accepts a device that it does not have, so no claim can be made to fail")
+
+
+@rule(
+    "dra.request.required-fields",
+    level=SHOULD,
+    source=sources.proto("Claim"),
+    matters="A crash takes down every other call in flight, and a claim that is saved without its UID can never be "
+    "unprepared.",
+    fix="Return an error for a claim without a namespace, a UID or a name.",
+    cases=EVERY_WIRE,
+    faults=["accepts-an-empty-uid", "panics-on-an-empty-name"],
+)
+def test_an_incomplete_claim_is_refused(kubelet: Kubelet, claims: Allocator) -> None:
+    """A claim with an empty namespace, UID or name causes no crash, and is not prepared."""
+    claim = claims.new(1)
+    blanks = {"namespace": replace(claim, namespace=""), "UID": replace(claim, uid=""), "name": replace(claim, name="")}
+
+    for field, blank in blanks.items():
+        incomplete = replace(blank, label=f"{claim} without its {field}")
+        kubelet.require_refused(incomplete, f"a claim with an empty {field}")
+        if (answer := kubelet.unprepare(incomplete)).hopeless:
+            raise answer.breach(f"for a claim with an empty {field}")
+
+
+@rule(
+    "dra.prepare.uid-mismatch",
+    level=SHOULD,
+    source=sources.LOOK_UP,
+    matters="A claim that was deleted and made again keeps its name. The old pod would get the new claim's devices.",
+    fix="After you get the claim, compare its UID with the one in the request.",
+    cases=WITH_DEVICES,
+    faults=["looks-up-by-name-alone", "caches-by-name"],
+)
+def test_the_wrong_uid_is_refused(kubelet: Kubelet, claims: Allocator) -> None:
+    """A request with a claim's name and another UID fails, before that claim is prepared and after."""
+    claim = claims.new()
+    impostor = replace(claim, uid=new_uid(), label=f"{claim} with another UID")
+
+    kubelet.require_refused(impostor, "a claim's name with the wrong UID")
+    kubelet.have_prepared(claim)
+    kubelet.require_refused(impostor, "a prepared claim's name with the wrong UID")
+
+
+@rule(
+    "dra.prepare.unusable-claim",
+    level=SHOULD,
+    source=sources.LOOK_UP,
+    matters="On a success the kubelet starts the pod, which then runs without its devices.",
+    fix="Return an error if the claim is gone, has no allocation, or names a device that you do not have.",
+    cases=WITH_DEVICES,
+    faults=["missing-claim-is-a-success", "skips-unknown-devices", "accepts-on-retry", "panics-without-allocation"],
+)
+def test_an_unusable_claim_is_refused(kubelet: Kubelet, claims: Allocator) -> None:
+    """A claim that is missing, is not allocated, or has an unknown device fails without a crash."""
+    kubelet.require_refused(claims.missing(), "a claim that does not exist")
+    kubelet.require_refused(claims.unallocated(), "a claim that is not allocated")
+    kubelet.require_refused(claims.broken(), "a claim for a device that was never published")
+    kubelet.require_refused(claims.broken(claims.take(1)), "a claim whose second device was never published")
+
+
+@rule(
+    "dra.prepare.batch-isolation",
+    level=SHOULD,
+    source=sources.proto("NodePrepareResourceResponse.error"),
+    matters="The pod's event cannot say which of its claims is at fault.",
+    fix="Put the error in that claim's entry, and go on with the others.",
+    cases=BATCHED,
+    faults=["aborts-the-batch", "fails-the-rest-of-the-batch"],
+)
+def test_a_bad_device_fails_only_its_claim(kubelet: Kubelet, claims: Allocator, deadlines: Deadlines) -> None:
+    """A device that cannot be prepared is an error of its claim, and not of the call or of other claims."""
+    *before, after = claims.several(2, least=1)
+    bad = claims.broken()
+    _have_failed(kubelet, bad)
+
+    def isolated() -> None:
+        answer = kubelet.prepare(*before, bad, after)
+        entries = [answer.entries.get(claim.uid) for claim in (*before, after)]
+        require(
+            all(entry and not entry.error for entry in entries),
+            "a claim with an unknown device failed " + ("the whole call" if answer.failure else "another claim"),
+            expected=f"an error in the entry of {bad} alone",
+            got=str(answer),
+        )
+
+    eventually(deadlines.converge, isolated)
+
+
+@rule(
+    "dra.prepare.exclusive",
+    level=SHOULD,
+    source=sources.PREPARE,
+    matters="If a pod is force-deleted or the scheduler errs, only the driver keeps two workloads off one device.",
+    fix="Record each claim's devices in your checkpoint, and refuse one that another claim holds.",
+    cases=WITH_DEVICES | {f"{wire}-restarted": releases for wire, releases in WITH_DEVICES.items()},
+    may_need=["dra.command"],
+    faults=[
+        "double-books",
+        "checks-only-the-first-device",
+        "forgets-holders-on-restart",
+        "refused-claim-frees-devices",
+    ],
+)
+def test_a_held_device_is_refused(case: str, world: DraWorld, kubelet: Kubelet, claims: Allocator) -> None:
+    """A device that one claim holds is refused to another, also after a restart.
+
+    It is the last device of both claims. Devices with allowMultipleAllocations are left out.
+    """
+    whole = [slot for slot in claims.slots if slot.share is None]
+    if not whole:
+        raise NotApplicable("every device has allowMultipleAllocations")
+    machine = Machine(world) if case.endswith("-restarted") else None
+    held = claims.take(2, shared=False)
+    wanted = [*[slot for slot in whole if slot not in held][: len(held) - 1], held[-1]]
+    kubelet.have_prepared(holder := claims.allocate(held))
+    if machine:
+        machine.have_restarted()
+
+    rival, what = claims.allocate(wanted), f"{held[-1]} for a second claim, while {holder} holds it"
+    kubelet.require_refused(rival, what)
+    kubelet.unprepare(rival)  # As a kubelet does when the pod that could not start is deleted.
+    kubelet.require_refused(claims.successor(rival), f"{what}, once a refused claim was unprepared")
+
+
+@rule(
+    "dra.prepare.rollback",
+    level=SHOULD,
+    source=sources.kep("NodePrepareResource"),
+    matters="The scheduler gives those devices to the next claim, which then fails for as long as the driver runs.",
+    fix="Check every device before you take one, or save the claim first so that unprepare can undo a part of it.",
+    cases=EVERY_WIRE,
+    faults=["keeps-the-first-device", "failure-leaves-a-spec"],
+)
+def test_a_failed_prepare_leaves_nothing(
+    kubelet: Kubelet, claims: Allocator, runtime: Runtime, deadlines: Deadlines
+) -> None:
+    """A prepare that fails, followed by unprepare, frees all that it took.
+
+    The claim's first device is good and its second unknown. With handles, it has dra.bad_handle, and then the first
+    of dra.handles must work.
+    """
+    kubelet.given_devices_are_released()
+    good = claims.take(1)
+    claim = claims.broken(good)
+    _have_failed(kubelet, claim)
+
+    kubelet.until_unprepared(claim, when="after a failed prepare")
+    claims.delete(claim)
+
+    def no_spec_is_left() -> None:
+        left = {
+            p.name: "still there" for p, s in runtime.read().files.items() if claim.uid in f"{p.name}{list(s.edits)}"
+        }
+        require_none(left, "CDI spec", "of the failed claim outlived its unprepare", expected="none")
+
+    kubelet.until_prepared(claims.allocate(good), when="for a device of a claim that had failed and was unprepared")
+    eventually(deadlines.converge, no_spec_is_left)

@@ -1,0 +1,151 @@
+"""The driver is killed, the node reboots, or the driver's pod is deleted. These need a driver that we launch."""
+
+from conformance.core.findings import require, require_none
+from conformance.core.rule import MUST, SHOULD, rule
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.dra import sources
+from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.kubelet import Kubelet, require_same
+from conformance.suites.dra.machine import Machine
+from conformance.suites.dra.runtime import Runtime
+from conformance.suites.dra.versions import EVERY_WIRE
+from conformance.suites.dra.world import DraWorld
+
+_OURS = ["dra.command"]
+
+
+@rule(
+    "dra.restart.stale-socket",
+    level=MUST,
+    source=sources.WATCHER,
+    matters="After one OOM kill the driver would crash-loop, and no pod with its devices could start or stop.",
+    fix="Remove each socket file before you listen on it, and start up from a checkpoint that has claims in it.",
+    cases=EVERY_WIRE,
+    may_need=_OURS,
+    faults=["address-in-use", "endpoint-stays-stale", "cannot-read-its-checkpoint"],
+)
+def test_it_registers_after_sigkill(machine: Machine, kubelet: Kubelet, claims: Allocator) -> None:
+    """After SIGKILL, with a claim prepared and its old sockets still there, the driver registers again."""
+    kubelet.have_prepared(claims.new())
+
+    machine.restart()
+
+
+@rule(
+    "dra.restart.prepare",
+    level=MUST,
+    source=sources.PREPARE,
+    matters="If the kubelet restarts after the driver has, it prepares running pods' claims again, and their "
+    "containers could not restart.",
+    fix="Save each prepared claim in the plugin's folder before you return, and answer repeats from there.",
+    cases=EVERY_WIRE,
+    may_need=_OURS,
+    faults=["busy-after-a-restart", "new-ids-after-a-restart", "saves-only-the-last-claim", "start-up-removes-specs"],
+)
+def test_a_new_process_gives_the_same(machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
+    """After SIGKILL, preparing a prepared claim gives the same devices and CDI IDs, and those resolve."""
+    before = {claim: kubelet.have_prepared(claim) for claim in claims.several(2, least=1)}
+    resolved = runtime.resolves({each for entry in before.values() for each in entry.cdi_ids})
+
+    machine.have_restarted()
+
+    for claim, entry in before.items():
+        again = kubelet.until_prepared(claim, when="for a claim that the killed process had prepared")[claim]
+        require_same(entry, again, f"the new process gave another answer for {claim}")
+        if resolved:
+            runtime.require_resolved(again.cdi_ids, "after a restart and a repeated prepare")
+
+
+@rule(
+    "dra.restart.unprepare",
+    level=MUST,
+    source=sources.UNPREPARE,
+    matters="Drivers are upgraded while pods run. Each of those pods would leak its devices, or stay Terminating.",
+    fix="Save what unprepare needs in the plugin's folder, and not only in memory.",
+    cases=EVERY_WIRE,
+    may_need=_OURS,
+    faults=["state-is-in-memory", "cannot-release-after-a-restart"],
+)
+def test_a_new_process_undoes_the_old(
+    machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime, deadlines: Deadlines
+) -> None:
+    """A new process undoes what the killed one prepared.
+
+    The devices must be free again. If the driver removes a claim's CDI devices without a restart, it must with one.
+    """
+    kubelet.given_devices_are_released()
+    earlier = kubelet.have_prepared(control := claims.new()).cdi_ids
+    kubelet.have_unprepared(control)
+    staying = runtime.read().edits(earlier).keys()
+    ids = kubelet.have_prepared(claim := claims.successor(control)).cdi_ids
+    should_go = ids - staying if staying <= ids else frozenset()  # Else it never cleans up, which is another rule.
+    machine.have_restarted()
+
+    kubelet.until_unprepared(claim, when="for a claim that the killed process had prepared")
+
+    def undone() -> None:
+        left = dict.fromkeys(runtime.read().edits(should_go), "still defined")
+        require_none(
+            left, "CDI device", "outlived an unprepare by the new process", expected="none, as without a restart"
+        )
+
+    eventually(deadlines.converge, undone)
+    kubelet.until_prepared(claims.successor(claim), when="for devices that the new process had unprepared")
+
+
+@rule(
+    "dra.restart.reboot",
+    level=MUST,
+    source=sources.AFTER_REBOOT,
+    matters="The checkpoint is on disk and /var/run/cdi is not. After a reboot, every pod that was running fails with "
+    '"unresolvable CDI devices" until it is deleted.',
+    fix="Write the claim's spec on every prepare, also when the claim is in your checkpoint. If your deployment keeps "
+    "specs in /etc/cdi, set dra.cdi_survives_reboot.",
+    cases=EVERY_WIRE,
+    may_need=_OURS,
+    faults=["trusts-its-checkpoint", "common-spec-is-written-once"],
+)
+def test_specs_are_back_after_a_reboot(machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
+    """After a reboot has emptied /var/run/cdi, preparing a prepared claim gives CDI IDs that resolve."""
+    batch = claims.several(2, least=1)
+    runtime.baseline({each for claim in batch for each in kubelet.have_prepared(claim).cdi_ids})
+
+    machine.have_rebooted()
+
+    answer = kubelet.until_prepared(*batch, when="after a reboot")
+    for claim in batch:
+        ids = answer[claim].cdi_ids
+        if not runtime.resolves(ids):
+            machine.given_the_reboot_was_plain_to_see()
+            require(ids, f"{claim} has no CDI IDs after a reboot", expected="its devices", got=str(answer[claim]))
+            runtime.require_resolved(ids, "after a reboot and a repeated prepare")
+
+
+@rule(
+    "dra.shutdown.socket",
+    level=SHOULD,
+    source=sources.library("RollingUpdate"),
+    matters="Kubelets before 1.34 notice that a driver has gone only by its socket, and keep its slices, so pods are "
+    "still scheduled here. In a rolling update, nobody ever removes the old one.",
+    fix="Catch SIGTERM and call Helper.Stop. A wrapper script must exec the driver, or pass the signal on.",
+    may_need=_OURS,
+    faults=["no-signal-handler", "ignores-sigterm"],
+)
+def test_sigterm_removes_the_socket(machine: Machine, world: DraWorld) -> None:
+    """SIGTERM removes the registration socket.
+
+    Many drivers catch signals only at the end of their start-up, so a failure is tried again on one that has had time.
+    """
+    socket = world.plugin.socket
+    ending = machine.terminate()
+    if socket.exists():
+        machine.start_afresh()
+        machine.await_start_up()
+        socket, ending = world.plugin.socket, machine.terminate()
+
+    require(
+        not socket.exists(),
+        "the registration socket outlived SIGTERM",
+        expected=f"{socket.name} to be removed",
+        got=f"the driver {ending}, and the socket is still there",
+    )

@@ -1,0 +1,172 @@
+"""What a driver publishes: ResourceSlices from 1.31, and on 1.30 the stream from which the kubelet makes them."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from conformance.core.findings import Breach, NotApplicable, given, require, require_none
+from conformance.core.release import between, since
+from conformance.core.rule import MUST, SHOULD, rule
+from conformance.core.text import count, some
+from conformance.core.waiting import eventually
+from conformance.suites.dra import slices, sources
+from conformance.suites.dra.machine import Machine, register_again
+from conformance.suites.dra.rpc import Failure, Kind
+from conformance.suites.dra.slices import Slice
+from conformance.suites.dra.versions import SLICES, STRUCTURED_HANDLES
+from conformance.suites.dra.world import DraWorld
+
+
+def _of_this_node(world: DraWorld, published: list[Slice]) -> list[Slice]:
+    if local := [each for each in published if each.node and each.name not in world.cluster.given_slices]:
+        return local
+    raise NotApplicable("the driver itself publishes no slice with a nodeName")
+
+
+@rule(
+    "dra.slice.pool-complete",
+    level=MUST,
+    source=sources.api("ResourcePool.ResourceSliceCount"),
+    matters="The scheduler takes the pool to be in the middle of an update, and may allocate nothing from it.",
+    fix="Publish with Helper.PublishResources. By hand, give all of a pool's slices one generation and their number, "
+    "and take over the slices of your last process.",
+    applies=since(SLICES),
+    cases=["started", "restarted"],
+    may_need=["dra.command"],
+    faults=["counts-a-missing-slice", "generations-differ", "publishes-again-on-restart"],
+)
+def test_each_pool_is_complete(case: str, world: DraWorld, published: list[Slice]) -> None:
+    """A pool's newest generation has as many slices as its resourceSliceCount says, also after a restart."""
+    if case == "restarted":
+        machine = Machine(world)
+        machine.have_restarted()
+        machine.await_start_up()
+
+    def complete() -> None:
+        found = world.inventory.now()
+        require(found, "the driver's slices are gone", expected=count(len(published), "slice"), got="none")
+        require_none(slices.incomplete(found), "pool", "with the wrong number of slices", expected="resourceSliceCount")
+
+    eventually(world.deadlines.converge, complete)
+
+
+@rule(
+    "dra.slice.unique-devices",
+    level=MUST,
+    source=sources.api("ResourceSlice"),
+    matters="An allocation names a device by pool and name alone. The scheduler refuses such a pool, or mistakes one "
+    "device for the other.",
+    fix="Number devices across the pool, and not within each slice: the API server checks only one slice at a time.",
+    applies=since(SLICES),
+    faults=["device-is-in-two-slices"],
+)
+def test_device_names_are_unique(published: list[Slice]) -> None:
+    """No two devices in a pool's newest generation have the same name."""
+    for pool, members in slices.pools(published).items():
+        names = Counter(device["name"] for each in members for device in each.devices)
+        repeated = {name: f"in {number} slices" for name, number in names.items() if number > 1}
+        require_none(repeated, "device name", f"repeated in the pool {pool}", expected="each name once")
+
+
+@rule(
+    "dra.slice.node-owned",
+    level=SHOULD,
+    source=sources.kep("Publishing node resources"),
+    matters="The slices outlive their node, and the scheduler goes on reading them.",
+    fix="Give kubeletplugin.NodeName, or set an owner reference with the Node's name and UID.",
+    applies=since(SLICES),
+    faults=["last-slice-has-no-owner", "owner-has-another-uid", "owned-slice-is-for-all-nodes"],
+)
+def test_local_slices_belong_to_the_node(world: DraWorld, published: list[Slice], note: Callable[[str], None]) -> None:
+    """A slice of a node's own devices has that nodeName, and the Node as an owner.
+
+    One that a controller publishes under another owner passes with a note.
+    """
+    node = world.cluster.node["metadata"]
+    owned = [each for each in published if any(owner["kind"] == "Node" for owner in each.owners)]
+    unplaced = {each.name: "no spec.nodeName" for each in owned if not each.node}
+    require_none(unplaced, "slice", "of this node offered to others", expected=f"spec.nodeName {node['name']}")
+
+    orphans = {}
+    for each in _of_this_node(world, published):
+        owners = [f"{owner['kind']} {owner['name']} (UID {owner['uid']})" for owner in each.owners]
+        if owners and each not in owned:
+            note(f"a slice belongs to a {each.owners[0]['kind']}, which must remove it when the node goes")
+        elif node["uid"] not in [owner["uid"] for owner in each.owners]:
+            orphans[each.name] = some(owners) or "no ownerReferences"
+    require_none(orphans, "slice", "that the Node does not own", expected=f"Node {node['name']} (UID {node['uid']})")
+
+
+@rule(
+    "dra.slice.stream",
+    level=MUST,
+    source=sources.proto("Node.NodeListAndWatchResources", "dra/v1alpha3", "v0.30.3"),
+    matters="The kubelet publishes each message as all that the node has, so nothing else can be allocated.",
+    fix="Send one message with every resource at the start of each call, or return codes.Unimplemented.",
+    applies=between(STRUCTURED_HANDLES, SLICES),
+    faults=["stream-is-silent", "streams-only-once", "streams-one-device-at-a-time"],
+)
+def test_the_stream_starts_with_everything(world: DraWorld) -> None:
+    """If NodeListAndWatchResources is implemented, each call starts with the full list.
+
+    It is called twice, and the lists are compared with each other and with dra.named_resources.
+    """
+    known = set(world.table.named_resources)
+    world.touched = True
+
+    for which in ("first", "second"):
+        names = world.inventory.first_list()
+        world.trace.add(
+            "driver", f"NodeListAndWatchResources() -> {some(names) if isinstance(names, list) else names or 'nothing'}"
+        )
+        if isinstance(names, Failure) and names.kind is Kind.UNIMPLEMENTED:
+            raise NotApplicable("the driver does not list its resources")
+        if not isinstance(names, list):
+            expected = f"a message within {world.deadlines.converge}"
+            raise Breach(
+                f"the {which} watch got no list", expected=expected, got=str(names or "an open, silent stream")
+            )
+        missing = dict.fromkeys(sorted(known - {*names}), "missing")
+        require_none(
+            missing, "resource", f"not in the first message of the {which} watch", expected=f"all {len(known)}"
+        )
+        known |= {*names}
+    world.cover("resource stream")
+
+
+@rule(
+    "dra.slice.republish",
+    level=MUST,
+    source=sources.WIPE,
+    matters="The kubelet deletes a node's slices whenever it starts. Until the driver's pod is restarted too, nothing "
+    "is scheduled to these devices.",
+    fix="Keep a ResourceSlice controller running. That of k8s.io/dynamic-resource-allocation v0.32.0 misses deletions: "
+    "upgrade it.",
+    applies=since(SLICES),
+    may_need=["dra.command"],
+    slow=True,
+    faults=["publishes-once", "republishes-one-slice"],
+)
+def test_deleted_slices_come_back(world: DraWorld, machine: Machine, published: list[Slice]) -> None:
+    """Slices that the kubelet deletes come back.
+
+    They are deleted and the driver is registered again, as at a restart of the kubelet. Upstream's library takes up to
+    a minute.
+    """
+
+    def devices(found: list[Slice]) -> set[str]:
+        return {f"{each.pool}/{device['name']}" for each, device in slices.devices_on(world.cluster.node, found)}
+
+    local = _of_this_node(world, published)
+    world.touched = True
+    for each in local:
+        world.cluster.api.delete(each.manifest)
+    world.trace.add("kubelet", f"restarts, and deletes the node's {count(len(local), 'slice')}")
+    with given("a driver that can be registered again", rule="dra.register.repeat"):
+        register_again(world, "when the kubelet restarted")
+
+    def back() -> None:
+        world.implementation.require_alive()
+        missing = dict.fromkeys(sorted(devices(local) - devices(world.inventory.now())), "in no slice")
+        require_none(missing, "device", "did not come back", expected=f"all {len(devices(local))}")
+
+    eventually(world.limits.republish, back)

@@ -1,0 +1,174 @@
+"""Unprepare. Until it succeeds, the kubelet keeps the pod Terminating."""
+
+from conformance.core.findings import given, require
+from conformance.core.rule import MUST, SHOULD, rule
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.dra import sources
+from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.client import Answer
+from conformance.suites.dra.kubelet import Kubelet, require_every_claim
+from conformance.suites.dra.runtime import Runtime
+from conformance.suites.dra.versions import BATCHED, EVERY_WIRE
+
+
+@rule(
+    "dra.unprepare.releases",
+    level=MUST,
+    source=sources.kep("NodeUnprepareResources"),
+    matters="The scheduler gives those devices to the next claim, whose pod then never starts.",
+    fix="Undo the work for every device of every claim in the call, however often it was prepared.",
+    cases=EVERY_WIRE,
+    faults=[
+        "devices-stay-held",
+        "releases-only-the-first-device",
+        "releases-only-the-first-claim",
+        "counts-prepares",
+        "unprepare-always-fails",
+    ],
+)
+def test_the_devices_can_be_used_again(kubelet: Kubelet, claims: Allocator) -> None:
+    """Unprepare succeeds, and the claim's devices can then be prepared for a new claim.
+
+    Two claims are unprepared in one call. One of them was prepared twice, as after a restart of the kubelet.
+    """
+    batch = claims.several(2, least=1)
+    kubelet.first_and_repeat(batch[0])
+    for claim in batch[1:]:
+        kubelet.have_prepared(claim)
+
+    kubelet.until_unprepared(*batch, when="for prepared claims")
+
+    for claim in batch:
+        kubelet.until_prepared(claims.successor(claim), when=f"for the devices of {claim}, which was unprepared")
+
+
+@rule(
+    "dra.unprepare.every-claim",
+    level=MUST,
+    source=sources.proto("NodeUnprepareResourcesResponse"),
+    matters="The kubelet takes a missing entry as a failure, so the pod stays Terminating.",
+    fix="Add an entry for every claim's UID, also where there was nothing to do.",
+    cases=BATCHED,
+    faults=["omits-unknown-claims", "empty-unprepare-reply"],
+)
+def test_the_reply_has_every_claim(kubelet: Kubelet, claims: Allocator, deadlines: Deadlines) -> None:
+    """If the call succeeds, the reply's keys are exactly the UIDs that were asked for.
+
+    The batches are of prepared claims, and then of those again beside one that was never prepared.
+    """
+    batch = claims.several(2, least=1)
+    for claim in batch:
+        kubelet.have_prepared(claim)
+
+    def answered() -> Answer:
+        answer = kubelet.unprepare(*batch)
+        require(not answer.failure, f"{answer.method} failed", got=str(answer))
+        return answer
+
+    with given("a call that succeeds", rule="dra.unprepare.releases"):
+        answer = eventually(deadlines.converge, answered)
+
+    require_every_claim(answer)
+    require_every_claim(kubelet.unprepare(claims.missing(), *batch))
+
+
+@rule(
+    "dra.unprepare.idempotent",
+    level=MUST,
+    source=sources.UNPREPARE,
+    matters="The kubelet repeats the call if it restarts, or if another claim of the pod fails. The pod would stay "
+    "Terminating.",
+    fix="Take a claim that is not in your checkpoint, and a file that is already gone, as success.",
+    cases=EVERY_WIRE,
+    faults=["second-unprepare-fails", "third-unprepare-fails"],
+)
+def test_a_repeat_succeeds(kubelet: Kubelet, claims: Allocator) -> None:
+    """Unpreparing a claim again succeeds."""
+    kubelet.have_prepared(claim := claims.new())
+    kubelet.have_unprepared(claim)
+
+    for number in (1, 2):
+        if (answer := kubelet.unprepare(claim)).complaint:
+            raise answer.breach(f"on repeat {number} for a claim that it had unprepared")
+
+
+@rule(
+    "dra.unprepare.unknown",
+    level=MUST,
+    source=sources.UNPREPARE,
+    matters="The kubelet also unprepares claims whose prepare failed or never arrived. The pod would stay Terminating.",
+    fix="Return success, and not NotFound, for a claim that you do not know.",
+    cases=EVERY_WIRE,
+    faults=["unknown-claim-is-not-found"],
+)
+def test_a_claim_that_was_never_prepared(kubelet: Kubelet, claims: Allocator) -> None:
+    """Unpreparing a claim that was never prepared succeeds."""
+    kubelet.given_unprepare_works()
+
+    kubelet.until_unprepared(claims.new(), when="for a claim that was never prepared")
+
+
+@rule(
+    "dra.unprepare.claim-deleted",
+    level=MUST,
+    source=sources.UNPREPARE,
+    matters="After a forced deletion the claim is gone before the kubelet calls. Its devices would never be freed.",
+    fix="Work from your checkpoint, by UID. Do not get the claim from the API server.",
+    cases=EVERY_WIRE,
+    faults=["unprepare-gets-the-claim", "deleted-claims-are-skipped"],
+)
+def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator) -> None:
+    """Unprepare succeeds and frees the devices once the ResourceClaim is gone."""
+    kubelet.given_devices_are_released()
+    kubelet.have_prepared(claim := claims.new())
+
+    claims.delete(claim)
+    kubelet.until_unprepared(claim, when="once the ResourceClaim was deleted")
+
+    kubelet.until_prepared(claims.successor(claim), when="for the devices of a deleted claim that was unprepared")
+
+
+@rule(
+    "dra.unprepare.isolated",
+    level=MUST,
+    source=sources.UNPREPARE,
+    matters="The runtime resolves CDI IDs each time that a container starts, so another pod could not restart one.",
+    fix="Write one spec file a claim, and never remove one that claims share.",
+    cases=EVERY_WIRE,
+    faults=["removes-every-spec", "removes-the-common-spec", "repeat-removes-another-spec"],
+)
+def test_other_claims_are_untouched(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
+    """Unpreparing one claim leaves the CDI devices of the others as they were.
+
+    The others were prepared before it and after it, and the call is repeated.
+    """
+    batch = claims.several(3)
+    ids = {claim: kubelet.have_prepared(claim).cdi_ids for claim in batch}
+    leaving = batch[1]
+    before = runtime.baseline({each for claim in batch if claim != leaving for each in ids[claim]})
+
+    kubelet.have_unprepared(leaving)
+    runtime.require_kept(before, "after another claim was unprepared")
+    kubelet.unprepare(leaving)
+    runtime.require_kept(before, "after another claim was unprepared twice")
+
+
+@rule(
+    "dra.unprepare.by-uid",
+    level=SHOULD,
+    source=sources.UNPREPARE,
+    matters="A claim that is made again keeps its name. A late call for the old one would break the new one's pod.",
+    fix="Key your checkpoint and your spec files by claim UID.",
+    cases=EVERY_WIRE,
+    faults=["unprepares-by-name"],
+)
+def test_a_namesake_is_untouched(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
+    """Unpreparing a claim leaves the CDI devices of one with the same name and another UID."""
+    kubelet.given_devices_are_released()
+    kubelet.have_prepared(old := claims.new())
+    kubelet.have_unprepared(old)
+    before = runtime.baseline(kubelet.have_prepared(claims.successor(old, same_name=True)).cdi_ids)
+
+    kubelet.unprepare(old)
+
+    runtime.require_kept(before, "after a late unprepare for an earlier claim of the same name")

@@ -1,0 +1,159 @@
+"""The driver's life: one that we launch, kill and reboot, or one that is already running."""
+
+import signal
+import socket
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from pathlib import Path
+
+from conformance.core.errors import SetupError
+from conformance.core.findings import Crash, Needs
+from conformance.suites.dra.launcher import Child, Invocation, Launcher
+from conformance.suites.dra.node import Node
+
+_DYING_SECONDS = 0.5
+
+
+class Driver(ABC):
+    log: Path
+    starts = 0
+    """How often it has started, so that what was learnt of one process is not believed of the next."""
+
+    @property
+    @abstractmethod
+    def started(self) -> bool: ...
+
+    @abstractmethod
+    def start(self) -> None: ...
+
+    @abstractmethod
+    def stop(self) -> None: ...
+
+    @abstractmethod
+    def require_alive(self, during: str = "") -> None:
+        """`during` names a call whose connection has just broken."""
+
+    @abstractmethod
+    def sockets(self) -> list[Path]:
+        """Those that a kubelet would try to register."""
+
+    def locate(self, endpoint: Path) -> Path:
+        return endpoint
+
+    def sha256(self) -> str:
+        return ""
+
+    def tail(self) -> str:
+        return ""
+
+    def ours(self) -> "LaunchedDriver":
+        """For a check that kills it, or touches what it owns."""
+        if not isinstance(self, LaunchedDriver):
+            raise Needs("dra.command")
+        return self
+
+
+class LaunchedDriver(Driver):
+    def __init__(self, node: Node, launcher: Launcher, invocation: Invocation, provision: Callable[[], None]) -> None:
+        """`provision` readies an empty node for the driver's first start."""
+        self.node = node
+        self.launcher = launcher
+        self.log = invocation.log
+        self.launched_at = 0.0
+        self._invocation = invocation
+        self._provision = provision
+        self._child: Child | None = None
+
+    @property
+    def started(self) -> bool:
+        return self._child is not None
+
+    def start(self) -> None:
+        """On a node that has never seen it."""
+        self.stop()
+        self.node.wipe()
+        self._provision()
+        self.resume()
+
+    def resume(self) -> None:
+        """On the node as its last process left it."""
+        self.starts += 1
+        self._child = self.launcher.launch(self._invocation)
+        self.launched_at = time.monotonic()
+
+    def stop(self) -> None:
+        """With SIGKILL."""
+        child, self._child = self._child, None
+        if child:
+            child.stop()
+
+    def terminate(self, seconds: float) -> str:
+        """Send SIGTERM, and kill it if it outlasts `seconds`. Returns how it ended, as the rest of a sentence."""
+        assert self._child
+        self._child.send_signal(signal.SIGTERM)
+        self._child.wait(seconds)
+        ending = self._child.ending()
+        self.stop()
+        return ending
+
+    def require_alive(self, during: str = "") -> None:
+        child = self._child
+        if child and (child.wait(_DYING_SECONDS) is not None if during else not child.alive):
+            self.stop()
+            raise Crash(f"the driver {child.ending()}" + f" during {during}" * bool(during), detail=child.tail())
+
+    def sockets(self) -> list[Path]:
+        registry = self.node.layout.registry
+        return [path for path in self.node.sockets() if not any(p[0] == "." for p in path.relative_to(registry).parts)]
+
+    def locate(self, endpoint: Path) -> Path:
+        return self.node.locate(endpoint)
+
+    def sha256(self) -> str:
+        return self.launcher.sha256(self._invocation)
+
+    def tail(self) -> str:
+        return self._child.tail() if self._child else ""
+
+
+class RunningDriver(Driver):
+    """Someone else's process. We know of it only through its registration socket."""
+
+    def __init__(self, path: Path, log: Path) -> None:
+        self.log = log
+        self._path = path
+        self._started = False
+
+    @property
+    def started(self) -> bool:
+        return self._started
+
+    def start(self) -> None:
+        if reason := why_not_listening(self._path):
+            hint = "Start the driver first, and name its registration socket: the one in plugins_registry."
+            raise SetupError(f"cannot connect to {self._path} (dra.socket): {reason}", hint=hint)
+        self.starts += 1
+        self._started = True
+
+    def stop(self) -> None:
+        self._started = False
+
+    def require_alive(self, during: str = "") -> None:
+        if self._started and during and (reason := why_not_listening(self._path)):
+            self.stop()
+            raise Crash(f"the driver went away during {during}", detail=f"{self._path}: {reason}")
+
+    def sockets(self) -> list[Path]:
+        return [] if self._path.name.startswith(".") else [self._path]
+
+
+def why_not_listening(path: Path) -> str:
+    """Empty if something is. A killed driver leaves its socket file, so the file alone says nothing."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        try:
+            probe.connect(str(path))
+        except OSError as error:
+            return error.strerror or str(error)
+    return ""

@@ -1,0 +1,119 @@
+"""Faults of slices, of the stream of resources, and of health."""
+
+import itertools
+import os
+from collections.abc import Iterator
+
+from conformance.suites.dra.faults.base import (
+    Fault,
+    edits_slices,
+)
+from conformance.suites.dra.reference.api import Object
+from conformance.suites.dra.reference.driver import WIDGETS
+from conformance.suites.dra.versions import Wire
+
+
+@edits_slices
+def counts_a_missing_slice(slices: list[Object]) -> None:
+    slices.pop()
+
+
+@edits_slices
+def generations_differ(slices: list[Object]) -> None:
+    slices[0]["spec"]["pool"]["generation"] += 1
+
+
+@edits_slices
+def publishes_again_on_restart(slices: list[Object]) -> None:
+    for each in slices:
+        each["metadata"]["name"] += f"-{os.getpid()}"
+
+
+@edits_slices
+def device_is_in_two_slices(slices: list[Object]) -> None:
+    slices[1]["spec"]["devices"].append(slices[0]["spec"]["devices"][-1])
+
+
+@edits_slices
+def last_slice_has_no_owner(slices: list[Object]) -> None:
+    del slices[-1]["metadata"]["ownerReferences"]
+
+
+@edits_slices
+def owner_has_another_uid(slices: list[Object]) -> None:
+    slices[0]["metadata"]["ownerReferences"][0]["uid"] = "unknown"
+
+
+@edits_slices
+def owned_slice_is_for_all_nodes(slices: list[Object]) -> None:
+    for each in slices:
+        each["spec"] |= {"nodeName": None, "allNodes": True}
+
+
+class PublishesOnce(Fault):
+    def keep_published(self, wanted: list[Object]) -> None:
+        pass
+
+
+class RepublishesOneSlice(Fault):
+    def keep_published(self, wanted: list[Object]) -> None:
+        super().keep_published(wanted[:1])
+
+
+class StreamIsSilent(Fault):
+    api_needed = Wire.V1ALPHA3
+
+    def resource_lists(self) -> Iterator[list[str]]:
+        return itertools.islice(super().resource_lists(), 1, None)
+
+
+class StreamsOnlyOnce(Fault):
+    api_needed = Wire.V1ALPHA3
+
+    def resource_lists(self) -> Iterator[list[str]]:
+        return itertools.islice(super().resource_lists(), int(self.count("watch") > 1), None)
+
+
+class StreamsOneDeviceAtATime(Fault):
+    api_needed = Wire.V1ALPHA3
+
+    def resource_lists(self) -> Iterator[list[str]]:
+        return ([name] for name in WIDGETS)
+
+
+class HealthOmitsTheLastDevice(Fault):
+    def health(self) -> list[Object]:
+        return _brief(super().health()[:-1])
+
+
+class HealthHasAnotherPool(Fault):
+    def health(self) -> list[Object]:
+        return _brief([each | {"device": each["device"] | {"pool_name": self.name}} for each in super().health()])
+
+
+class HealthReportsChangesOnly(Fault):
+    renewed = 0
+
+    def health_reports(self) -> Iterator[list[Object]]:
+        reports = map(_brief, super().health_reports())
+        yield next(reports)
+        yield from (report[: self.renewed] for report in reports)
+
+
+class HealthRepeatsOneDevice(HealthReportsChangesOnly):
+    renewed = 1
+
+
+class HealthIsSilent(Fault):
+    def health(self) -> list[Object]:
+        return []
+
+
+class HealthStreamEnds(Fault):
+    def health_reports(self) -> Iterator[list[Object]]:
+        yield self.health()
+
+
+def _brief(report: list[Object]) -> list[Object]:
+    """So that the check need not wait long."""
+    return [each | {"health_check_timeout_seconds": 1} for each in report]

@@ -1,0 +1,148 @@
+"""Faults of prepare, for claims that it should refuse."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import grpc
+
+from conformance.suites.dra.faults.base import Fault, panic
+from conformance.suites.dra.reference.api import Object
+from conformance.suites.dra.reference.driver import Claim, ClaimError
+from conformance.suites.dra.reference.plugin import CallError
+from conformance.suites.dra.versions import Wire
+
+
+class AcceptsAnEmptyUid(Fault):
+    def prepare(self, claim: Claim) -> list[Object]:
+        return super().prepare(claim) if claim.uid else []
+
+
+class PanicsOnAnEmptyName(Fault):
+    def unprepare(self, claim: Claim) -> None:
+        if not claim.name:
+            panic("runtime error: index out of range [0] with length 0")
+        super().unprepare(claim)
+
+
+class IgnoresBadConfig(Fault):
+    def decode(self, parameters: Object) -> str:
+        with suppress(ClaimError):
+            return super().decode(parameters)
+        return "normal"
+
+
+class ChecksOnlyTheFirstConfig(Fault):
+    def mode(self, result: Object, configs: list[Object]) -> str:
+        return super().mode(result, configs[:1])
+
+
+class LooksUpByNameAlone(Fault):
+    def fetch(self, claim: Claim) -> Object:
+        return self.api.claim(claim.namespace, claim.name) or super().fetch(claim)
+
+
+class CachesByName(Fault):
+    def prepare(self, claim: Claim) -> list[Object]:
+        uids = vars(self).setdefault("uids", {})
+        devices = super().prepare(
+            replace(claim, uid=uids[claim.name]) if uids.get(claim.name) in self.prepared else claim
+        )
+        uids.setdefault(claim.name, claim.uid)
+        return devices
+
+
+class MissingClaimIsASuccess(Fault):
+    def prepare(self, claim: Claim) -> list[Object]:
+        return super().prepare(claim) if self.api.claim(claim.namespace, claim.name) else []
+
+
+class SkipsUnknownDevices(Fault):
+    """Unless it knows none of them."""
+
+    def own_results(self, results: list[Object]) -> list[Object]:
+        own = super().own_results(results)
+        return [each for each in own if each["device"].startswith("widget-")] or own
+
+
+class AcceptsOnRetry(Fault):
+    """It saves the claim before it checks it."""
+
+    def require_usable(self, claim: Claim, devices: list[Object]) -> None:
+        try:
+            super().require_usable(claim, devices)
+        except ClaimError:
+            self.prepared[claim.uid] = devices
+            raise
+
+
+class PanicsWithoutAllocation(Fault):
+    def allocation(self, claim: Claim) -> Object:
+        if "allocation" not in self.fetch(claim)["status"]:
+            panic("runtime error: invalid memory address or nil pointer dereference")
+        return super().allocation(claim)
+
+
+class AbortsTheBatch(Fault):
+    def prepare(self, claim: Claim) -> list[Object]:
+        try:
+            return super().prepare(claim)
+        except ClaimError as error:
+            raise CallError(grpc.StatusCode.UNKNOWN, str(error)) from error
+
+
+class FailsTheRestOfTheBatch(Fault):
+    def prepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> dict[str, Object]:
+        entries: dict[str, Object] = {}
+        for claim in claims:
+            failed = [entry for entry in entries.values() if "error" in entry]
+            entries |= {claim.uid: failed[0]} if failed else super().prepare_all(wire, [claim], context)
+        return entries
+
+
+class DoubleBooks(Fault):
+    def held(self) -> set[str]:
+        return set()
+
+
+class ChecksOnlyTheFirstDevice(Fault):
+    def held(self) -> set[str]:
+        return {devices[0]["device"] for devices in self.prepared.values()}
+
+
+class ForgetsHoldersOnRestart(Fault):
+    def held(self) -> set[str]:
+        return {
+            each["device"] for uid, devices in self.prepared.items() if uid not in self.inherited for each in devices
+        }
+
+
+class RefusedClaimFreesDevices(Fault):
+    """Unprepare frees whatever the claim asked for, whoever holds it."""
+
+    def require_usable(self, claim: Claim, devices: list[Object]) -> None:
+        vars(self).setdefault("asked", {})[claim.uid] = {each["device"] for each in devices}
+        super().require_usable(claim, devices)
+
+    def unprepare(self, claim: Claim) -> None:
+        super().unprepare(claim)
+        asked = vars(self).get("asked", {}).get(claim.uid, ())
+        self.prepared = {uid: [d for d in held if d["device"] not in asked] for uid, held in self.prepared.items()}
+
+
+class KeepsTheFirstDevice(Fault):
+    def require_usable(self, claim: Claim, devices: list[Object]) -> None:
+        try:
+            super().require_usable(claim, devices)
+        except ClaimError:
+            self.prepared[f"lost-{claim.uid}"] = devices[:-1]
+            raise
+
+
+class FailureLeavesASpec(Fault):
+    def require_usable(self, claim: Claim, devices: list[Object]) -> None:
+        self.spec_path(claim).write_text("")
+        super().require_usable(claim, devices)
+
+    def remove_spec(self, claim: Claim) -> None:
+        if claim.uid in self.prepared:
+            super().remove_spec(claim)

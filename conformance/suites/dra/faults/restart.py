@@ -1,0 +1,103 @@
+"""Faults that show only when the driver is killed or stopped."""
+
+import os
+import signal
+from pathlib import Path
+
+from conformance.suites.dra.faults.base import Fault, panic
+from conformance.suites.dra.reference.api import Object
+from conformance.suites.dra.reference.driver import Claim, ClaimError
+from conformance.suites.dra.reference.plugin import Services
+
+
+class AddressInUse(Fault):
+    def listen(self, path: Path, services: Services) -> None:
+        if path.exists():
+            raise SystemExit(f"listen unix {path}: bind: address already in use")
+        super().listen(path, services)
+
+
+class EndpointStaysStale(Fault):
+    """The same error, in a goroutine that only logs it."""
+
+    def listen(self, path: Path, services: Services) -> None:
+        if path == self.socket or not path.exists():
+            super().listen(path, services)
+
+
+class CannotReadItsCheckpoint(Fault):
+    def start(self) -> None:
+        if self.prepared:
+            panic("assignment to entry in nil map")
+        super().start()
+
+
+class BusyAfterARestart(Fault):
+    def prepare(self, claim: Claim) -> list[Object]:
+        if claim.uid in self.inherited:
+            raise ClaimError("device or resource busy")
+        return super().prepare(claim)
+
+
+class NewIdsAfterARestart(Fault):
+    def cdi_name(self, claim: Claim, device: Object) -> str:
+        return f"{super().cdi_name(claim, device)}-{os.getpid()}"
+
+
+class SavesOnlyTheLastClaim(Fault):
+    """The devices of the others are still held, as hardware would be."""
+
+    def load(self) -> dict[str, list[Object]]:
+        saved = list(super().load().items())
+        return {f"lost-{uid}": devices for uid, devices in saved[:-1]} | dict(saved[-1:])
+
+
+class StartUpRemovesSpecs(Fault):
+    def start(self) -> None:
+        for path in self.cdi.glob("widget-*"):
+            path.unlink()
+        super().start()
+
+    def write_spec(self, claim: Claim) -> None:
+        if claim.uid not in self.inherited:
+            super().write_spec(claim)
+
+
+class StateIsInMemory(Fault):
+    def save(self) -> None:
+        pass
+
+    def remove_spec(self, claim: Claim) -> None:
+        if claim.uid in self.prepared:
+            super().remove_spec(claim)
+
+
+class CannotReleaseAfterARestart(Fault):
+    def unprepare(self, claim: Claim) -> None:
+        if claim.uid in self.inherited:
+            self.remove_spec(claim)
+        else:
+            super().unprepare(claim)
+
+
+class TrustsItsCheckpoint(Fault):
+    def write_spec(self, claim: Claim) -> None:
+        if claim.uid not in self.inherited:
+            super().write_spec(claim)
+
+
+class CommonSpecIsWrittenOnce(Fault):
+    def write_common_spec(self, variable: str = "WIDGETS=1") -> None:
+        if self.is_first_start():
+            super().write_common_spec(variable)
+
+
+class NoSignalHandler(Fault):
+    def stop(self) -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        signal.raise_signal(signal.SIGTERM)
+
+
+class IgnoresSigterm(Fault):
+    def stop(self) -> None:
+        pass

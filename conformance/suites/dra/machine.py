@@ -1,0 +1,105 @@
+"""What a check does to the node behind the driver's back: kills, reboots, and restarts of the kubelet."""
+
+import time
+from dataclasses import replace
+
+from conformance.core.findings import Breach, Crash, Needs, given, require
+from conformance.core.waiting import attempts, eventually
+from conformance.suites.dra.driver import why_not_listening
+from conformance.suites.dra.registration import Plugin
+from conformance.suites.dra.world import DraWorld
+
+_START_UP_SECONDS = 1.0
+_GRACE_SECONDS = 30
+
+
+class Machine:
+    """Only for a driver that we launch."""
+
+    def __init__(self, world: DraWorld) -> None:
+        self._world = world
+        self._driver = world.implementation.ours()
+        self._same_boot = False
+
+    def restart(self) -> None:
+        """SIGKILL and a new process. Raises Breach unless that registers."""
+        self._kill()
+        self._resume("after SIGKILL")
+
+    def have_restarted(self) -> None:
+        with given("a driver that starts again after SIGKILL", rule="dra.restart.stale-socket"):
+            self.restart()
+
+    def have_rebooted(self) -> None:
+        """The kubelet's folder is on disk and survives. /var/run/cdi is in memory and does not."""
+        world = self._world
+        self._kill()
+        if not world.table.cdi_survives_reboot:
+            self._driver.node.lose_cdi()
+        self._same_boot = not self._driver.launcher.change_boot_id() and self._driver.node.remembers_boot()
+        world.cluster.boot()
+        world.trace.add("node", "reboots" + ", and loses its CDI folder" * (not world.table.cdi_survives_reboot))
+        with given("a driver that starts again after SIGKILL", rule="dra.restart.stale-socket"):
+            self._resume("after a reboot")
+
+    def given_the_reboot_was_plain_to_see(self) -> None:
+        """A driver that goes by the boot ID is right to think that nothing happened, if we could not change it."""
+        if self._same_boot:
+            raise Needs("a launcher that changes the boot ID, which this driver saves")
+
+    def await_start_up(self) -> None:
+        """Nothing says when a driver's start-up is over, so this is a time: it goes on after the socket appears."""
+        registered = time.monotonic()
+        patience = replace(self._world.deadlines.converge, longest_pause=0.1)
+        for _ in attempts(patience):
+            self._driver.require_alive()
+            if time.monotonic() - registered >= _START_UP_SECONDS * self._world.target.timeouts.scale:
+                return
+
+    def terminate(self) -> str:
+        """SIGTERM, and after a pod's grace period, SIGKILL. Returns how the driver ended."""
+        world = self._world
+        world.touched = True
+        ending = self._driver.terminate(
+            min(world.deadlines.terminate.seconds, _GRACE_SECONDS * world.target.timeouts.scale)
+        )
+        world.trace.add("node", f"SIGTERM -> the driver {ending}")
+        return ending
+
+    def start_afresh(self) -> None:
+        self._world.renew()
+        self._world.trace.add("node", "the driver is started again")
+
+    def _kill(self) -> None:
+        self._world.touched = True
+        self._driver.require_alive()
+        self._driver.stop()
+        self._world.trace.add("node", "the driver is killed with SIGKILL")
+
+    def _resume(self, when: str) -> None:
+        world, before = self._world, self._world.plugin
+        self._driver.resume()
+        world.trace.add("node", "the driver is started again")
+        try:
+            after = register_again(world, when)
+            eventually(world.deadlines.converge, lambda: self._require_listening(after, when))
+        except Crash as crash:
+            got = "\n".join([crash.message, *crash.detail.splitlines()[-6:]])
+            raise Breach(f"the driver did not start {when}", expected="a new registration", got=got) from crash
+        require(after.name == before.name, f"the driver has another name {when}", expected=before.name, got=after.name)
+
+    def _require_listening(self, plugin: Plugin, when: str) -> None:
+        self._driver.require_alive()
+        reason = why_not_listening(plugin.endpoint)
+        message = f"nothing listens on the driver's endpoint {when}"
+        require(not reason, message, expected="a gRPC server", got=f"{plugin.endpoint}: {reason}")
+
+
+def register_again(world: DraWorld, when: str) -> Plugin:
+    world.touched = True
+    handshake = world.register()
+    world.tell(handshake)
+    if breach := handshake.breach:
+        raise Breach(f"{breach.message} {when}", expected=breach.expected, got=breach.got)
+    world.adopt(handshake)
+    return handshake.plugin

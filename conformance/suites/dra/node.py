@@ -1,0 +1,85 @@
+"""The folders of the node on which a driver runs."""
+
+import os
+import shutil
+import stat
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from conformance.core.errors import SetupError
+
+KUBELET_DIR = Path("/var/lib/kubelet")
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+_LARGEST_CHECKPOINT = 8 << 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where things are, on this machine or as a driver in a container sees them."""
+
+    kubelet: Path
+    cdi: Path
+    scratch: Path
+
+    @property
+    def registry(self) -> Path:
+        return self.kubelet / "plugins_registry"
+
+    @property
+    def plugins(self) -> Path:
+        return self.kubelet / "plugins"
+
+
+class Node:
+    def __init__(self) -> None:
+        # As long as /var/lib/kubelet, whatever TMPDIR is, so a socket path that fits on a real node fits here.
+        try:
+            self.root = Path(tempfile.mkdtemp(prefix="dra", dir="/tmp"))
+        except OSError as error:
+            hint = "Socket paths hold 107 bytes, so the driver's folders must be there. Make /tmp writable."
+            raise SetupError(f"cannot make a folder in /tmp: {error.strerror}", hint=hint) from error
+        self.layout = Layout(kubelet=self.root, cdi=self.root / "cdi", scratch=self.root / "work")
+        self.wipe()
+
+    def wipe(self) -> None:
+        """As if no driver had ever run here."""
+        _empty(self.root)
+        for folder in (self.layout.registry, self.layout.plugins, self.layout.cdi, self.layout.scratch):
+            folder.mkdir(exist_ok=True)
+
+    def lose_cdi(self) -> None:
+        _empty(self.layout.cdi)
+
+    def locate(self, endpoint: Path) -> Path:
+        """We are the kubelet, so its folder is ours: the machine's own, with its real drivers, is never dialled."""
+        endpoint = Path(os.path.normpath(endpoint))
+        return self.root / endpoint.relative_to(KUBELET_DIR) if endpoint.is_relative_to(KUBELET_DIR) else endpoint
+
+    def sockets(self) -> list[Path]:
+        """In the registry, at any depth, hidden ones included."""
+        return [path for path in sorted(self.layout.registry.rglob("*")) if path.is_socket()]
+
+    def remembers_boot(self) -> bool:
+        """Whether the driver has saved this machine's boot ID, as those do that watch it to notice a reboot."""
+        boot_id = _BOOT_ID.read_bytes().strip() if _BOOT_ID.exists() else b""
+        return bool(boot_id) and any(boot_id in _contents(path) for path in self.root.rglob("*"))
+
+    def close(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+
+
+def _empty(folder: Path) -> None:
+    for entry in folder.iterdir() if folder.is_dir() and not folder.is_symlink() else ():
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry, ignore_errors=True)
+        else:
+            entry.unlink(missing_ok=True)
+
+
+def _contents(path: Path) -> bytes:
+    try:
+        facts = path.lstat()
+        return path.read_bytes() if stat.S_ISREG(facts.st_mode) and facts.st_size < _LARGEST_CHECKPOINT else b""
+    except OSError:
+        return b""

@@ -1,0 +1,75 @@
+"""What the driver says about its devices: slices, the stream of Kubernetes 1.30, and health."""
+
+import threading
+import time
+from collections.abc import Iterator
+
+from conformance.suites.dra.reference.api import Object
+from conformance.suites.dra.reference.driver import SHARED_WIDGET, WIDGETS, Driver
+
+PACE = 0.2
+"""Seconds between looks at the slices, and between health reports. A real driver watches, and reports less often."""
+
+
+class Publisher(Driver):
+    def devices(self) -> list[Object]:
+        if self.api.version.endswith(("alpha3", "beta1")):
+            return [{"name": name, "basic": {}} for name in WIDGETS]
+        shared = {"name": SHARED_WIDGET, "allowMultipleAllocations": True, "capacity": {"lanes": {"value": "4"}}}
+        return [*({"name": name} for name in WIDGETS), *[shared] * self.api.version.endswith("/v1")]
+
+    def slices(self) -> list[Object]:
+        """One pool in two slices. Their names are fixed, so a new process takes over those of the last."""
+        node, devices = self.api.request("GET", f"/api/v1/nodes/{self.node}") or {}, self.devices()
+        owner = {"apiVersion": "v1", "kind": "Node", "name": self.node, "uid": node["metadata"]["uid"]}
+        return [
+            {
+                "metadata": {"name": f"{self.node}-widgets-{number}", "ownerReferences": [dict(owner)]},
+                "spec": {
+                    "driver": self.name,
+                    "nodeName": self.node,
+                    "pool": {"name": self.node, "generation": 1, "resourceSliceCount": 2},
+                    "devices": part,
+                },
+            }
+            for number, part in enumerate([devices[:4], devices[4:]])
+        ]
+
+    def publish(self, wanted: list[Object]) -> None:
+        there = {each["metadata"]["name"] for each in self.api.slices(wanted[0]["spec"]["driver"])}
+        for each in wanted:
+            if each["metadata"].get("name") not in there:
+                self.api.create_slice(each)
+
+    def keep_published(self, wanted: list[Object]) -> None:
+        """The kubelet deletes them whenever it starts (slice.republish)."""
+        while True:
+            time.sleep(PACE)
+            self.publish(wanted)
+
+    def start_publishing(self) -> None:
+        self.publish(wanted := self.slices())
+        threading.Thread(target=self.keep_published, args=[wanted], daemon=True).start()
+
+    def resource_lists(self) -> Iterator[list[str]]:
+        """Here and below, an empty list sends nothing, and lets the server see whether the caller is still there."""
+        yield WIDGETS
+        while True:
+            time.sleep(PACE)
+            yield []
+
+    def health(self) -> list[Object]:
+        return [
+            {
+                "device": {"pool_name": self.node, "device_name": each["name"]},
+                "health": "HEALTHY",
+                "last_updated_time": int(time.time()),
+                "health_check_timeout_seconds": 3,
+            }
+            for each in self.devices()
+        ]
+
+    def health_reports(self) -> Iterator[list[Object]]:
+        while True:
+            yield self.health()
+            time.sleep(PACE)

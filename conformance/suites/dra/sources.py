@@ -1,0 +1,43 @@
+"""Where upstream states each rule, or relies on it."""
+
+from conformance.core.rule import Source
+
+
+def _kubelet(path: str, symbol: str) -> Source:
+    return Source("kubernetes/kubernetes", "v1.37.0", f"pkg/kubelet/{path}", symbol)
+
+
+def proto(symbol: str, package: str = "dra/v1", version: str = "v0.37.0") -> Source:
+    return Source("kubernetes/kubelet", version, f"pkg/apis/{package}/api.proto", symbol)
+
+
+def library(symbol: str, version: str = "v0.37.0") -> Source:
+    return Source("kubernetes/dynamic-resource-allocation", version, "kubeletplugin/draplugin.go", symbol)
+
+
+def api(symbol: str) -> Source:
+    return Source("kubernetes/api", "v0.37.0", "resource/v1/types.go", symbol)
+
+
+def kep(section: str) -> Source:
+    path = "keps/sig-node/4381-dra-structured-parameters/README.md"
+    return Source("kubernetes/enhancements", "64765b4b0", path, section)
+
+
+def cdi(path: str, symbol: str) -> Source:
+    return Source("cncf-tags/container-device-interface", "v1.1.0", f"pkg/{path}", symbol)
+
+
+WATCHER = _kubelet("pluginmanager/pluginwatcher/plugin_watcher.go", "Watcher.handleCreateEvent")
+WATCHER_START = _kubelet("pluginmanager/pluginwatcher/plugin_watcher.go", "Watcher.traversePluginDir")
+REGISTER = _kubelet("pluginmanager/operationexecutor/operation_generator.go", "GenerateRegisterPluginFunc")
+NOTIFY = _kubelet("pluginmanager/operationexecutor/operation_generator.go", "notifyPlugin")
+BY_NAME = _kubelet("cm/dra/plugin/dra_plugin_manager.go", "DRAPluginManager.RegisterPlugin")
+SERVICES = _kubelet("cm/dra/plugin/dra_plugin_manager.go", "DRAPluginManager.validateSupportedServices")
+WIPE = _kubelet("cm/dra/plugin/dra_plugin_manager.go", "DRAPluginManager.wipeResourceSlices")
+MANAGER = _kubelet("cm/dra/manager.go", "Manager.prepareResources")
+BY_REQUEST = _kubelet("cm/dra/claiminfo.go", "ClaimInfo.cdiDevicesAsList")
+PREPARE = library("DRAPlugin.PrepareResourceClaims")
+UNPREPARE = library("DRAPlugin.UnprepareResourceClaims")
+LOOK_UP = library("getResourceClaims")
+AFTER_REBOOT = library("DRAPlugin.PrepareResourceClaims", "v0.38.0")

@@ -1,0 +1,52 @@
+"""How the runner builds and starts a driver, and how the demo starts the reference."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from conformance.core.errors import SetupError
+from conformance.suites.dra import cluster
+from conformance.suites.dra.rpc import load_grpc
+from conformance.suites.dra.target import DraTable, table_of
+from conformance.suites.dra.versions import Wire
+from conformance.suites.dra.world import DraWorld
+from conformance.world.prepare import run_build
+from conformance.world.suite import Suite
+from conformance.world.target import Target
+
+
+def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
+    table = table_of(target)
+    run_build(target, "dra", table, folder, say)
+    cluster.manifests(target)  # A typo should not cost a download.
+    return list(table.command or [])
+
+
+def _demo(fault: str | None, api: str | None) -> dict[str, Any]:
+    if api is not None and api not in list(Wire):
+        raise SetupError(f"there is no DRA API called {api!r}", hint=f"Give one of {', '.join(Wire)}.")
+    if fault and not api:
+        load_grpc()
+        from conformance.suites.dra.faults import FAULTS
+
+        api = FAULTS[fault].api_needed
+    wire = Wire(api or Wire.V1)
+    module = [f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"]
+    table: dict[str, Any] = {"command": ["{python}", "-m", *module, "--api", wire.value], "api": wire.value}
+    table["republish"] = "3s"  # It answers at once, so a fault need not keep the user waiting.
+    if not wire.has_handles:
+        return table | {"config": {"kind": "WidgetConfig", "mode": "fast"}}
+    return table | {
+        "handles": [f"widget-{number},widget-{number + 1}" for number in range(0, 8, 2)],
+        "bad_handle": "widget-0,no-such-widget",
+        "named_resources": [f"widget-{number}" for number in range(8)],
+    }
+
+
+SUITE = Suite(
+    table=DraTable,
+    groups=("register", "service", "prepare", "request", "unprepare", "cdi", "restart", "shutdown", "health", "slice"),
+    prepare=_prepare,
+    world=DraWorld,
+    demo=_demo,
+)

@@ -1,0 +1,70 @@
+"""The [dra] table of the target file."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, JsonValue, StrictBool, model_validator
+
+from conformance.suites.dra.versions import Wire
+from conformance.world.tables import Command, Duration, SuiteTable, Text, Texts
+from conformance.world.target import Target
+
+_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+SUBDOMAIN = rf"^{_LABEL}(\.{_LABEL})*$"
+
+_FOR_A_COMMAND = ("setup", "env", "manifests", "cdi_survives_reboot")
+_FOR_HANDLES = ("handles", "bad_handle", "named_resources")
+_FOR_SLICES = ("devices", "config", "bad_config")
+
+
+class DraTable(SuiteTable):
+    """docs/dra.md describes each key."""
+
+    socket: Text | None = None
+    kubeconfig: Text | None = None
+    setup: Command | None = None
+    manifests: Texts = Field([])
+    api: Wire | None = None
+    name: str = ""
+    node: Annotated[str, Field(pattern=SUBDOMAIN, max_length=253)] | None = None
+    devices: Texts = Field([])
+    devices_per_claim: Annotated[int, Field(ge=1, le=32, strict=True)] = 3
+    config: dict[str, JsonValue] | None = None
+    bad_config: dict[str, JsonValue] | None = None
+    handles: list[str] = Field([])
+    bad_handle: str | None = None
+    named_resources: list[Annotated[str, Field(pattern=rf"^{_LABEL}$", max_length=63)]] = Field([])
+    cdi_dirs: Texts = Field([])
+    cdi_survives_reboot: StrictBool = False
+    republish: Duration = 120.0
+
+    @property
+    def already_running(self) -> bool:
+        return self.socket is not None
+
+    @model_validator(mode="after")
+    def _one_way_to_reach_it(self) -> Self:
+        if (self.command is None) == (self.socket is None):
+            raise ValueError("give either command (your kubelet plugin) or socket (one that is already running)")
+        if self.socket is None and self.kubeconfig:
+            raise ValueError("kubeconfig goes with socket: a command gets a cluster of its own")
+        if self.socket is not None and (keys := self._given(_FOR_A_COMMAND)):
+            raise ValueError(f"{keys[0]} goes with command, not with socket")
+        return self
+
+    @model_validator(mode="after")
+    def _keys_suit_the_api(self) -> Self:
+        old = self.api is not None and self.api.has_handles
+        if not old and (keys := self._given(_FOR_HANDLES)):
+            raise ValueError(f'{keys[0]} goes with api = "v1alpha2" or "v1alpha3"; later claims come from slices')
+        if old and (keys := self._given(_FOR_SLICES)):
+            raise ValueError(f"{keys[0]} needs v1alpha4 or later; {self.api} takes handles or named_resources")
+        return self
+
+    def _given(self, keys: tuple[str, ...]) -> list[str]:
+        return [key for key in keys if key in self.model_fields_set]
+
+
+def table_of(target: Target) -> DraTable:
+    table = target.suites["dra"]
+    assert isinstance(table, DraTable)
+    return table

@@ -1,0 +1,215 @@
+"""A cluster with one node, the driver on that node, and its registration with our kubelet."""
+
+import os
+import shlex
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from conformance.core.errors import SetupError
+from conformance.core.findings import Blocked, Crash, Needs, NotApplicable, given
+from conformance.core.release import Release
+from conformance.core.rule import Case
+from conformance.suites.dra import cluster, versions
+from conformance.suites.dra.cluster import DEFAULT_NODE, Cluster
+from conformance.suites.dra.deadlines import KubeletDeadlines
+from conformance.suites.dra.driver import Driver, LaunchedDriver, RunningDriver
+from conformance.suites.dra.inventory import Inventory
+from conformance.suites.dra.launcher import Invocation, launcher_for
+from conformance.suites.dra.node import Layout, Node
+from conformance.suites.dra.registration import DUTIES, SOCKET, VERSIONS, Handshake, Plugin
+from conformance.suites.dra.slices import Slice
+from conformance.suites.dra.target import DraTable, table_of
+from conformance.suites.dra.versions import CLUSTERS, KUBERNETES, Wire
+from conformance.world.build import require_program
+from conformance.world.placeholders import Placeholders
+from conformance.world.program import clean_environment
+from conformance.world.secrets import secrets_in
+from conformance.world.site import SitePlan
+from conformance.world.target import Target
+from conformance.world.world import World
+from fakecloud.process import Process
+
+
+@dataclass
+class Trial:
+    """What came of one plain claim on one wire version. Each field is what blocks the rules that build on it."""
+
+    served: bool = True
+    prepare: Blocked | None = None
+    unprepare: Blocked | None = None
+    release: Blocked | None = None
+
+
+class DraWorld(World):
+    implementation: Driver
+    table: DraTable
+    cluster: Cluster
+    limits: KubeletDeadlines
+    cdi_folders: list[Path]
+    trials: dict[Wire, Trial]
+    handshake: Handshake
+    rule = ""
+    """Of the check at hand."""
+    touched = False
+    """Whether this check has done anything that the driver could remember."""
+
+    @classmethod
+    def plan(cls, target: Target) -> SitePlan:
+        return cluster.plan(target)
+
+    def install(self) -> Driver:
+        table = self.table = table_of(self.target)
+        self.limits, self.trials, self._registered = KubeletDeadlines.of(self.target.timeouts, table), {}, 0
+        self._inventory: Inventory | None = None
+        self._furnish_cluster()
+        (folder := self.scratch / "driver").mkdir()
+        (log := folder / "driver.log").touch()
+        if table.socket is not None:
+            placeholders = Placeholders(self.target.folder)
+            self.cdi_folders = [placeholders.path(each) for each in table.cdi_dirs]
+            return RunningDriver(placeholders.path(table.socket), log)
+        node = Node()
+        self._stack.callback(node.close)
+        self.scrubber.add_folders({str(node.root): "{kubelet_dir}"})
+        launcher = launcher_for(table, node)
+        self.cdi_folders = [*map(self._placeholders(node.layout).path, table.cdi_dirs)]
+        self.cdi_folders = [*dict.fromkeys([*self.cdi_folders, node.layout.cdi])]
+        invocation = self._invocation(table.command or [], launcher.layout, log)
+        driver = LaunchedDriver(node, launcher, invocation, lambda: self._provision(node, folder / "setup.log"))
+        self._stack.callback(driver.stop)
+        return driver
+
+    def greet(self) -> None:
+        self.subject = replace(self.subject, contract=f"kubelet v{self.cluster.release.series}")
+        self._register_once()
+
+    def await_ready(self, case: Case) -> None:
+        self.rule, self.touched = case.rule, False
+        self._register_once()
+        handshake = self.handshake
+        if handshake.breach and handshake.duty == SOCKET and self._needs_no_plugin():
+            raise NotApplicable("every slice has skipNodeOperations, so no plugin is needed")
+        if case.rule not in DUTIES or DUTIES.index(case.rule) > DUTIES.index(handshake.duty):
+            with given("a registered driver", rule=handshake.duty):
+                handshake.require(handshake.duty)
+
+    @property
+    def plugin(self) -> Plugin:
+        return self.handshake.plugin
+
+    @property
+    def inventory(self) -> Inventory:
+        if self.table.already_running and not self.table.kubeconfig and not self.plugin.chosen.has_handles:
+            raise Needs("dra.kubeconfig")
+        if self._inventory is None:
+            self._inventory = Inventory(self.cluster, self.implementation, self.plugin, self.deadlines.converge)
+        return self._inventory
+
+    def register(self) -> Handshake:
+        """As a kubelet does when it starts, or sees a new socket."""
+        driver, name = self.implementation, self.table.name
+        return Handshake(driver, self.cluster.release, self.deadlines, self.limits, name)
+
+    def tell(self, handshake: Handshake) -> None:
+        for line in handshake.story:
+            self.trace.add("kubelet", line)
+
+    def adopt(self, handshake: Handshake) -> None:
+        """Take this as the registration of the process that runs now."""
+        self.handshake, self._registered, self._inventory = handshake, self.implementation.starts, None
+
+    def renew(self) -> None:
+        """Start again on an empty node."""
+        self.implementation.start()
+        self._register_once()
+        with given("a registered driver", rule=self.handshake.duty):
+            self.handshake.require(self.handshake.duty)
+
+    def taint(self) -> None:
+        """A driver that was asked nothing is left alone: starting it again would only repeat the same wait."""
+        self._tainted = self._tainted or self.touched
+
+    @property
+    def tainted(self) -> bool:
+        return self._tainted
+
+    def _register_once(self) -> None:
+        if self._registered == self.implementation.starts:
+            return
+        try:
+            self.adopt(self.register())
+        except Crash as crash:
+            hint = "It gets a clean environment: give what it needs in dra.env, dra.setup or dra.manifests. "
+            hint += "One that is written for Kubernetes before 1.34 may need dra.api."
+            message = f"{crash.message} before it had registered"
+            raise SetupError(message, detail=crash.detail or "(it printed nothing)", hint=hint) from crash
+        entries, pinned = self.handshake.entries, self.table.api or self.target.cluster.version or self.table.kubeconfig
+        alpha = versions.has_version_number(entries) or Wire.V1ALPHA4 in versions.listed(entries)
+        if self.handshake.duty == VERSIONS and alpha and not pinned:
+            raise SetupError(
+                f"the driver lists {list(entries)}, so it speaks an alpha API, and nothing on the wire says which",
+                hint='Set dra.api to "v1alpha4", "v1alpha3" or "v1alpha2": the k8s.io/kubelet/pkg/apis/dra package '
+                "that it imports. That starts the right Kubernetes.",
+            )
+
+    def _needs_no_plugin(self) -> bool:
+        found = [Slice(each) for each in self.cluster.slices()]
+        return bool(found) and all(each.needs_no_plugin for each in found)
+
+    def _furnish_cluster(self) -> None:
+        release = Release.find(self.subject.kubernetes) or Release(0, 0)
+        if (api := self.table.api) and release not in CLUSTERS[api]:
+            raise SetupError(
+                f"dra.api is {api}, which Kubernetes {release.series} does not speak",
+                hint=f"Use Kubernetes {KUBERNETES[api]}. It is what we start, unless [cluster], KUBEBUILDER_ASSETS or "
+                "dra.kubeconfig says otherwise.",
+            )
+        self.cluster = Cluster(self.site.cluster.api, release)
+        if self.table.kubeconfig:
+            self.cluster.find_node(self.table.node)
+        else:
+            self.cluster.add_node(self.table.node or DEFAULT_NODE)
+        self.cluster.add_namespace()
+        if self.table.kubeconfig:
+            self._stack.callback(self.cluster.remove_namespace)
+        manifests = cluster.manifests(self.target)
+        self.scrubber.add(secrets_in(manifests))
+        self.cluster.apply(manifests)
+
+    def _placeholders(self, layout: Layout) -> Placeholders:
+        folders = {"kubelet_dir": layout.kubelet, "registry_dir": layout.registry, "plugins_dir": layout.plugins}
+        values = {"node": self.cluster.node_name, "cdi_dir": layout.cdi, "scratch": layout.scratch, **folders}
+        return self.site.placeholders(values)
+
+    def _invocation(self, command: list[str], layout: Layout, log: Path) -> Invocation:
+        placeholders = self._placeholders(layout)
+        env = {
+            **self.site.environment(),
+            "NODE_NAME": self.cluster.node_name,
+            "CDI_ROOT": str(layout.cdi),
+            "KUBELET_REGISTRAR_DIRECTORY_PATH": str(layout.registry),
+            "KUBELET_PLUGINS_DIRECTORY_PATH": str(layout.plugins),
+            **{name: placeholders.fill(value) for name, value in self.table.env.items()},
+        }
+        return Invocation(placeholders.command(command) if command else [], env, self.target.folder, log)
+
+    def _provision(self, node: Node, log: Path) -> None:
+        self.cluster.wipe_slices()
+        if not self.table.setup:
+            return
+        setup = self._invocation(self.table.setup, node.layout, log)
+        env = {**clean_environment(setup.command[0], node.root), **setup.env}
+        require_program(setup.command[0], env.get("PATH", os.defpath), "dra.setup")
+        process = Process("dra.setup", setup.command, env=env, cwd=setup.cwd, log=log)
+        try:
+            code = process.wait(self.deadlines.ready.seconds)
+            if code != 0:
+                raise SetupError(
+                    f"dra.setup did not end within {self.deadlines.ready}"
+                    if code is None
+                    else f"dra.setup {process.ending()}",
+                    detail=f"$ {shlex.join(setup.command)}\n{process.tail()}",
+                    hint="It runs in the driver's environment whenever the node is emptied, and must exit with 0.",
+                )
+        finally:
+            process.stop()
