@@ -83,6 +83,8 @@ class Allocator:
             claim.name, lambda: self._cluster.api.patch(self._objects[claim.uid], {"status": status}, status=True)
         )
         self._used |= {*slots}
+        names = {"CLAIM_NAMESPACE": claim.namespace, "CLAIM_NAME": claim.name, "CLAIM_UID": claim.uid}
+        self._world.run_hook("allocate", self._table.allocate, RESOURCE_HANDLE=claim.handle, **names)
         told = [f"{each.slot}" + f" of {OTHER_DRIVER}" * (each in others) for each in results]
         self._world.trace.add("cluster", f"{claim} is allocated {some(told, 5)}" + _about(config, subrequest))
         return claim

@@ -1,5 +1,6 @@
 """What one process of the driver says that it has: its slices, or on Kubernetes 1.30 its stream of resources."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +17,10 @@ from conformance.suites.dra.versions import Wire
 
 
 class Inventory:
-    def __init__(self, cluster: Cluster, driver: Driver, plugin: Plugin, patience: Deadline) -> None:
+    def __init__(
+        self, cluster: Cluster, driver: Driver, plugin: Plugin, patience: Deadline, register: Callable[[], object]
+    ) -> None:
+        self._register = register
         self._cluster = cluster
         self._driver = driver
         self._plugin = plugin
@@ -38,6 +42,8 @@ class Inventory:
         if slices.devices_on(self._cluster.node, found):
             return found
         others = sorted({each.driver for each in self._visible()} - {self._plugin.name})
+        if others and not found:
+            self._register()  # They may be of a second plugin whose socket came later, which this tells the user.
         require(
             found or not others or not isinstance(self._driver, LaunchedDriver),
             "the driver registers under one name and publishes its slices under another",

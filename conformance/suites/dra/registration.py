@@ -1,5 +1,6 @@
 """A kubelet's registration of a plugin: find its socket, ask what it is, choose a version, and tell it so."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +45,7 @@ class Handshake:
 
     def __init__(self, driver: Driver, kubelet: Release, waits: Deadlines, limits: KubeletDeadlines, name: str) -> None:
         """`name` chooses among several plugins."""
-        self.story: list[str] = []
+        self.story: list[tuple[float, str]] = []
         self.duty = SOCKET
         self.breach: Breach | None = None
         self.entries: tuple[str, ...] = ()
@@ -90,12 +91,15 @@ class Handshake:
 
         return eventually(deadline, attempt)
 
+    def _say(self, line: str) -> None:
+        self.story.append((time.monotonic(), line))
+
     def _listening(self) -> list[Path]:
         return [path for path in self._driver.sockets() if not why_not_listening(path)]
 
     def _discover(self) -> None:
         found = self._listening()
-        self.story.append(f"looks in plugins_registry -> {some(path.name for path in found) or 'no live socket'}")
+        self._say(f"looks in plugins_registry -> {some(path.name for path in found) or 'no live socket'}")
         if not found:
             raise Breach(
                 "no registration socket appeared",
@@ -124,7 +128,8 @@ class Handshake:
             path: str(each) if isinstance(each, rpc.Failure) else f"type {each.type!r}, name {each.name!r}"
             for path, each in answers.items()
         }
-        self.story += [f"GetInfo() on {path.name} -> {text}" for path, text in said.items()]
+        for path, text in said.items():
+            self._say(f"GetInfo() on {path.name} -> {text}")
         plugins = {path: each for path, each in answers.items() if getattr(each, "type", "") == _TYPE}
         require(
             plugins,
@@ -145,7 +150,7 @@ class Handshake:
 
     def _choose(self) -> Wire:
         chosen = versions.choose(self._kubelet, self.entries)
-        self.story.append(f"reads supported_versions {list(self.entries)} -> {chosen or 'nothing that it knows'}")
+        self._say(f"reads supported_versions {list(self.entries)} -> {chosen or 'nothing that it knows'}")
         if chosen is None:
             raise Breach(
                 f"kubelet {self._kubelet.series} knows none of the driver's supported_versions",
@@ -158,5 +163,5 @@ class Handshake:
         method = wire.methods("registration")["NotifyRegistrationStatus"]
         reply = rpc.call(socket, method, method.request(plugin_registered=True), self._limits.notify)
         failed = isinstance(reply, rpc.Failure)
-        self.story.append(f"NotifyRegistrationStatus(registered) -> {reply if failed else 'ok'}")
+        self._say(f"NotifyRegistrationStatus(registered) -> {reply if failed else 'ok'}")
         require(not failed, "NotifyRegistrationStatus failed", expected="an empty reply", got=str(reply))

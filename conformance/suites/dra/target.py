@@ -1,19 +1,29 @@
 """The [dra] table of the target file."""
 
+import re
 from typing import Annotated, Self
 
-from pydantic import Field, JsonValue, StrictBool, model_validator
+from pydantic import AfterValidator, Field, JsonValue, StrictBool, model_validator
 
 from conformance.suites.dra.versions import Wire
 from conformance.world.tables import Command, Duration, SuiteTable, Text, Texts
 from conformance.world.target import Target
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-SUBDOMAIN = rf"^{_LABEL}(\.{_LABEL})*$"
+SUBDOMAIN = rf"{_LABEL}(\.{_LABEL})*"
 
-_FOR_A_COMMAND = ("setup", "env", "manifests", "cdi_survives_reboot")
-_FOR_HANDLES = ("handles", "bad_handle", "named_resources")
+_FOR_A_COMMAND = ("setup", "allocate", "env", "manifests", "cdi_survives_reboot")
+_FOR_HANDLES = ("handles", "allocate", "bad_handle", "named_resources")
 _FOR_SLICES = ("devices", "config", "bad_config")
+
+
+def _dns_name(name: str) -> str:
+    if not re.fullmatch(SUBDOMAIN, name) or len(name) > 63:
+        raise ValueError('should be a lower-case DNS name of at most 63 characters, such as "name-1"')
+    return name
+
+
+DnsName = Annotated[str, AfterValidator(_dns_name)]
 
 
 class DraTable(SuiteTable):
@@ -25,14 +35,15 @@ class DraTable(SuiteTable):
     manifests: Texts = Field([])
     api: Wire | None = None
     name: str = ""
-    node: Annotated[str, Field(pattern=SUBDOMAIN, max_length=253)] | None = None
+    node: DnsName | None = None
     devices: Texts = Field([])
     devices_per_claim: Annotated[int, Field(ge=1, le=32, strict=True)] = 3
     config: dict[str, JsonValue] | None = None
     bad_config: dict[str, JsonValue] | None = None
     handles: list[str] = Field([])
+    allocate: Command | None = None
     bad_handle: str | None = None
-    named_resources: list[Annotated[str, Field(pattern=rf"^{_LABEL}$", max_length=63)]] = Field([])
+    named_resources: list[DnsName] = Field([])
     cdi_dirs: Texts = Field([])
     cdi_survives_reboot: StrictBool = False
     republish: Duration = 120.0

@@ -1,7 +1,5 @@
 """A cluster with one node, the driver on that node, and its registration with our kubelet."""
 
-import os
-import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +7,7 @@ from conformance.core.errors import SetupError
 from conformance.core.findings import Blocked, Crash, Needs, NotApplicable, given
 from conformance.core.release import Release
 from conformance.core.rule import Case
-from conformance.suites.dra import cluster, versions
+from conformance.suites.dra import cluster, hooks, versions
 from conformance.suites.dra.cluster import DEFAULT_NODE, Cluster
 from conformance.suites.dra.deadlines import KubeletDeadlines
 from conformance.suites.dra.driver import Driver, LaunchedDriver, RunningDriver
@@ -20,14 +18,12 @@ from conformance.suites.dra.registration import DUTIES, SOCKET, VERSIONS, Handsh
 from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.target import DraTable, table_of
 from conformance.suites.dra.versions import CLUSTERS, KUBERNETES, Wire
-from conformance.world.build import require_program
 from conformance.world.placeholders import Placeholders
 from conformance.world.program import clean_environment
 from conformance.world.secrets import secrets_in
 from conformance.world.site import SitePlan
 from conformance.world.target import Target
 from conformance.world.world import World
-from fakecloud.process import Process
 
 
 @dataclass
@@ -75,7 +71,7 @@ class DraWorld(World):
         self.cdi_folders = [*map(self._placeholders(node.layout).path, table.cdi_dirs)]
         self.cdi_folders = [*dict.fromkeys([*self.cdi_folders, node.layout.cdi])]
         invocation = self._invocation(table.command or [], launcher.layout, log)
-        driver = LaunchedDriver(node, launcher, invocation, lambda: self._provision(node, folder / "setup.log"))
+        driver = LaunchedDriver(node, launcher, invocation, self._provision)
         self._stack.callback(driver.stop)
         return driver
 
@@ -102,7 +98,9 @@ class DraWorld(World):
         if self.table.already_running and not self.table.kubeconfig and not self.plugin.chosen.has_handles:
             raise Needs("dra.kubeconfig")
         if self._inventory is None:
-            self._inventory = Inventory(self.cluster, self.implementation, self.plugin, self.deadlines.converge)
+            self._inventory = Inventory(
+                self.cluster, self.implementation, self.plugin, self.deadlines.converge, self.register
+            )
         return self._inventory
 
     def register(self) -> Handshake:
@@ -111,8 +109,9 @@ class DraWorld(World):
         return Handshake(driver, self.cluster.release, self.deadlines, self.limits, name)
 
     def tell(self, handshake: Handshake) -> None:
-        for line in handshake.story:
-            self.trace.add("kubelet", line)
+        """The first one is over before any check begins, so its lines all come at the start."""
+        for at, line in handshake.story:
+            self.trace.add("kubelet", line, at=max(at, self.trace.began))
 
     def adopt(self, handshake: Handshake) -> None:
         """Take this as the registration of the process that runs now."""
@@ -124,6 +123,14 @@ class DraWorld(World):
         self._register_once()
         with given("a registered driver", rule=self.handshake.duty):
             self.handshake.require(self.handshake.duty)
+
+    def run_hook(self, key: str, command: list[str] | None, **env: str) -> None:
+        """One of the table's commands, if it is given. It runs on this machine, with the driver's variables."""
+        if command:
+            node = self.implementation.ours().node
+            invocation = self._invocation(command, node.layout, self.scratch / "driver" / f"{key}.log")
+            env = {**clean_environment(invocation.command[0], node.root), **invocation.env, **env}
+            hooks.run(f"dra.{key}", replace(invocation, env=env), self.deadlines.ready)
 
     def taint(self) -> None:
         """A driver that was asked nothing is left alone: starting it again would only repeat the same wait."""
@@ -193,23 +200,6 @@ class DraWorld(World):
         }
         return Invocation(placeholders.command(command) if command else [], env, self.target.folder, log)
 
-    def _provision(self, node: Node, log: Path) -> None:
+    def _provision(self) -> None:
         self.cluster.wipe_slices()
-        if not self.table.setup:
-            return
-        setup = self._invocation(self.table.setup, node.layout, log)
-        env = {**clean_environment(setup.command[0], node.root), **setup.env}
-        require_program(setup.command[0], env.get("PATH", os.defpath), "dra.setup")
-        process = Process("dra.setup", setup.command, env=env, cwd=setup.cwd, log=log)
-        try:
-            code = process.wait(self.deadlines.ready.seconds)
-            if code != 0:
-                raise SetupError(
-                    f"dra.setup did not end within {self.deadlines.ready}"
-                    if code is None
-                    else f"dra.setup {process.ending()}",
-                    detail=f"$ {shlex.join(setup.command)}\n{process.tail()}",
-                    hint="It runs in the driver's environment whenever the node is emptied, and must exit with 0.",
-                )
-        finally:
-            process.stop()
+        self.run_hook("setup", self.table.setup)
