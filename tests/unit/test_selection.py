@@ -26,6 +26,8 @@ EVERY = ["k.get.found", "k.get.found-again", "k.getter.gone/stopped", "k.getter.
         (["k.get."], EVERY[:2]),
         (["*.gone"], EVERY[2:]),
         (["*/term*"], EVERY[3:4]),
+        (["!d"], EVERY[:4]),
+        (["!*/term*", "k.getter"], EVERY[2:3]),
     ],
     ids=str,
 )

@@ -28,6 +28,7 @@ class DraStack(Stack):
         if self._world:
             table, waits, limits = self._usual
             seconds = BRIEF | (seconds or {})
+            self._bench._broken.clear()  # A driver that did not start must not fail the tests of the next.
             self.world.trials.clear()
             self.world.table = table.model_copy(update=keys)
             self.world.deadlines, self.world.limits = (

@@ -1,0 +1,165 @@
+"""Which specs a runtime loads, and which IDs it resolves."""
+
+import json
+import os
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from conformance.suites.dra.cdi_spec import is_qualified, parse
+from conformance.suites.dra.runtime import Specs
+
+ID = "example.com/gpu=one"
+
+
+def spec(edits=None, version="1.1.0", name="one", **top):
+    device = {"name": name, "containerEdits": {"env": ["A=1"]} if edits is None else edits}
+    return json.dumps({"cdiVersion": version, "kind": "example.com/gpu", "devices": [device]} | top).encode()
+
+
+MOUNT = {"hostPath": "/a", "containerPath": "/b"}
+NIC = {"hostInterfaceName": "eth1", "name": "net1"}
+VALID = {
+    "plain": spec(version="0.3.0"),
+    "v-prefix": spec(version="v0.5.0"),
+    "yaml": b"---\ncdiVersion: 0.5.0\nkind: example.com/gpu\ndevices:\n- name: 0\n  containerEdits:\n    env: [A=1]\n",
+    "tabs-in-json": json.dumps(json.loads(spec()), indent="\t").encode(),
+    "any-case": spec({"ENV": ["A=1"]}),
+    "nulls": spec({"env": ["A="], "mounts": None}, containerEdits=None),
+    "empty-common-edits": spec(containerEdits={}),
+    "everything": spec(
+        {
+            "deviceNodes": [{"path": "/dev/a", "hostPath": "/dev/b", "type": "c", "major": 1, "permissions": "rw"}],
+            "hooks": [{"hookName": "createContainer", "path": "/bin/x", "args": ["x"], "timeout": 1}],
+            "mounts": [MOUNT | {"type": "bind", "options": ["ro"]}],
+            "intelRdt": {"closID": "a", "l3CacheSchema": "b", "memBwSchema": "c"},
+            "additionalGids": [5],
+            "netDevices": [NIC],
+        },
+        annotations={"example.com/a": "b"},
+    ),
+}
+INVALID = {
+    "empty-file": (b"", "should be a mapping"),
+    "binary": (b"\x00\xff\xfe", "cannot be parsed"),
+    "no-devices": (spec(devices=[]), "devices: "),
+    "no-edits": (spec({}), "one has empty containerEdits"),
+    "unknown-key": (spec({"env": ["A=1"], "envs": []}), "devices[0].containerEdits.envs: no such key"),
+    "repeated-key": (spec()[:-1] + b', "kind": "a/b"}', "kind is in one mapping twice"),
+    "repeated-device": (spec(devices=json.loads(spec())["devices"] * 2), "one is in devices twice"),
+    "kind": (spec(kind="gpu"), "'gpu' is not vendor/class"),
+    "name": (spec(name="one-"), "is not a device name"),
+    "version": (spec(version="0.9.0"), "not a released CDI version"),
+    "variable": (spec({"env": ["=1"]}), "is not NAME=value"),
+    "node-type": (spec({"deviceNodes": [{"path": "/dev/a", "type": "x"}]}), "deviceNodes[0].type"),
+    "node-major": (spec({"deviceNodes": [{"path": "/dev/a", "major": "1"}]}), "deviceNodes[0].major"),
+    "permissions": (spec({"deviceNodes": [{"path": "/dev/a", "permissions": "rx"}]}), "made of r, w and m"),
+    "hook": (spec({"hooks": [{"hookName": "start", "path": "/x"}]}), "hookName"),
+    "mount": (spec({"mounts": [{"hostPath": "/a"}]}), "containerPath: missing"),
+    "nics": (spec({"netDevices": [NIC, NIC | {"name": "net2"}]}), "eth1 is in netDevices twice"),
+    "annotation": (spec(annotations={"a b": "c"}), "an annotation's key"),
+    "too-old": (spec(version="0.2.0"), "needs 0.3.0"),
+    "mount-type": (spec({"mounts": [MOUNT | {"type": "bind"}]}, "0.3.0"), "needs 0.4.0"),
+    "digit-first": (spec(name="0", version="0.4.0"), "needs 0.5.0"),
+    "host-path": (spec({"deviceNodes": [{"path": "/a", "hostPath": "/b"}]}, "0.4.0"), "needs 0.5.0"),
+    "dot-in-class": (spec(kind="a.com/b.c", version="0.5.0"), "needs 0.6.0"),
+    "gids": (spec({"additionalGids": [1]}, "0.6.0"), "needs 0.7.0"),
+    "net-devices": (spec({"netDevices": [NIC]}, "1.0.0"), "needs 1.1.0"),
+}
+
+
+@pytest.mark.parametrize("name", VALID)
+def test_a_valid_spec_loads(name):
+    parsed = parse(VALID[name])
+
+    assert parsed.flaw == ""
+    assert len(parsed.edits) == 1
+
+
+@pytest.mark.parametrize("name", INVALID)
+def test_an_invalid_spec_says_where(name):
+    data, flaw = INVALID[name]
+
+    assert flaw in parse(data).flaw
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"- " * 500_000,
+        b"a0: &a0 [x]\n" + b"".join(b"a%d: &a%d [*a%d, *a%d]\n" % (n + 1, n + 1, n, n) for n in range(60)),
+    ],
+    ids=["deep", "aliases"],
+)
+def test_a_small_file_that_stands_for_a_huge_one_is_refused_at_once(data):
+    began = time.process_time()
+
+    assert "nests over" in parse(data).flaw
+    assert time.process_time() - began < 2
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["name", "env", "path"]), inner),
+)
+
+
+@given(st.binary() | JSON.map(lambda value: spec(devices=value)) | JSON.map(lambda value: spec({"mounts": value})))
+def test_no_file_raises(data):
+    parsed = parse(data)
+
+    assert parsed.flaw or parsed.edits
+
+
+def test_edits_include_those_of_the_spec_and_ignore_order():
+    one, other = (spec({"env": env}, containerEdits={"env": ["C=3"]}) for env in (["A=1", "B=2"], ["B=2", "A=1"]))
+
+    assert parse(one).edits == parse(other).edits == {ID: "env A=1\nenv B=2\nenv C=3"}
+
+
+@pytest.mark.parametrize(
+    ("cdi_id", "qualified"),
+    [
+        ("a.com/b_c=0:1.x", True),
+        ("gpu0", False),
+        ("a/b=", False),
+        ("1a/b=c", False),
+        ("a/b=c/d", False),
+        ("a/b=c\n", False),
+    ],
+)
+def test_qualified_names(cdi_id, qualified):
+    assert is_qualified(cdi_id) is qualified
+
+
+def folders(tmp_path, *contents):
+    for number, files in enumerate(contents):
+        (tmp_path / str(number)).mkdir()
+        for name, data in files.items():
+            (tmp_path / str(number) / name).write_bytes(data)
+    return Specs([tmp_path / str(number) for number in range(len(contents))] + [tmp_path / "absent"])
+
+
+def test_the_later_folder_wins(tmp_path):
+    specs = folders(tmp_path, {"a.json": spec()}, {"a.yaml": spec({"env": ["A=2"]})})
+
+    assert specs.edits([ID]) == {ID: "env A=2"}
+
+
+def test_two_files_in_one_folder_conflict(tmp_path):
+    assert folders(tmp_path, {"a.json": spec(), "b.json": spec()}).why_not(ID) == "defined by both a.json and b.json"
+
+
+def test_a_file_that_does_not_load_hides_nothing(tmp_path):
+    assert folders(tmp_path, {"a.json": spec()}, {"a.json": spec({})}).edits([ID]) == {ID: "env A=1"}
+
+
+def test_only_regular_json_and_yaml_files_in_the_folder_itself_count(tmp_path):
+    (tmp_path / "sub.json").mkdir()
+    (tmp_path / "sub.json" / "a.json").write_bytes(spec())
+    (tmp_path / "a.yml").write_bytes(spec())
+    os.mkfifo(tmp_path / "pipe.json")
+
+    assert Specs([tmp_path]).why_not(ID).endswith("pipe.json: it is not a regular file")
