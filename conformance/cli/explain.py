@@ -31,6 +31,7 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
         *field("releases", rule.scope),
         *field("cases", ", ".join(case.name for case in rule.cases)),
         *field("needs", ", ".join(rule.needs)),
+        *field("slow", "it runs last, and --skip slow leaves it out" * rule.slow),
         *field("faults", ", ".join(rule.faults)),
         *field("see it", f"provider-conformance demo {rule.id} --fault {rule.faults[0]}", wrap=False),
     ]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -16,7 +17,7 @@ from conformance.suites.dra.node import Node
 from fakecloud.cluster.api import reference
 from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.process import Process, python_environment
-from tests.support import ROOT, driver_variant, run, wait_for
+from tests.support import ROOT, all_gone, descendants, driver_variant, finish, run, start, wait_for
 
 REFERENCE = ["{python}", "-m", "conformance.suites.dra.reference"]
 SIMPLEST = "dra.prepare.succeeds"
@@ -175,6 +176,20 @@ def test_a_run_without_an_answer_says_why_once(tmp_path, keys, said):
     assert len(re.findall(said, done.words)) == done.words.count("next step") == 1, done.output
     assert done.outcome(SIMPLEST) == "error"
     assert "Traceback" not in done.output
+
+
+def test_ctrl_c_does_not_wait_for_a_hung_call(tmp_path, marks):
+    target(tmp_path, command=driver_variant("HangsInUnprepare"), env={"MARKS": str(marks)})
+    process = start(tmp_path, "run", SIMPLEST)
+    wait_for((marks / "hanging").exists)
+    started = descendants(process.pid)
+
+    os.killpg(process.pid, signal.SIGINT)
+    done = finish(process, tmp_path, timeout=20)
+
+    assert (done.code, done.results[SIMPLEST]["reason"]) == (2, "interrupted")
+    assert "Traceback" not in done.output
+    assert all_gone(started)
 
 
 def test_a_running_driver_refuses_workers(tmp_path):

@@ -20,10 +20,11 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path):
     # This lends our dependencies, and not the .pth file among them that points at the checkout.
     (site / "dependencies.pth").write_text(os.linesep.join(map(sysconfig.get_path, ("purelib", "platlib"))))
     python = str(tmp_path / "venv" / "bin" / "python")
+    rules = ["karpenter.create.nodeclass-not-ready", "dra.prepare.succeeds"]
 
-    done = run(tmp_path, "demo", "karpenter.create.nodeclass-not-ready", command=[python, "-m", "conformance"])
+    done = run(tmp_path, "demo", *rules, command=[python, "-m", "conformance"])
 
-    assert (done.code, done.outcome("karpenter.create.nodeclass-not-ready")) == (0, "passed"), done.output
+    assert (done.code, *map(done.outcome, rules)) == (0, "passed", "passed"), done.output
     assert str(site) in run(tmp_path, "-c", "import fakecloud; print(fakecloud.__file__)", command=[python]).stdout
     assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"conformance", "fakecloud"}
     assert {"conformance/bridge/go/bridge.go", "conformance/suites/karpenter/glue/glue.go"} <= set(names)

@@ -345,6 +345,19 @@ class CrashesInPrepare(Plugin):
         os._exit(2)
 
 
+class CrashesOnAnUnknownDevice(Plugin):
+    def require_usable(self, claim, devices):
+        if any(each["device"] not in WIDGETS for each in devices):
+            os._exit(2)
+
+
+class HangsInUnprepare(Plugin):
+    def unprepare(self, claim):
+        if marks := os.environ.get("MARKS"):
+            Path(marks, "hanging").touch()
+        threading.Event().wait()
+
+
 class RegistersTwoDrivers(Plugin):
     def start(self):
         other = self.registration()

@@ -36,6 +36,9 @@ class Kubelet:
         return answer
 
     def unprepare(self, *claims: Claim) -> Answer:
+        trial = self._trial
+        if trial.unprepare and trial.unprepare_hangs and trial.unprepare.by != self._world.rule:
+            raise trial.unprepare  # One rule waits for that, and not each.
         answer = self._call(UNPREPARE, claims)
         for claim in _accepted(answer):
             self.outstanding.pop(claim, None)
@@ -66,9 +69,14 @@ class Kubelet:
             gate.wait()
             return step(claim)
 
-        with ThreadPoolExecutor(len(claims)) as pool:
-            futures = [pool.submit(run, claim) for claim in claims]
-        errors = [error for future in futures if (error := future.exception())]
+        pool = ThreadPoolExecutor(len(claims))
+        futures = [pool.submit(run, claim) for claim in claims]
+        pool.shutdown(wait=False)
+        try:
+            errors = [error for future in futures if (error := future.exception())]
+        except KeyboardInterrupt:
+            self.hung = True
+            raise
         if errors:
             raise max(errors, key=lambda error: bool(getattr(error, "detail", "")))  # A Go panic says the most.
         return [future.result() for future in futures]
@@ -125,7 +133,11 @@ class Kubelet:
         if not world.implementation.started:  # A call beside this one has met its death.
             raise Crash("the driver is not running")
         world.touched = True
-        answer = self._client.call(verb, claims)
+        try:
+            answer = self._client.call(verb, claims)
+        except KeyboardInterrupt:
+            self.hung = True  # That may be why the user gave up, and the clean-up must not wait for it again.
+            raise
         self.last, self.last_seconds = answer, time.monotonic() - began
         world.trace.add("driver", f"{answer.method}({some(map(str, claims), 4)}) -> {answer}", at=began)
         self.hung = self.hung or answer.failed_as(Kind.HUNG)

@@ -34,11 +34,11 @@ class Machine:
         """The kubelet's folder is on disk and survives. /var/run/cdi is in memory and does not."""
         world = self._world
         self._kill()
-        if not world.table.cdi_survives_reboot:
-            self._driver.node.lose_cdi()
+        if not (lost := not world.table.cdi_survives_reboot and self._driver.node.lose_cdi()):
+            world.trace.note("the specs are in a folder that survives a reboot, so none was lost")
         self._same_boot = not self._driver.launcher.change_boot_id() and self._driver.node.remembers_boot()
         world.cluster.boot()
-        world.trace.add("node", "reboots" + ", and loses its CDI folder" * (not world.table.cdi_survives_reboot))
+        world.trace.add("node", "reboots" + ", and loses its CDI folder" * lost)
         with given("a driver that starts again after SIGKILL", rule="dra.restart.stale-socket"):
             self._resume("after a reboot")
 

@@ -48,8 +48,11 @@ class Node:
         for folder in (self.layout.registry, self.layout.plugins, self.layout.cdi, self.layout.scratch):
             folder.mkdir(exist_ok=True)
 
-    def lose_cdi(self) -> None:
+    def lose_cdi(self) -> bool:
+        """False if there was nothing to lose."""
+        had_files = any(self.layout.cdi.glob("*"))
         _empty(self.layout.cdi)
+        return had_files
 
     def locate(self, endpoint: Path) -> Path:
         """We are the kubelet, so its folder is ours: the machine's own, with its real drivers, is never dialled."""

@@ -47,9 +47,9 @@ def _trial(world: DraWorld, wire: Wire) -> Trial:
             try:
                 trial = world.trials[wire] = _try(claims, kubelet)
             finally:
+                _release(world, kubelet)
                 claims.delete_all()
             if not world.implementation.started or (trial.served and trial != Trial()):
-                _release(world, kubelet)
                 world.renew()
             world.touched = False
     return world.trials[wire]
@@ -65,7 +65,8 @@ def _try(claims: Allocator, kubelet: Kubelet) -> Trial:
     try:
         kubelet.until_unprepared(claim, when="for a prepared claim")
     except (Breach, Crash) as error:
-        return Trial(unprepare=_blocked("unprepare", error, _culprit(kubelet.last, error, "unprepare", "releases")))
+        blocked = _blocked("unprepare", error, _culprit(kubelet.last, error, "unprepare", "releases"))
+        return Trial(unprepare=blocked, unprepare_hangs=kubelet.hung)
     claim = claims.successor(claim)
     try:
         kubelet.until_prepared(claim, when="for devices that were just unprepared")
@@ -102,8 +103,11 @@ def _release(world: DraWorld, kubelet: Kubelet) -> None:
     trial = world.trials.get(kubelet.wire, Trial())
     for claim, accepted in list(kubelet.outstanding.items()):
         if world.implementation.started and (theirs or not (kubelet.hung or trial.unprepare)):
-            with suppress(Breach, Crash):
-                kubelet.until_unprepared(claim, when="") if theirs and accepted else kubelet.unprepare(claim)
+            with suppress(Breach, Blocked, Crash):
+                if theirs and accepted:
+                    kubelet.until_unprepared(claim, when="")
+                else:
+                    kubelet.unprepare(claim)
     if theirs and (
         left := [f"{claim} (UID {claim.uid})" for claim, accepted in kubelet.outstanding.items() if accepted]
     ):

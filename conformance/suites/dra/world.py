@@ -34,6 +34,7 @@ class Trial:
     prepare: Blocked | None = None
     unprepare: Blocked | None = None
     release: Blocked | None = None
+    unprepare_hangs: bool = False
 
 
 class DraWorld(World):

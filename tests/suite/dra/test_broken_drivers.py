@@ -76,6 +76,26 @@ def test_a_panic_is_shown_and_the_driver_is_started_again(new):
     assert cases[-1].outcome is Outcome.PASSED
 
 
+def test_a_crash_on_an_unknown_device_fails_no_must(new):
+    new.use(driver_variant("CrashesOnAnUnknownDevice"))
+
+    cases, failed, _ = by_outcome(new, "*.prepare.every-claim/v1", "*.unusable-claim/v1")
+
+    assert failed == {"dra.prepare.unusable-claim"}
+    assert "crashed on an unknown device" in cases[0].notes[0]
+
+
+def test_only_one_rule_waits_for_an_unprepare_that_hangs(new):
+    new.use(driver_variant("HangsInUnprepare"), seconds={"call": 1})
+
+    cases, failed, blockers = by_outcome(new, "*.implemented/v1", "*.required-fields/v1", "*.unprepare.[re]*/v1")
+
+    assert failed == blockers == {"dra.unprepare.releases"}
+    assert [case.id for case in cases if any("no reply within" in each.text for each in case.trace)] == [
+        "dra.unprepare.releases/v1"
+    ]
+
+
 def test_v1alpha3_in_place_of_v1alpha4_points_at_the_target_file(new):
     new.use(driver_variant("SpeaksV1alpha3"))
 

@@ -129,7 +129,10 @@ def test_a_reboot_that_the_driver_cannot_see_is_inconclusive(new):
 def test_specs_in_etc_cdi_survive_a_reboot(new):
     new.use_fault("trusts-its-checkpoint", keys={"cdi_survives_reboot": True})
 
-    assert new.one("dra.restart.reboot/v1").outcome is Outcome.PASSED
+    result = new.one("dra.restart.reboot/v1")
+
+    assert result.outcome is Outcome.PASSED
+    assert "none was lost" in result.notes[0]
 
 
 def test_slices_that_skip_node_operations_need_no_plugin(new, monkeypatch):

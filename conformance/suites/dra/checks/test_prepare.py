@@ -1,10 +1,10 @@
 """Preparing good claims: once, again, in batches, in parallel, and after a call was cut short."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
-from conformance.core.findings import Blocked, given, require
+from conformance.core.findings import Blocked, Crash, given, require
 from conformance.core.rule import MUST, rule
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadlines, eventually
@@ -44,7 +44,9 @@ def test_an_allocated_claim_is_prepared(kubelet: Kubelet, claims: Allocator) -> 
     cases=BATCHED,
     faults=["omits-prepared-claims", "keyed-by-name", "omits-failed-claims", "answers-for-every-prepared-claim"],
 )
-def test_the_reply_has_every_claim(kubelet: Kubelet, claims: Allocator, deadlines: Deadlines) -> None:
+def test_the_reply_has_every_claim(
+    kubelet: Kubelet, claims: Allocator, deadlines: Deadlines, note: Callable[[str], None]
+) -> None:
     """If the call succeeds, the reply's keys are exactly the UIDs that were asked for.
 
     The batches are of new claims, of prepared ones, of both, and of a good claim with a bad one.
@@ -60,7 +62,10 @@ def test_the_reply_has_every_claim(kubelet: Kubelet, claims: Allocator, deadline
         with given("a call that succeeds", rule="dra.prepare.idempotent"):
             answer = eventually(deadlines.converge, partial(answered, *batch))
         require_every_claim(answer)
-    require_every_claim(kubelet.prepare(claims.broken(), first))
+    try:
+        require_every_claim(kubelet.prepare(claims.broken(), first))
+    except Crash:  # No scheduler allocates such a device, so this is for the SHOULD rules that are about it.
+        note("the driver crashed on an unknown device, so a batch with a bad claim was not checked")
 
 
 @rule(
@@ -99,12 +104,13 @@ def test_a_repeat_gives_the_same(kubelet: Kubelet, claims: Allocator, runtime: R
     matters="The kubelet starts pods in parallel, so a container would get another pod's devices, or none.",
     fix="Leave kubeletplugin.Serialize on, or hold a lock from reading the checkpoint until the reply is built.",
     cases=EVERY_WIRE,
-    faults=["shared-scratch-state", "parallel-specs-collide"],
+    faults=["shared-scratch-state", "parallel-specs-collide", "parallel-unprepares-lose-updates"],
 )
 def test_parallel_claims_get_their_own(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
     """Claims that are prepared in parallel each get their own devices.
 
-    They are compared with the same claims prepared one by one. Errors are retried, as a kubelet retries them.
+    They are compared with the same claims prepared one by one. Errors are retried, as a kubelet retries them. They
+    are unprepared in parallel too, and their devices must then be free.
     """
     kubelet.given_devices_are_released()
     batch = claims.several(4)
@@ -122,6 +128,7 @@ def test_parallel_claims_get_their_own(kubelet: Kubelet, claims: Allocator, runt
         if resolved:
             runtime.require_resolved({each for e in together.values() for each in e.cdi_ids}, "after parallel calls")
         kubelet.at_once(batch, lambda claim: kubelet.until_unprepared(claim, when="beside other calls"))
+    kubelet.until_prepared(*map(claims.successor, batch), when="for devices that were unprepared in parallel")
 
 
 def _holdings(claim: Claim, entries: Mapping[Claim, Entry]) -> str:

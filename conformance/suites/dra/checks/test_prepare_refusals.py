@@ -31,13 +31,19 @@ def _have_failed(kubelet: Kubelet, claim: Claim) -> None:
     faults=["accepts-an-empty-uid", "panics-on-an-empty-name"],
 )
 def test_an_incomplete_claim_is_refused(kubelet: Kubelet, claims: Allocator) -> None:
-    """A claim with an empty namespace, UID or name causes no crash, and is not prepared."""
+    """A claim with an empty namespace, UID or name causes no crash, and is not prepared.
+
+    Up to v1alpha3 the call carries the allocation, so a driver that has no use for namespace and name may ignore them.
+    """
     claim = claims.new(1)
     blanks = {"namespace": replace(claim, namespace=""), "UID": replace(claim, uid=""), "name": replace(claim, name="")}
 
     for field, blank in blanks.items():
         incomplete = replace(blank, label=f"{claim} without its {field}")
-        kubelet.require_refused(incomplete, f"a claim with an empty {field}")
+        if field == "UID" or not kubelet.wire.has_handles:
+            kubelet.require_refused(incomplete, f"a claim with an empty {field}")
+        elif (answer := kubelet.prepare(incomplete)).hopeless:
+            raise answer.breach(f"for a claim with an empty {field}")
         if (answer := kubelet.unprepare(incomplete)).hopeless:
             raise answer.breach(f"for a claim with an empty {field}")
 

@@ -116,6 +116,20 @@ class ParallelSpecsCollide(Fault):
         return entries
 
 
+class ParallelUnpreparesLoseUpdates(Fault):
+    """Each reads the checkpoint, and writes it back later."""
+
+    def unprepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
+        uids = {claim.uid for claim in claims}
+        remaining = {uid: devices for uid, devices in self.load().items() if uid not in uids}
+        time.sleep(0.05)
+        entries = super().unprepare_all(wire, claims, context)
+        with self.lock:
+            self.prepared = remaining
+            self.save()
+        return entries
+
+
 class StuckInProgress(Fault):
     stuck: frozenset[str] = frozenset()
 
