@@ -61,19 +61,25 @@ def test_an_old_version_gets_its_own_kubernetes(tmp_path, api, kubernetes, featu
     assert done.report["suites"]["dra"]["features"] == features
 
 
-def test_a_command_can_stand_in_for_an_old_drivers_controller(tmp_path):
+def test_an_old_driver_with_a_controller_and_a_crd(tmp_path):
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {"group": "example.com", "scope": "Namespaced", "names": {"kind": "State", "plural": "states"}}
+    crd = reference("apiextensions.k8s.io/v1", "CustomResourceDefinition", "states.example.com")
+    (tmp_path / "crd.json").write_text(json.dumps(crd | {"spec": spec | {"versions": [version]}}))
     target(
         tmp_path,
         api="v1alpha2",
+        manifests="crd.json",
         command=driver_variant("KeepsAllocationsByUid", "v1alpha2"),
         env={"RECORDS": "{scratch}"},
         allocate=["sh", "-c", 'printf %s "$RESOURCE_HANDLE" > "$RECORDS/$CLAIM_UID"'],
         handles=["widget-0,widget-1", "widget-2"],
     )
 
-    done = run(tmp_path, "run", SIMPLEST, "dra.restart.prepare")
+    done = run(tmp_path, "run", SIMPLEST, "dra.restart.prepare", "dra.shutdown", "dra.slice.stream")
 
     assert (done.code, done.outcome(SIMPLEST), done.outcome("dra.restart.prepare")) == (0, "passed", "passed")
+    assert done.outcome("dra.slice.stream") == "not-applicable", "it starts afresh after SIGTERM"
     assert done.report["suites"]["dra"]["features"] == ["v1alpha2"]
 
 

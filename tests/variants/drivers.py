@@ -285,6 +285,17 @@ class OnlyStructured(Plugin):
 class KeepsAllocationsByUid(Plugin):
     """As the drivers of 1.27 did in a CRD, which their controller wrote to."""
 
+    def start(self):
+        """This fails if the object of an earlier process is still there."""
+        state = {
+            "apiVersion": "example.com/v1",
+            "kind": "State",
+            "metadata": {"name": self.node, "finalizers": ["a/b"]},
+        }
+        if not self.checkpoint.exists():
+            assert self.api.request("POST", "/apis/example.com/v1/namespaces/default/states", state)
+        super().start()
+
     def allocated(self, claim):
         record = Path(os.environ["RECORDS"], claim.uid)
         if not record.is_file():

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 _VENDOR = r"[A-Za-z]([A-Za-z0-9_.-]*[A-Za-z0-9])?"
@@ -31,15 +31,25 @@ def _like(pattern: str, what: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Filled = Annotated[str, Field(min_length=1)]
-Variable = Annotated[str, _like("[^=]+=.*", "NAME=value")]
-Unsigned = Annotated[int, Field(strict=True, ge=0, lt=1 << 32)]
-Signed = Annotated[int, Field(strict=True)]
-Annotations = dict[Annotated[str, _like(r"(?a)([\w.-]+/)?[^\W_]([\w.-]{0,61}[^\W_])?", "an annotation's key")], str]
+def _as_text(value: Any) -> Any:
+    """Go takes any YAML scalar where it wants a string."""
+    return "" if value is None else str(value).lower() if isinstance(value, int | float) else value
+
+
+def _as_number(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Filled = Annotated[Text, Field(min_length=1)]
+Variable = Annotated[Text, _like("[^=]+=.*", "NAME=value")]
+Signed = Annotated[int, Field(strict=True), BeforeValidator(_as_number)]
+Unsigned = Annotated[Signed, Field(ge=0, lt=1 << 32)]
+Annotations = dict[Text, Text]
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", alias_generator=to_camel, coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", alias_generator=to_camel, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -53,12 +63,12 @@ class _Part(BaseModel):
 
 class _DeviceNode(_Part):
     path: Filled
-    host_path: str = ""
+    host_path: Text = ""
     type: Literal["", "b", "c", "u", "p"] = ""
     major: Signed = 0
     minor: Signed = 0
     file_mode: Unsigned = 0
-    permissions: Annotated[str, _like("[rwm]*", "made of r, w and m")] = ""
+    permissions: Annotated[Text, _like("[rwm]*", "made of r, w and m")] = ""
     uid: Unsigned = 0
     gid: Unsigned = 0
 
@@ -66,23 +76,23 @@ class _DeviceNode(_Part):
 class _Mount(_Part):
     host_path: Filled
     container_path: Filled
-    options: list[str] = []
-    type: str = ""
+    options: list[Text] = []
+    type: Text = ""
 
 
 class _Hook(_Part):
     hook_name: Literal["prestart", "createRuntime", "createContainer", "startContainer", "poststart", "poststop"]
     path: Filled
-    args: list[str] = []
+    args: list[Text] = []
     env: list[Variable] = []
     timeout: Signed = 0
 
 
 class _IntelRdt(_Part):
-    clos_id: Annotated[str, _like(r"/|(?!\.\.?$)[^/\n]{0,4095}", "a file name")] = ""
-    l3_cache_schema: str = ""
-    mem_bw_schema: str = ""
-    schemata: list[str] | None = None
+    clos_id: Annotated[Text, _like(r"/|(?!\.\.?$)[^/\n]{0,4095}", "a file name")] = ""
+    l3_cache_schema: Text = ""
+    mem_bw_schema: Text = ""
+    schemata: list[Text] | None = None
     enable_monitoring: bool = False
     enable_cmt: bool = False  # These two went in 1.1.0, and older runtimes still take them.
     enable_mbm: bool = False
@@ -110,7 +120,7 @@ class _Edits(_Part):
 
 
 class _Device(_Part):
-    name: Annotated[str, _like(_NAME, "a device name")]
+    name: Annotated[Text, _like(_NAME, "a device name")]
     annotations: Annotations = {}
     container_edits: _Edits = Field(default_factory=_Edits)
 
@@ -122,8 +132,8 @@ class _Device(_Part):
 
 
 class _Spec(_Part):
-    cdi_version: Annotated[str, _like(f"v?({'|'.join(map(re.escape, _VERSIONS))})", "a released CDI version")]
-    kind: Annotated[str, _like(_KIND, "vendor/class")]
+    cdi_version: Annotated[Text, _like(f"v?({'|'.join(map(re.escape, _VERSIONS))})", "a released CDI version")]
+    kind: Annotated[Text, _like(_KIND, "vendor/class")]
     annotations: Annotations = {}
     devices: Annotated[list[_Device], Field(min_length=1)]
     container_edits: _Edits = Field(default_factory=_Edits)

@@ -53,8 +53,9 @@ class Cluster:
         self.version = served[0]
         self.namespace = ""
         self.node: Object = {}
-        self.given_slices: set[str] = set()
-        """Those from the target's manifests, which stand in for a controller."""
+        self.given: set[str] = set()
+        """The UIDs of the objects from the target's manifests."""
+        self._crds: list[Object] = []
 
     def kind(self, kind: str, name: str = "") -> Object:
         return reference(f"{GROUP}/{self.version}", kind, name)
@@ -97,15 +98,21 @@ class Cluster:
 
     def apply(self, objects: Sequence[Object]) -> None:
         crds = [each for each in objects if each["kind"] == "CustomResourceDefinition"]
-        self.api.await_served([self._create(each) for each in crds])
+        self._crds = [self._create(each) for each in crds]
+        self.api.await_served(self._crds)
         for each in sorted((each for each in objects if each not in crds), key=lambda o: o["kind"] != "Namespace"):
-            self._create(each)
-        self.given_slices = {each["metadata"]["name"] for each in objects if each["kind"] == "ResourceSlice"}
+            self.given.add(self._create(each)["metadata"]["uid"])
 
-    def wipe_slices(self) -> None:
-        """Only for a cluster of our own."""
-        for each in self.slices():
-            if each["metadata"]["name"] not in self.given_slices:
+    def forget_driver(self) -> None:
+        """Delete its slices, and its custom resources, where some keep their checkpoint. Only in our own cluster."""
+        made = self.slices()
+        for spec in (crd["spec"] for crd in self._crds):
+            version = next(each["name"] for each in spec["versions"] if each["served"])
+            made += self.api.request("GET", f"/apis/{spec['group']}/{version}/{spec['names']['plural']}")["items"]
+        for each in made:
+            if each["metadata"]["uid"] not in self.given:
+                if each["metadata"].get("finalizers"):
+                    self.api.patch(each, {"metadata": {"finalizers": None}})
                 self.api.delete(each)
 
     def _create(self, manifest: Object) -> Object:

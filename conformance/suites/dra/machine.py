@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import pairwise
 
 from conformance.core.findings import Breach, Crash, Needs, given, require
 from conformance.core.waiting import attempts, eventually
@@ -11,6 +12,7 @@ from conformance.suites.dra.world import DraWorld
 
 _START_UP_SECONDS = 1.0
 _GRACE_SECONDS = 30
+_NOT_THE_DRIVER = ("panic(", "runtime.", "k8s.io/")
 
 
 class Machine:
@@ -84,7 +86,7 @@ class Machine:
             after = register_again(world, when)
             eventually(world.deadlines.converge, lambda: self._require_listening(after, when))
         except Crash as crash:
-            got = "\n".join([crash.message, *crash.detail.splitlines()[-6:]])
+            got = "\n".join([crash.message, *_gist(crash.detail)])
             raise Breach(f"the driver did not start {when}", expected="a new registration", got=got) from crash
         require(after.name == before.name, f"the driver has another name {when}", expected=before.name, got=after.name)
 
@@ -93,6 +95,16 @@ class Machine:
         reason = why_not_listening(plugin.endpoint)
         message = f"nothing listens on the driver's endpoint {when}"
         require(not reason, message, expected="a gRPC server", got=f"{plugin.endpoint}: {reason}")
+
+
+def _gist(output: str) -> list[str]:
+    """Its last lines, or of a Go panic, the message and the first frames outside Go's and Kubernetes' own code."""
+    lines = output.splitlines()
+    if not output.startswith(("panic: ", "fatal error: ")):
+        return lines[-6:]
+    frames = [(call, place.strip()) for call, place in pairwise(lines) if place.startswith("\t")]
+    own = [f"{call.rpartition('(')[0]} at {place}" for call, place in frames if not call.startswith(_NOT_THE_DRIVER)]
+    return [lines[0], *own[:3]]
 
 
 def register_again(world: DraWorld, when: str) -> Plugin:

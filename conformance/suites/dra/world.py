@@ -202,5 +202,5 @@ class DraWorld(World):
         return Invocation(placeholders.command(command) if command else [], env, self.target.folder, log)
 
     def _provision(self) -> None:
-        self.cluster.wipe_slices()
+        self.cluster.forget_driver()
         self.run_hook("setup", self.table.setup)

@@ -54,6 +54,7 @@ def test_a_leak_does_not_fail_the_checks_after_it(new, fault, rule):
         ("truncated-spec", "dra.cdi.spec-valid/v1", "it cannot be parsed"),
         ("huge-spec", "dra.cdi.spec-valid/v1", "it has 4294967296 bytes"),
         ("address-in-use", "dra.restart.stale-socket/v1", "address already in use"),
+        ("cannot-read-its-checkpoint", "dra.restart.stale-socket/v1", "nil map\nmain.NewState at /src/state.go:82"),
     ],
 )
 def test_the_cause_is_named(new, fault, case, cause):

@@ -28,6 +28,9 @@ VALID = {
     "tabs-in-json": json.dumps(json.loads(spec()), indent="\t").encode(),
     "any-case": spec({"ENV": ["A=1"]}),
     "nulls": spec({"env": ["A="], "mounts": None}, containerEdits=None),
+    "scalars-as-text": spec({"hooks": [{"hookName": "prestart", "path": "/x", "args": [True, None, 1.5]}]}, name=True),
+    "any-annotation": spec(annotations={"a b": False}),
+    "whole-float": spec({"deviceNodes": [{"path": "/a", "major": 1.0}]}),
     "empty-common-edits": spec(containerEdits={}),
     "everything": spec(
         {
@@ -59,7 +62,6 @@ INVALID = {
     "hook": (spec({"hooks": [{"hookName": "start", "path": "/x"}]}), "hookName"),
     "mount": (spec({"mounts": [{"hostPath": "/a"}]}), "containerPath: missing"),
     "nics": (spec({"netDevices": [NIC, NIC | {"name": "net2"}]}), "eth1 is in netDevices twice"),
-    "annotation": (spec(annotations={"a b": "c"}), "an annotation's key"),
     "too-old": (spec(version="0.2.0"), "needs 0.3.0"),
     "mount-type": (spec({"mounts": [MOUNT | {"type": "bind"}]}, "0.3.0"), "needs 0.4.0"),
     "digit-first": (spec(name="0", version="0.4.0"), "needs 0.5.0"),

@@ -17,7 +17,9 @@ from conformance.suites.dra.world import DraWorld
 
 
 def _of_this_node(world: DraWorld, published: list[Slice]) -> list[Slice]:
-    if local := [each for each in published if each.node and each.name not in world.cluster.given_slices]:
+    if local := [
+        each for each in published if each.node and each.manifest["metadata"]["uid"] not in world.cluster.given
+    ]:
         return local
     raise NotApplicable("the driver itself publishes no slice with a nodeName")
 

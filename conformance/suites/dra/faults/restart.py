@@ -28,7 +28,7 @@ class EndpointStaysStale(Fault):
 class CannotReadItsCheckpoint(Fault):
     def start(self) -> None:
         if self.prepared:
-            panic("assignment to entry in nil map")
+            panic("assignment to entry in nil map\n\ngoroutine 1 [running]:\nmain.NewState(0x1)\n\t/src/state.go:82")
         super().start()
 
 
