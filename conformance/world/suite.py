@@ -1,7 +1,7 @@
 """What a suite's folder gives the runner."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,3 +20,5 @@ class Suite:
     world: type[World]
     demo: Callable[[str | None, str | None], dict[str, Any]]
     """The reference's table in a target file, given a fault and a version of the contract, or None for either."""
+    fault_timeouts: dict[str, str] = field(default_factory=dict)
+    """Further [timeouts] for a demo of one of its faults, some of which never answer."""

@@ -369,6 +369,11 @@ class HangsInUnprepare(Plugin):
         threading.Event().wait()
 
 
+class GivesAnOverlongEndpoint(Plugin):
+    def info(self):
+        return super().info() | {"endpoint": f"{self.folder}/{'x' * 200}?.sock"}
+
+
 class RegistersTwoDrivers(Plugin):
     def start(self):
         other = self.registration()

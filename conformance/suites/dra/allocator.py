@@ -152,6 +152,8 @@ class Allocator:
             ) from error
 
     def _old_slots(self) -> list[Slot]:
+        with given("a valid driver name", rule="dra.register.name"):
+            self._world.plugin.require_valid_name()
         if found := [Slot(handle=each) for each in dict.fromkeys(self._table.handles)] or self.named_resources():
             return found
         raise SetupError(

@@ -34,6 +34,7 @@ class Inventory:
 
     def published(self) -> list[Slice]:
         """The same, once they hold a device. Only the first call waits."""
+        self._plugin.require_valid_name()
         if not self._waited:
             self._waited = True
             with suppress(Breach):  # An incomplete pool is one rule's business, and the others can use its devices.

@@ -1,5 +1,6 @@
 """A kubelet's registration of a plugin: find its socket, ask what it is, choose a version, and tell it so."""
 
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from conformance.core.waiting import Deadline, Deadlines, eventually
 from conformance.suites.dra import rpc, versions, wire
 from conformance.suites.dra.deadlines import KubeletDeadlines
 from conformance.suites.dra.driver import Driver, LaunchedDriver, why_not_listening
+from conformance.suites.dra.target import SUBDOMAIN
 from conformance.suites.dra.versions import Wire
 
 SOCKET, INFO, VERSIONS, NOTIFY = DUTIES = tuple(
@@ -22,6 +24,7 @@ SOCKET, INFO, VERSIONS, NOTIFY = DUTIES = tuple(
 """The start-up duties, in the order in which a kubelet meets them."""
 
 _TYPE = "DRAPlugin"
+_LONGEST_NAME = 63
 _SOCKET_POLL_SECONDS = 0.05
 
 
@@ -38,6 +41,14 @@ class Plugin:
     @property
     def wires(self) -> set[Wire]:
         return {self.chosen, *versions.listed(self.entries)}
+
+    def require_valid_name(self) -> None:
+        require(
+            len(self.name) <= _LONGEST_NAME and re.fullmatch(SUBDOMAIN, self.name.lower()),  # The API ignores case too.
+            "no claim can name this driver",
+            expected=f"a DNS subdomain of at most {_LONGEST_NAME} characters",
+            got=f"{self.name!r}, of {len(self.name)}",
+        )
 
 
 class Handshake:

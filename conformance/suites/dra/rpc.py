@@ -31,6 +31,7 @@ _BROKEN_CONNECTION = re.compile(
 )
 _TOO_LARGE = "Received message larger than max"
 _BACKLOG = 64
+_LONGEST_PATH = 107
 
 
 class Kind(Enum):
@@ -55,6 +56,8 @@ class Failure:
 
 def call(socket: Path, method: Method, request: Any, deadline: Deadline) -> Any:
     """The reply, or a Failure."""
+    if len(os.fsencode(socket)) > _LONGEST_PATH:
+        return Failure(Kind.UNREACHABLE, f"{socket} is over the {_LONGEST_PATH} bytes that a socket's path can have")
     grpc = load_grpc()
     with _channel(socket) as channel:
         began = time.monotonic()

@@ -49,4 +49,5 @@ SUITE = Suite(
     prepare=_prepare,
     world=DraWorld,
     demo=_demo,
+    fault_timeouts={"start": "5s", "call": "3s"},
 )

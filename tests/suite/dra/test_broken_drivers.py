@@ -77,6 +77,23 @@ def test_a_panic_is_shown_and_the_driver_is_started_again(new):
     assert cases[-1].outcome is Outcome.PASSED
 
 
+def test_an_endpoint_that_cannot_be_dialled_is_named(new):
+    new.use(driver_variant("GivesAnOverlongEndpoint"))
+
+    result = new.one("dra.register.versions-served/v1")
+
+    assert result.outcome is Outcome.FAILED
+    assert "107 bytes" in result.got
+
+
+def test_an_invalid_name_blocks_the_claims_of_an_old_driver(old):
+    old.use_fault("name-has-an-underscore")
+
+    _, failed, blockers = by_outcome(old, "*.register.name", "*.succeeds")
+
+    assert failed == blockers == {"dra.register.name"}
+
+
 def test_a_crash_on_an_unknown_device_fails_no_must(new):
     new.use(driver_variant("CrashesOnAnUnknownDevice"))
 

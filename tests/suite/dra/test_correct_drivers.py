@@ -75,6 +75,15 @@ def test_a_version_that_is_not_served_is_not_applicable(new):
     assert list(outcomes(new, "*.succeeds").values()) == ["passed", *["not-applicable"] * 4]
 
 
+def test_a_long_wait_ends_with_the_answer(new):
+    new.use_fault(None, seconds={"republish": 120})
+
+    result = new.one("dra.slice.republish")
+
+    assert result.outcome is Outcome.PASSED
+    assert result.seconds < 30
+
+
 def test_a_retry_passes_with_a_note(new):
     new.use(driver_variant("SeesClaimsLate"))
 

@@ -1,7 +1,5 @@
 """Registration, and the services that a driver says it has."""
 
-import re
-
 from conformance.core.findings import Breach, given, require
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.waiting import Deadlines, attempts, overdue
@@ -12,11 +10,8 @@ from conformance.suites.dra.kubelet import Kubelet, require_same
 from conformance.suites.dra.machine import register_again
 from conformance.suites.dra.registration import INFO, NOTIFY, SOCKET, VERSIONS, Handshake
 from conformance.suites.dra.rpc import Kind
-from conformance.suites.dra.target import SUBDOMAIN
 from conformance.suites.dra.versions import ENTRIES, EVERY_WIRE, WITH_DEVICES, Wire, on
 from conformance.suites.dra.world import DraWorld
-
-_LONGEST_NAME = 63
 
 
 @rule(
@@ -86,14 +81,7 @@ def test_the_success_notice_is_accepted(handshake: Handshake) -> None:
 )
 def test_the_name_is_that_of_the_slices(handshake: Handshake, world: DraWorld) -> None:
     """The name in GetInfo is a DNS subdomain of at most 63 characters, and is the driver of its slices."""
-    name = handshake.plugin.name
-
-    require(
-        len(name) <= _LONGEST_NAME and re.fullmatch(SUBDOMAIN, name.lower()),  # The API server also ignores case.
-        "no claim can name this driver",
-        expected=f"a DNS subdomain of at most {_LONGEST_NAME} characters",
-        got=f"{name!r}, of {len(name)}",
-    )
+    handshake.plugin.require_valid_name()
     if not handshake.plugin.chosen.has_handles:
         world.inventory.published()
 
