@@ -5,6 +5,7 @@ import pytest
 
 from conformance.runner import catalogue
 from fakecloud.cluster.binaries import find_binaries
+from tests.suite.dra.forking import ForkedChild
 from tests.suite.stack import Stack
 
 BRIEF = {"converge": 0.2, "terminate": 0.5}
@@ -17,6 +18,7 @@ class DraStack(Stack):
         self.use_fault(None)
         assert self.check("dra.register.socket")["dra.register.socket"].outcome == "passed"
         self.world = self._world
+        self.world.implementation.launcher.launch = lambda invocation: ForkedChild(self._words, invocation)
         self._usual = (self.world.table, self.world.deadlines, self.world.limits)
 
     def use_fault(self, fault, **options):
@@ -25,6 +27,7 @@ class DraStack(Stack):
     def use(self, command, *, keys=None, seconds=None):
         """`keys` change the [dra] table, and `seconds` any deadline, until the next driver."""
         super().use(command)
+        self._words = command[1:]
         if self._world:
             table, waits, limits = self._usual
             seconds = BRIEF | (seconds or {})
@@ -43,14 +46,14 @@ class DraStack(Stack):
         return case
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def new(tmp_path_factory, binaries):
     """Kubernetes 1.34, with the reference on v1, v1beta1 and v1alpha4."""
     with closing(DraStack(tmp_path_factory.mktemp("dra"), binaries, "v1")) as stack:
         yield stack
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def old(tmp_path_factory):
     """Kubernetes 1.30, with the reference on v1alpha3 and v1alpha2."""
     with closing(DraStack(tmp_path_factory.mktemp("dra"), find_binaries("1.30"), "v1alpha3")) as stack:
