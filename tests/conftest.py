@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from fakecloud.cluster.binaries import find_binaries
+from fakecloud.jail import Jail
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
@@ -30,3 +31,9 @@ def binaries():
 @pytest.fixture(scope="session")
 def go():
     return shutil.which("go") or pytest.skip("go is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def namespaces(tmp_path_factory):
+    if obstacle := Jail(tmp_path_factory.mktemp("jail"), {}).obstacle():
+        pytest.skip(f"mount namespaces are not allowed here: {obstacle}")
