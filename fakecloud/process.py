@@ -82,21 +82,10 @@ class Process:
 
     def ending(self) -> str:
         """How it ended, as the rest of a sentence."""
-        code = self._supervisor.poll()
-        if code is None:
-            return "is still running"
-        if code < 0:
-            return f"was killed by signal {-code} ({signal.strsignal(-code)})"
-        return f"exited with code {code}"
+        return describe_exit(self._supervisor.poll())
 
     def tail(self) -> str:
-        """The end of its output; after a Go crash, the start of the crash, since the cause comes first there."""
-        with self.log.open("rb") as file:
-            file.seek(max(self._log_start, self.log.stat().st_size - _TAIL_BYTES))
-            lines = file.read(_TAIL_BYTES).decode(errors="replace").strip("\n").splitlines()
-        crash = next((index for index, line in enumerate(lines) if _GO_CRASH.match(line)), None)
-        shown = lines[-_TAIL_LINES:] if crash is None else lines[crash : crash + _TAIL_LINES]
-        return "\n".join(shown)
+        return tail_of(self.log, self._log_start)
 
     def require_alive(self) -> None:
         if not self.alive:
@@ -110,6 +99,23 @@ class Process:
                 detail=self.tail(),
                 hint="On a slow or busy machine, allow more time.",
             )
+
+
+def describe_exit(code: int | None) -> str:
+    if code is None:
+        return "is still running"
+    if code < 0:
+        return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+    return f"exited with code {code}"
+
+
+def tail_of(log: Path, start: int) -> str:
+    """The end of a log; after a Go crash, the start of the crash, since the cause comes first there."""
+    with log.open("rb") as file:
+        file.seek(max(start, log.stat().st_size - _TAIL_BYTES))
+        lines = file.read(_TAIL_BYTES).decode(errors="replace").strip("\n").splitlines()
+    crash = next((index for index, line in enumerate(lines) if _GO_CRASH.match(line)), None)
+    return "\n".join(lines[-_TAIL_LINES:] if crash is None else lines[crash : crash + _TAIL_LINES])
 
 
 def python_environment() -> dict[str, str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from conformance.world.build import go as run_go
+from tests.real.engine import find_engine
 from tests.support import ROOT
 
 
@@ -13,3 +14,15 @@ def module_folder(go):
         return run_go(ROOT / "examples" / example, "list", "-m", "-f", "{{.Dir}}", module).strip()
 
     return find
+
+
+@pytest.fixture(scope="session")
+def any_engine():
+    with find_engine() as found:
+        yield found
+
+
+@pytest.fixture
+def engine(any_engine, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", any_engine.address)
+    return any_engine
