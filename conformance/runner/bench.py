@@ -117,13 +117,12 @@ class Bench:
         """Suspect ourselves first: a dead API server or a refused host is not the implementation's failure."""
         try:
             world.site.require_alive()
-        except Exception as error:  # noqa: BLE001
-            self._broken[world.suite] = problem_of(error)
-            return error
-        try:
             world.implementation.require_alive()
         except Crash as crash:
             ending = ending if isinstance(ending, Breach) else crash
+        except Exception as error:  # noqa: BLE001
+            self._broken[world.suite] = problem_of(error)
+            return error
         if isinstance(ending, Breach | Crash | Blocked | NotApplicable):
             said = "\n".join(filter(None, [str(ending), getattr(ending, "got", ""), getattr(ending, "detail", "")]))
             if cause := world.site.miswiring(world.trace.began, said):

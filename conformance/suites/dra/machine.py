@@ -46,8 +46,9 @@ class Machine:
 
     def given_the_reboot_was_plain_to_see(self) -> None:
         """A driver that goes by the boot ID is right to think that nothing happened, if we could not change it."""
+        # Only a command in a mount namespace can be shown another.
         if self._same_boot:
-            raise Needs("a launcher that changes the boot ID, which this driver saves")
+            raise Needs("dra.private_mounts")
 
     def await_start_up(self) -> None:
         """Nothing says when a driver's start-up is over, so this is a time: it goes on after the socket appears."""

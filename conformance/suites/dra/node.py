@@ -10,16 +10,18 @@ from pathlib import Path
 from conformance.core.errors import SetupError
 
 KUBELET_DIR = Path("/var/lib/kubelet")
-_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _LARGEST_CHECKPOINT = 8 << 20
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where things are, on this machine or as a driver in a container sees them."""
+    """Where things are. They are emptied and made again between launches."""
 
     kubelet: Path
     cdi: Path
+    static_cdi: Path
+    """Stands for /etc/cdi, which survives a reboot."""
     scratch: Path
 
     @property
@@ -39,13 +41,14 @@ class Node:
         except OSError as error:
             hint = "Socket paths hold 107 bytes, so the driver's folders must be there. Make /tmp writable."
             raise SetupError(f"cannot make a folder in /tmp: {error.strerror}", hint=hint) from error
-        self.layout = Layout(kubelet=self.root, cdi=self.root / "cdi", scratch=self.root / "work")
+        self.layout = Layout(self.root, self.root / "cdi", self.root / "etc-cdi", self.root / "work")
         self.wipe()
 
     def wipe(self) -> None:
         """As if no driver had ever run here."""
         _empty(self.root)
-        for folder in (self.layout.registry, self.layout.plugins, self.layout.cdi, self.layout.scratch):
+        layout = self.layout
+        for folder in (layout.registry, layout.plugins, layout.cdi, layout.static_cdi, layout.scratch):
             folder.mkdir(exist_ok=True)
 
     def lose_cdi(self) -> bool:
@@ -65,7 +68,7 @@ class Node:
 
     def remembers_boot(self) -> bool:
         """Whether the driver has saved this machine's boot ID, as those do that watch it to notice a reboot."""
-        boot_id = _BOOT_ID.read_bytes().strip() if _BOOT_ID.exists() else b""
+        boot_id = BOOT_ID.read_bytes().strip() if BOOT_ID.exists() else b""
         return bool(boot_id) and any(boot_id in _contents(path) for path in self.root.rglob("*"))
 
     def close(self) -> None:

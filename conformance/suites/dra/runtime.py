@@ -35,7 +35,8 @@ class Specs:
         paths = self.defining(cdi_id)
         if not paths:
             unread = [f"{path.name}: {spec.flaw}" for path, spec in self.files.items() if not spec.edits]
-            where = f"not in the {count(len(self.files), 'spec file')} in {some(map(str, self._folders))}"
+            used = [each for each in self._folders if each in {path.parent for path in self.files}] or self._folders
+            where = f"not in the {count(len(self.files), 'spec file')} in {some(map(str, used))}"
             return "; ".join([where, *unread[:2]])
         if flaw := self.files[paths[0]].flaw:
             return f"{paths[0].name} does not load: {flaw}"

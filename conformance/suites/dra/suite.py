@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from conformance.core.errors import SetupError
-from conformance.suites.dra import cluster
+from conformance.suites.dra import cluster, image
 from conformance.suites.dra.rpc import load_grpc
 from conformance.suites.dra.target import DraTable, table_of
 from conformance.suites.dra.versions import Wire
 from conformance.suites.dra.world import DraWorld
+from conformance.world.placeholders import Placeholders
 from conformance.world.prepare import run_build
 from conformance.world.suite import Suite
 from conformance.world.target import Target
@@ -19,6 +20,9 @@ def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[s
     table = table_of(target)
     run_build(target, "dra", table, folder, say)
     cluster.manifests(target)  # A typo should not cost a download.
+    if table.image:
+        say(f"looking for the image {(name := Placeholders(target.folder).fill(table.image))}")
+        image.fetch(name)
     return list(table.command or [])
 
 

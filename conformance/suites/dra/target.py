@@ -29,6 +29,8 @@ DnsName = Annotated[str, AfterValidator(_dns_name)]
 class DraTable(SuiteTable):
     """docs/dra.md describes each key."""
 
+    image: Annotated[Text, Field(min_length=1)] | None = None
+    private_mounts: StrictBool | None = None
     socket: Text | None = None
     kubeconfig: Text | None = None
     setup: Command | None = None
@@ -54,8 +56,12 @@ class DraTable(SuiteTable):
 
     @model_validator(mode="after")
     def _one_way_to_reach_it(self) -> Self:
-        if (self.command is None) == (self.socket is None):
-            raise ValueError("give either command (your kubelet plugin) or socket (one that is already running)")
+        if (self.command is None and self.image is None) == (self.socket is None):
+            raise ValueError(
+                "give either command (your kubelet plugin), image, or socket (one that is already running)"
+            )
+        if self.private_mounts is not None and (self.image or self.socket):
+            raise ValueError("private_mounts goes with a command on this machine, not with image or socket")
         if self.socket is None and self.kubeconfig:
             raise ValueError("kubeconfig goes with socket: a command gets a cluster of its own")
         if self.socket is not None and (keys := self._given(_FOR_A_COMMAND)):

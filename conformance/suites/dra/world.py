@@ -9,11 +9,14 @@ from conformance.core.release import Release
 from conformance.core.rule import Case
 from conformance.suites.dra import cluster, hooks, versions
 from conformance.suites.dra.cluster import DEFAULT_NODE, Cluster
+from conformance.suites.dra.command import CommandLauncher
 from conformance.suites.dra.deadlines import KubeletDeadlines
 from conformance.suites.dra.driver import Driver, LaunchedDriver, RunningDriver
+from conformance.suites.dra.image import ImageLauncher
 from conformance.suites.dra.inventory import Inventory
-from conformance.suites.dra.launcher import Invocation, launcher_for
-from conformance.suites.dra.node import Layout, Node
+from conformance.suites.dra.launcher import Invocation, Launcher
+from conformance.suites.dra.node import KUBELET_DIR, Layout, Node
+from conformance.suites.dra.pod import Pod
 from conformance.suites.dra.registration import DUTIES, SOCKET, VERSIONS, Handshake, Plugin
 from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.target import DraTable, table_of
@@ -24,6 +27,7 @@ from conformance.world.secrets import secrets_in
 from conformance.world.site import SitePlan
 from conformance.world.target import Target
 from conformance.world.world import World
+from fakecloud.cluster.embedded import EmbeddedCluster
 
 
 @dataclass
@@ -68,10 +72,12 @@ class DraWorld(World):
         node = Node()
         self._stack.callback(node.close)
         self.scrubber.add_folders({str(node.root): "{kubelet_dir}"})
-        launcher = launcher_for(table, node)
+        launcher = self._launcher(node, folder)
+        self._stack.callback(launcher.close)
+        self.notices += launcher.notices
         self.cdi_folders = [*map(self._placeholders(node.layout).path, table.cdi_dirs)]
-        self.cdi_folders = [*dict.fromkeys([*self.cdi_folders, node.layout.cdi])]
-        invocation = self._invocation(table.command or [], launcher.layout, log)
+        self.cdi_folders = [*dict.fromkeys([*self.cdi_folders, node.layout.static_cdi, node.layout.cdi])]
+        invocation = self._invocation(table.command or [], node.layout, log)
         driver = LaunchedDriver(node, launcher, invocation, self._provision)
         self._stack.callback(driver.stop)
         return driver
@@ -151,6 +157,7 @@ class DraWorld(World):
             hint += "One that is written for Kubernetes before 1.34 may need dra.api."
             message = f"{crash.message} before it had registered"
             raise SetupError(message, detail=crash.detail or "(it printed nothing)", hint=hint) from crash
+        self._rule_out_the_machines_folder()
         entries, pinned = self.handshake.entries, self.table.api or self.target.cluster.version or self.table.kubeconfig
         alpha = versions.has_version_number(entries) or Wire.V1ALPHA4 in versions.listed(entries)
         if self.handshake.duty == VERSIONS and alpha and not pinned:
@@ -158,6 +165,25 @@ class DraWorld(World):
                 f"the driver lists {list(entries)}, so it speaks an alpha API, and nothing on the wire says which",
                 hint='Set dra.api to "v1alpha4", "v1alpha3" or "v1alpha2": the k8s.io/kubelet/pkg/apis/dra package '
                 "that it imports. That starts the right Kubernetes.",
+            )
+
+    def _launcher(self, node: Node, folder: Path) -> Launcher:
+        embedded = self.site.cluster
+        assert isinstance(embedded, EmbeddedCluster)  # Only a socket goes with another.
+        pod = Pod.of(node.layout, embedded, self.cluster.namespace, folder)
+        if self.table.image:
+            return ImageLauncher(
+                Placeholders(self.target.folder).fill(self.table.image), node, pod, embedded.kubeconfig
+            )
+        return CommandLauncher(node, pod, self.table.private_mounts)
+
+    def _rule_out_the_machines_folder(self) -> None:
+        driver, silent = self.implementation, self.handshake.breach and self.handshake.duty == SOCKET
+        if silent and isinstance(driver, LaunchedDriver) and not driver.launcher.private and KUBELET_DIR.exists():
+            raise SetupError(
+                f"the driver opened no socket in our folder, and may be using this machine's {KUBELET_DIR}",
+                detail=driver.tail(),
+                hint="Pass it {registry_dir} and {plugins_dir}, or let it have dra.private_mounts.",
             )
 
     def _needs_no_plugin(self) -> bool:

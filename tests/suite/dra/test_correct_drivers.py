@@ -125,14 +125,21 @@ def test_a_driver_may_limit_a_claim_to_one_device(new):
     assert set(found.values()) == {Outcome.PASSED}
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the boot ID is Linux's")
-def test_a_reboot_that_the_driver_cannot_see_is_inconclusive(new):
+def test_a_driver_that_watches_the_boot_id_sees_the_reboot(new, namespaces):
     new.use(driver_variant("WatchesTheBootId"))
+
+    assert new.one("dra.restart.reboot/v1").outcome == "passed"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the boot ID is Linux's")
+def test_a_reboot_that_the_driver_cannot_see_is_inconclusive(new, monkeypatch):
+    new.use(driver_variant("WatchesTheBootId"))
+    monkeypatch.setattr(new.world.implementation.launcher, "_jail", None)
 
     result = new.one("dra.restart.reboot/v1")
 
     assert (result.outcome, result.reason) == (Outcome.NOT_RUN, Reason.NEEDS)
-    assert "boot ID" in result.message
+    assert result.missing == ("dra.private_mounts",)
 
 
 def test_specs_in_etc_cdi_survive_a_reboot(new):

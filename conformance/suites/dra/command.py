@@ -1,0 +1,59 @@
+"""Launches a driver as a child process, in a mount namespace where this machine allows one."""
+
+import os
+import uuid
+
+from conformance.core.errors import Problem, SetupError
+from conformance.suites.dra.launcher import Child, Invocation
+from conformance.suites.dra.node import BOOT_ID, KUBELET_DIR, Node
+from conformance.suites.dra.pod import DYNAMIC_CDI, STATIC_CDI, Pod
+from conformance.world.build import require_program
+from conformance.world.program import clean_environment, sha256_of
+from fakecloud.jail import Jail
+from fakecloud.process import Process
+
+_WAYS_OUT = "Allow user namespaces, or use dra.image. If it takes every path from our variables or placeholders, set "
+_WAYS_OUT += "dra.private_mounts = false."
+
+
+class CommandLauncher:
+    def __init__(self, node: Node, pod: Pod, private_mounts: bool | None) -> None:
+        """With `private_mounts` unset, it goes without a namespace only if that can do no harm to a real node."""
+        self.notices: list[Problem] = []
+        self._node = node
+        self._pod = pod
+        self._jail = None if private_mounts is False else Jail(pod.folder, pod.mounts)
+        if self._jail and (obstacle := self._jail.obstacle()):
+            message = f"the driver cannot have a mount namespace here ({obstacle})"
+            if private_mounts:
+                raise SetupError(f"{message}, which dra.private_mounts asks for", hint=_WAYS_OUT)
+            if exposed := [path for path in (KUBELET_DIR, DYNAMIC_CDI, STATIC_CDI) if os.access(path, os.W_OK)]:
+                raise SetupError(f"{message}, so it could write to this machine's {exposed[0]}", hint=_WAYS_OUT)
+            self.notices.append(Problem(f"{message}, so it must not hard-code {KUBELET_DIR}", hint=_WAYS_OUT))
+            self._jail = None
+
+    @property
+    def private(self) -> bool:
+        return self._jail is not None
+
+    def sha256(self, invocation: Invocation) -> str:
+        search_path = self._environment(invocation)["PATH"]
+        require_program(invocation.command[0], search_path, "dra.command")
+        return sha256_of(invocation.command[0], search_path)
+
+    def launch(self, invocation: Invocation) -> Child:
+        command = self._jail.wrap(invocation.command) if self._jail else invocation.command
+        return Process("the driver", command, env=self._environment(invocation), cwd=invocation.cwd, log=invocation.log)
+
+    def change_boot_id(self) -> bool:
+        if self._jail:
+            self._jail.mounts[BOOT_ID] = self._pod.folder / "boot_id"
+            self._jail.mounts[BOOT_ID].write_text(f"{uuid.uuid4()}\n")
+        return self.private
+
+    def close(self) -> None:
+        """A namespace ends with its last process."""
+
+    def _environment(self, invocation: Invocation) -> dict[str, str]:
+        clean = clean_environment(invocation.command[0], self._node.root)
+        return {**clean, **(self._pod.env if self._jail else {}), **invocation.env}
