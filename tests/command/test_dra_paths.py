@@ -8,7 +8,7 @@ import pytest
 import tomli_w
 
 from fakecloud.jail import Jail
-from tests.support import COMMAND, run
+from tests.support import COMMAND, driver_variant, run
 
 REFERENCE = ["{python}", "-m", "conformance.suites.dra.reference"]
 REAL = {
@@ -68,6 +68,13 @@ def test_nor_are_they_made_on_a_machine_that_lacks_them(tmp_path):
     done = check(tmp_path, RULES[0], env=REAL)
 
     assert (outcomes(done, RULES[:1]), list(map(os.path.exists, paths))) == (["passed"], before)
+
+
+def test_a_driver_that_watches_the_boot_id_sees_the_reboot(tmp_path):
+    table = {"dra": {"command": driver_variant("WatchesTheBootId")}}
+    (tmp_path / "conformance.toml").write_text(tomli_w.dumps(table))
+
+    assert outcomes(run(tmp_path, "run", RULES[2]), RULES[2:]) == ["passed"]
 
 
 def test_without_a_namespace_a_real_node_is_not_put_at_risk(tmp_path, real_node):

@@ -125,12 +125,6 @@ def test_a_driver_may_limit_a_claim_to_one_device(new):
     assert set(found.values()) == {Outcome.PASSED}
 
 
-def test_a_driver_that_watches_the_boot_id_sees_the_reboot(new, namespaces):
-    new.use(driver_variant("WatchesTheBootId"))
-
-    assert new.one("dra.restart.reboot/v1").outcome == "passed"
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="the boot ID is Linux's")
 def test_a_reboot_that_the_driver_cannot_see_is_inconclusive(new, monkeypatch):
     new.use(driver_variant("WatchesTheBootId"))
