@@ -49,15 +49,16 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
             raise yaml.MarkedYAMLError(None, None, "a second `kind`: put --- between objects", kinds[1].start_mark)
         return super().construct_document(node)
 
-    def construct_number(self, node: yaml.ScalarNode) -> Any:
-        """To PyYAML alone, 22:30 is a number in base 60."""
-        return node.value if ":" in node.value else yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+
+def number_or_text(loader: Any, node: yaml.ScalarNode) -> Any:
+    """To PyYAML alone, 22:30 is a number in base 60."""
+    return node.value if ":" in node.value else yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
 
 
 for _tag in ("timestamp", "value", "binary"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: loader.construct_scalar(node))
 for _tag in ("int", "float"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", number_or_text)
 
 
 def read_documents(path: Path, key: str) -> list[dict[str, Any]]:

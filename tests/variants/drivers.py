@@ -33,6 +33,26 @@ class OneOddSocket(Plugin):
         return super().info() | {"endpoint": ""}
 
 
+class ExpectsItsFolder(Plugin):
+    """As upstream's library does."""
+
+    def __init__(self, newest):
+        os.listdir(Path(os.environ["KUBELET_PLUGINS_DIRECTORY_PATH"], self.name))  # noqa: PTH208
+        super().__init__(newest)
+
+
+class PublishesPoolByPool(Plugin):
+    def start_publishing(self):
+        def publish():
+            for number, each in enumerate(self.slices()):
+                each["spec"]["pool"] |= {"name": f"pool-{number}", "resourceSliceCount": 1}
+                each["spec"]["devices"] = [{"name": WIDGETS[number]}]
+                self.api.create_slice(each)
+                time.sleep(2)
+
+        threading.Thread(target=publish, daemon=True).start()
+
+
 class ListsUnknownVersions(Plugin):
     def info(self):
         info = super().info()
@@ -380,6 +400,16 @@ class RegistersTwoDrivers(Plugin):
         other["registration"]["GetInfo"] = lambda *_: self.info() | {"name": "gadget.example.com"}
         self.listen(self.socket.with_name("gadget.sock"), other)
         super().start()
+
+
+class PublishesAgainLate(Plugin):
+    def start_publishing(self):
+        def publish():
+            for each in self.slices():
+                each["metadata"]["name"] += f"-{os.getpid()}"
+                self.api.create_slice(each)
+
+        threading.Timer(2, publish).start()
 
 
 class SpeaksV1alpha3(Plugin):

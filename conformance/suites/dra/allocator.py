@@ -1,12 +1,14 @@
 """The scheduler's part, for one check: it writes claims, allocated from the driver's own devices."""
 
 import itertools
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from conformance.core.errors import SetupError
 from conformance.core.findings import Needs, NotApplicable, given
 from conformance.core.text import some
+from conformance.core.waiting import attempts
 from conformance.suites.dra import claims, slices
 from conformance.suites.dra.claims import Claim, Config, Result, Slot, new_uid
 from conformance.suites.dra.versions import STRUCTURED_HANDLES
@@ -17,6 +19,7 @@ REQUESTS = ("first", "second")
 NO_SUCH_DEVICE = "no-such-device"
 OTHER_DRIVER = "other.conformance.example"
 
+_AT_EACH_END = 24
 _numbers = itertools.count(1)
 
 
@@ -36,6 +39,8 @@ class Allocator:
 
     def take(self, most: int | None = None, *, shared: bool | None = None) -> list[Slot]:
         """For one claim: several different devices if there are that many, or one handle."""
+        if not (self._free or self._old):
+            self._await_more()
         free = [slot for slot in self._free if shared in (None, slot.share is not None)]
         if not free:
             raise Needs("a second handle in dra.handles" if self._table.handles else "a second device")
@@ -55,6 +60,18 @@ class Allocator:
         number = max(least, min(most, len(self._free)))
         each = 2 if len(self._free) >= 2 * number else 1
         return [self.new(each) for _ in range(number)]
+
+    def the_rest(self) -> list[Claim]:
+        """For all that is not taken or, of very many, the first and the last. Each has devices of one kind."""
+        kinds: dict[tuple[str, str], list[Slot]] = {}
+        for slot in dict.fromkeys([*self._free[:_AT_EACH_END], *self._free[-_AT_EACH_END:]]):
+            kinds.setdefault((slot.pool, re.sub(r"\d", "", slot.device)), []).append(slot)
+        found = []
+        for members in kinds.values():
+            self._free = members
+            while self._free:
+                found.append(self.new())
+        return found
 
     def allocate(
         self,
@@ -150,6 +167,16 @@ class Allocator:
             raise SetupError(
                 "the API server refused a claim of ours", detail=f"{name}: {error.message}", hint=hint
             ) from error
+
+    def _await_more(self) -> None:
+        """Pools may come one at a time. Once that wait has been in vain, we know how many slots there are."""
+        if len(self.slots) >= self._world.most_slots:
+            return
+        for _ in attempts(self._world.deadlines.converge):
+            if later := [slot for slot in self._published_slots() if slot not in self.slots]:
+                self.slots, self._free = [*self.slots, *later], later
+                return
+        self._world.most_slots = len(self.slots)
 
     def _old_slots(self) -> list[Slot]:
         with given("a valid driver name", rule="dra.register.name"):

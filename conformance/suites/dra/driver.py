@@ -10,7 +10,7 @@ from pathlib import Path
 from conformance.core.errors import SetupError
 from conformance.core.findings import Crash, Needs
 from conformance.suites.dra.launcher import Child, Invocation, Launcher
-from conformance.suites.dra.node import Node
+from conformance.suites.dra.node import Node, relocate
 
 _DYING_SECONDS = 0.5
 
@@ -38,8 +38,9 @@ class Driver(ABC):
     def sockets(self) -> list[Path]:
         """Those that a kubelet would try to register."""
 
+    @abstractmethod
     def locate(self, endpoint: Path) -> Path:
-        return endpoint
+        """Where we find what the driver knows by this path."""
 
     def sha256(self) -> str:
         return ""
@@ -146,6 +147,11 @@ class RunningDriver(Driver):
 
     def sockets(self) -> list[Path]:
         return [] if self._path.name.startswith(".") else [self._path]
+
+    def locate(self, endpoint: Path) -> Path:
+        """Its kubelet's folder may be mounted elsewhere here, and the machine's own may have another such driver."""
+        registry = next((each for each in self._path.parents if each.name == "plugins_registry"), None)
+        return relocate(endpoint, registry.parent) if registry else endpoint
 
 
 def why_not_listening(path: Path) -> str:

@@ -11,14 +11,14 @@ from conformance.core.waiting import Deadline, eventually
 from conformance.suites.dra import rpc, slices, wire
 from conformance.suites.dra.cluster import Cluster
 from conformance.suites.dra.driver import Driver, LaunchedDriver
-from conformance.suites.dra.registration import Plugin
+from conformance.suites.dra.registration import Handshake, Plugin
 from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.versions import Wire
 
 
 class Inventory:
     def __init__(
-        self, cluster: Cluster, driver: Driver, plugin: Plugin, patience: Deadline, register: Callable[[], object]
+        self, cluster: Cluster, driver: Driver, plugin: Plugin, patience: Deadline, register: Callable[[], Handshake]
     ) -> None:
         self._register = register
         self._cluster = cluster
@@ -44,7 +44,8 @@ class Inventory:
             return found
         others = sorted({each.driver for each in self._visible()} - {self._plugin.name})
         if others and not found:
-            self._register()  # They may be of a second plugin whose socket came later, which this tells the user.
+            # They may be of a second plugin, whose socket came later.
+            others = sorted({*others} - self._register().names)
         require(
             found or not others or not isinstance(self._driver, LaunchedDriver),
             "the driver registers under one name and publishes its slices under another",

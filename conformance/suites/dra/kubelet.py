@@ -51,6 +51,16 @@ class Kubelet:
     def until_unprepared(self, *claims: Claim, when: str) -> Answer:
         return self._until_done(UNPREPARE, claims, when, None)
 
+    def require_unprepared(self, claim: Claim, when: str) -> None:
+        """For a claim of an unusual kind. An unprepare that never works is another rule's business."""
+        if not self._trial.unprepare:
+            self.until_unprepared(claim, when=when)
+
+    def put_away(self, claim: Claim) -> None:
+        """One call to unprepare, whatever comes of it."""
+        if not self._trial.unprepare:
+            self.unprepare(claim)
+
     def have_prepared(self, claim: Claim) -> Entry:
         """As a precondition."""
         with given("a prepared claim", rule="dra.prepare.succeeds"):

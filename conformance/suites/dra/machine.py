@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from datetime import datetime
 from itertools import pairwise
 
 from conformance.core.findings import Breach, Crash, Needs, given, require
@@ -50,13 +51,18 @@ class Machine:
         if self._same_boot:
             raise Needs("dra.private_mounts")
 
-    def await_start_up(self) -> None:
+    def seconds_until(self, moment: datetime) -> float:
+        """From this process's launch, at most timeouts.converge. Zero if that came later."""
+        launched = time.time() - (time.monotonic() - self._driver.launched_at)
+        return max(0.0, min(moment.timestamp() - launched, self._world.deadlines.converge.seconds))
+
+    def await_start_up(self, since_launch: float = 0.0) -> None:
         """Nothing says when a driver's start-up is over, so this is a time: it goes on after the socket appears."""
-        registered = time.monotonic()
-        patience = replace(self._world.deadlines.converge, longest_pause=0.1)
-        for _ in attempts(patience):
+        end = max(time.monotonic(), self._driver.launched_at + since_launch)
+        end += _START_UP_SECONDS * self._world.target.timeouts.scale
+        for _ in attempts(replace(self._world.deadlines.converge.plus(since_launch), longest_pause=0.1)):
             self._driver.require_alive()
-            if time.monotonic() - registered >= _START_UP_SECONDS * self._world.target.timeouts.scale:
+            if time.monotonic() >= end:
                 return
 
     def terminate(self) -> str:

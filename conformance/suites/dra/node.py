@@ -59,8 +59,7 @@ class Node:
 
     def locate(self, endpoint: Path) -> Path:
         """We are the kubelet, so its folder is ours: the machine's own, with its real drivers, is never dialled."""
-        endpoint = Path(os.path.normpath(endpoint))
-        return self.root / endpoint.relative_to(KUBELET_DIR) if endpoint.is_relative_to(KUBELET_DIR) else endpoint
+        return relocate(endpoint, self.root)
 
     def sockets(self) -> list[Path]:
         """In the registry, at any depth, hidden ones included."""
@@ -73,6 +72,11 @@ class Node:
 
     def close(self) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
+
+
+def relocate(path: Path, kubelet: Path) -> Path:
+    path = Path(os.path.normpath(path))
+    return kubelet / path.relative_to(KUBELET_DIR) if path.is_relative_to(KUBELET_DIR) else path
 
 
 def _empty(folder: Path) -> None:

@@ -60,6 +60,8 @@ class Handshake:
         self.duty = SOCKET
         self.breach: Breach | None = None
         self.entries: tuple[str, ...] = ()
+        self.names: set[str] = set()
+        """Of all the DRA plugins that answered."""
         self._driver = driver
         self._kubelet = kubelet
         self._waits = waits
@@ -68,6 +70,9 @@ class Handshake:
         try:
             self._plugin = self._perform()
         except Breach as breach:
+            if name and self.names and name not in self.names:
+                message = f"no plugin is called {name} (dra.name): the driver registers {some(sorted(self.names))}"
+                raise SetupError(message, hint="Correct dra.name.") from breach
             self.breach = breach
 
     @property
@@ -148,13 +153,9 @@ class Handshake:
             expected=f"type {_TYPE!r}, in a reply that takes under {self._limits.info}",
             got=some(said.values(), separator="\n") or "nothing listens on the registration socket any more",
         )
+        self.names = {info.name for info in plugins.values()}
         named = [(path, info) for path, info in plugins.items() if self._name in ("", info.name)]
-        require(
-            named,
-            f"no plugin is called {self._name} (dra.name)",
-            expected=f"name {self._name!r}",
-            got=some(said.values(), separator="\n"),
-        )
+        require(named, "its socket may come later")
         if len(names := sorted({info.name for _, info in named})) > 1:
             raise SetupError(f"the driver registers several plugins: {some(names)}", hint="Choose one with dra.name.")
         return named[0]

@@ -1,7 +1,8 @@
 """The container runtime's part: it looks up CDI IDs in the spec files that are there at that moment."""
 
+import os
 import stat
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from conformance.core.findings import Needs, NotApplicable, given, require_none
@@ -15,10 +16,11 @@ _LARGEST_SPEC = 4 << 20
 class Specs:
     """The CDI folders at one moment. A later folder wins."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], locate: Callable[[Path], Path] = Path) -> None:
+        """`locate` finds what a link leads to on the driver's node."""
         self._folders = folders
         paths = [path for folder in folders for path in sorted(folder.glob("*")) if path.suffix in (".json", ".yaml")]
-        self.files = {path: spec for path in paths if (spec := _read(path))}
+        self.files = {path: spec for path in paths if (spec := _read(locate(Path(os.path.realpath(path)))))}
 
     def defining(self, cdi_id: str) -> list[Path]:
         """The files that mean to define it, in the folder that counts: the last where one of them loads."""
@@ -60,12 +62,13 @@ def _read(path: Path) -> Spec | None:
 
 
 class Runtime:
-    def __init__(self, folders: Sequence[Path], trace: Trace) -> None:
+    def __init__(self, folders: Sequence[Path], trace: Trace, locate: Callable[[Path], Path]) -> None:
+        self._locate = locate
         self._folders = folders
         self._trace = trace
 
     def read(self) -> Specs:
-        specs = Specs(self._folders)
+        specs = Specs(self._folders, self._locate)
         if self._folders:
             self._trace.add("runtime", f"reads {count(len(specs.files), 'CDI spec file')}")
         return specs
@@ -80,7 +83,8 @@ class Runtime:
     def baseline(self, ids: Collection[str]) -> dict[str, str]:
         """Their edits, for a rule that is about what becomes of them."""
         specs = self.read_for(ids)
-        with given("CDI IDs that resolve", rule="dra.cdi.resolvable"):
+        invalid = any(specs.files[path].flaw for each in ids for path in specs.defining(each))
+        with given("CDI IDs that resolve", rule="dra.cdi.spec-valid" if invalid else "dra.cdi.resolvable"):
             _require_resolved(specs, ids, "on return")
         return specs.edits(ids)
 

@@ -103,11 +103,14 @@ def _release(world: DraWorld, kubelet: Kubelet) -> None:
     trial = world.trials.get(kubelet.wire, Trial())
     for claim, accepted in list(kubelet.outstanding.items()):
         if world.implementation.started and (theirs or not (kubelet.hung or trial.unprepare)):
-            with suppress(Breach, Blocked, Crash):
-                if theirs and accepted:
-                    kubelet.until_unprepared(claim, when="")
-                else:
-                    kubelet.unprepare(claim)
+            try:
+                with suppress(Breach, Blocked):
+                    if theirs and accepted:
+                        kubelet.until_unprepared(claim, when="")
+                    else:
+                        kubelet.unprepare(claim)
+            except Crash as crash:
+                world.notices.append(Problem(f"{crash.message}, in the clean-up after {world.rule}", crash.detail))
     if theirs and (
         left := [f"{claim} (UID {claim.uid})" for claim, accepted in kubelet.outstanding.items() if accepted]
     ):

@@ -1,5 +1,7 @@
 """A cluster with one node, the driver on that node, and its registration with our kubelet."""
 
+import math
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,7 +21,7 @@ from conformance.suites.dra.node import KUBELET_DIR, Layout, Node
 from conformance.suites.dra.pod import Pod
 from conformance.suites.dra.registration import DUTIES, SOCKET, VERSIONS, Handshake, Plugin
 from conformance.suites.dra.slices import Slice
-from conformance.suites.dra.target import DraTable, table_of
+from conformance.suites.dra.target import SUBDOMAIN, DraTable, table_of
 from conformance.suites.dra.versions import CLUSTERS, KUBERNETES, Wire
 from conformance.world.placeholders import Placeholders
 from conformance.world.program import clean_environment
@@ -51,6 +53,7 @@ class DraWorld(World):
     handshake: Handshake
     rule = ""
     """Of the check at hand."""
+    most_slots: float = math.inf
     touched = False
     """Whether this check has done anything that the driver could remember."""
 
@@ -154,6 +157,7 @@ class DraWorld(World):
             self.adopt(self.register())
         except Crash as crash:
             hint = "It gets a clean environment: give what it needs in dra.env, dra.setup or dra.manifests. "
+            hint += "If it expects its folder in {plugins_dir} to exist, set dra.name. "
             hint += "One that is written for Kubernetes before 1.34 may need dra.api."
             message = f"{crash.message} before it had registered"
             raise SetupError(message, detail=crash.detail or "(it printed nothing)", hint=hint) from crash
@@ -229,4 +233,6 @@ class DraWorld(World):
 
     def _provision(self) -> None:
         self.cluster.forget_driver()
+        if re.fullmatch(SUBDOMAIN, self.table.name):  # Upstream's library expects it, as from a hostPath volume.
+            (self.implementation.ours().node.layout.plugins / self.table.name).mkdir(exist_ok=True)
         self.run_hook("setup", self.table.setup)

@@ -151,3 +151,9 @@ def test_dra_name_chooses_among_several_plugins(new):
     new.use(driver_variant("RegistersTwoDrivers"), keys={"name": "widget.example.com"})
 
     assert new.one("dra.register.name").outcome is Outcome.PASSED
+
+
+def test_a_new_process_that_publishes_late_is_not_judged_on_the_old_ones_slices(new):
+    new.use(driver_variant("PublishesAgainLate"), seconds={"converge": 4})
+
+    assert new.one("dra.slice.pool-complete/restarted").outcome == "failed"

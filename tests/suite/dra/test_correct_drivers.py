@@ -171,3 +171,31 @@ def test_structured_handles_come_from_the_stream(old):
     found = outcomes(old, "*.structured-handle", "*.stream", "*.rollback/v1alpha[23]", "*.batch-isolation/v1alpha3")
 
     assert set(found.values()) == {Outcome.PASSED}
+
+
+def test_a_second_pool_is_waited_for(new, monkeypatch):
+    new.use(driver_variant("PublishesPoolByPool"), seconds=PATIENT)
+    monkeypatch.setattr(new.world, "most_slots", float("inf"))
+
+    assert new.one("dra.unprepare.isolated/v1").outcome is Outcome.PASSED
+
+
+def test_a_named_driver_gets_its_folder(new):
+    new.use(driver_variant("ExpectsItsFolder"), keys={"name": "widget.example.com"})
+
+    assert new.one("dra.register.socket").outcome is Outcome.PASSED
+
+
+@pytest.mark.parametrize(
+    ("driver", "name", "cause"),
+    [
+        ("Plugin", "widgets.example.com", "no plugin is called widgets.example.com"),
+        ("RegistersTwoDrivers", "gadget.example.com", "published no device"),
+    ],
+)
+def test_a_wrong_name_in_the_target_is_not_the_drivers_failure(new, driver, name, cause):
+    new.use(driver_variant(driver), keys={"name": name}, seconds={"converge": 2})
+
+    result = new.one("dra.register.name")
+
+    assert (result.outcome, cause in result.message) == (Outcome.ERROR, True), result

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.suites.dra.cdi_spec import is_qualified, parse
+from conformance.suites.dra.node import relocate
 from conformance.suites.dra.runtime import Specs
 
 ID = "example.com/gpu=one"
@@ -25,6 +26,7 @@ VALID = {
     "plain": spec(version="0.3.0"),
     "v-prefix": spec(version="v0.5.0"),
     "yaml": b"---\ncdiVersion: 0.5.0\nkind: example.com/gpu\ndevices:\n- name: 0\n  containerEdits:\n    env: [A=1]\n",
+    "pci-address": b"cdiVersion: 0.5.0\nkind: a.b/c\ndevices:\n- name: 0000:01:00.0\n  containerEdits: {env: [A=1]}\n",
     "tabs-in-json": json.dumps(json.loads(spec()), indent="\t").encode(),
     "any-case": spec({"ENV": ["A=1"]}),
     "nulls": spec({"env": ["A="], "mounts": None}, containerEdits=None),
@@ -165,3 +167,14 @@ def test_only_regular_json_and_yaml_files_in_the_folder_itself_count(tmp_path):
     os.mkfifo(tmp_path / "pipe.json")
 
     assert Specs([tmp_path]).why_not(ID).endswith("pipe.json: it is not a regular file")
+
+
+def test_an_unquoted_pci_address_is_a_name():
+    assert list(parse(VALID["pci-address"]).edits) == ["a.b/c=0000:01:00.0"]
+
+
+def test_a_link_is_followed_on_the_drivers_node(tmp_path):
+    (tmp_path / "saved").write_bytes(spec())
+    (tmp_path / "a.json").symlink_to("/var/lib/kubelet/saved")
+
+    assert Specs([tmp_path], lambda path: relocate(path, tmp_path)).why_not(ID) == ""

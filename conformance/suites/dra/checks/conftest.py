@@ -48,7 +48,7 @@ def kubelet(world: DraWorld, wire: Wire, claims: Allocator) -> Kubelet:
 
 @pytest.fixture
 def runtime(world: DraWorld) -> Runtime:
-    return Runtime(world.cdi_folders, world.trace)
+    return Runtime(world.cdi_folders, world.trace, world.implementation.locate)
 
 
 @pytest.fixture

@@ -56,11 +56,11 @@ def test_ids_are_fully_qualified(kubelet: Kubelet, claims: Allocator) -> None:
 def test_ids_are_defined_on_return(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
     """When prepare returns, each CDI ID is defined, and by only one file in its folder.
 
-    A second claim is then prepared, and the IDs of both must be.
+    Claims for the other devices are then prepared, and the IDs of them all must be.
     """
     ids: set[str] = set()
 
-    for claim in claims.several(2, least=1):
+    for claim in [*claims.several(2, least=1), *claims.the_rest()]:
         ids |= kubelet.have_prepared(claim).cdi_ids
         specs = runtime.read_for(ids)
         broken = {each: specs.why_not(each) for each in sorted(ids) if len(specs.defining(each)) != 1}
@@ -76,14 +76,21 @@ def test_ids_are_defined_on_return(kubelet: Kubelet, claims: Allocator, runtime:
     fix="Write specs with cdi.Cache.WriteSpec, which validates, and take the version from MinimumRequiredVersion.",
     cases=EVERY_WIRE,
     may_need=["dra.cdi_dirs"],
-    faults=["last-device-has-no-edits", "cdi-version-too-low", "unknown-spec-key", "truncated-spec", "huge-spec"],
+    faults=[
+        "last-device-has-no-edits",
+        "one-later-device-has-no-edits",
+        "cdi-version-too-low",
+        "unknown-spec-key",
+        "truncated-spec",
+        "huge-spec",
+    ],
 )
 def test_the_specs_load(kubelet: Kubelet, claims: Allocator, runtime: Runtime, note: Callable[[str], None]) -> None:
     """The spec files that define a claim's CDI IDs are ones that a runtime loads.
 
     A broken file that no ID depends on passes with a note.
     """
-    ids = kubelet.have_prepared(claims.new()).cdi_ids
+    ids = {each for claim in [claims.new(), *claims.the_rest()] for each in kubelet.have_prepared(claim).cdi_ids}
 
     specs = runtime.read_for(ids)
 

@@ -25,14 +25,17 @@ from conformance.suites.dra.versions import BATCHED, EVERY_WIRE
     fix="See the driver's output in the logs. If it needs opaque config, set dra.config; if a claim can have only one "
     "of its devices, set dra.devices_per_claim = 1.",
     cases=EVERY_WIRE,
-    faults=["one-device-only", "prepare-hangs", "garbled-reply", "huge-reply"],
+    faults=["one-device-only", "cannot-prepare-the-last-device", "prepare-hangs", "garbled-reply", "huge-reply"],
 )
 def test_an_allocated_claim_is_prepared(kubelet: Kubelet, claims: Allocator) -> None:
     """An allocated, reserved claim is prepared within the kubelet's 45 seconds.
 
-    It has several devices under two requests, if the driver publishes that many. An error is retried.
+    It has several devices under two requests, if the driver publishes that many. More claims follow, for its other
+    devices. An error is retried.
     """
-    kubelet.until_prepared(claims.new(), when=PLAINLY)
+    for claim in [claims.new(), *claims.the_rest()]:
+        kubelet.until_prepared(claim, when=PLAINLY)
+        kubelet.put_away(claim)
 
 
 @rule(

@@ -25,7 +25,7 @@ _STRANGE: dict[str, Any] = {"apiVersion": f"{OTHER_DRIVER}/v1", "kind": "NoSuchC
     "claim. Such a pod would never start, or would get a device that it was not given.",
     fix="Skip each result whose Driver is not yours.",
     cases=WITH_DEVICES,
-    faults=["refuses-foreign-results", "prepares-foreign-lookalikes"],
+    faults=["refuses-foreign-results", "prepares-foreign-lookalikes", "cannot-unprepare-a-mixed-claim"],
 )
 def test_other_drivers_devices_are_skipped(kubelet: Kubelet, claims: Allocator) -> None:
     """Other drivers' results in an allocation are skipped.
@@ -42,6 +42,7 @@ def test_other_drivers_devices_are_skipped(kubelet: Kubelet, claims: Allocator) 
     theirs = {(slot.pool, slot.device) for slot in foreign}
     taken = {str(device): f"allocated from {OTHER_DRIVER}" for device in entry.devices if device.key in theirs}
     require_none(taken, "device", "of another driver in the reply", expected=f"only those of {claims.driver}")
+    kubelet.require_unprepared(claim, "for a claim that also has another driver's devices")
 
 
 @rule(
@@ -59,6 +60,7 @@ def test_other_drivers_config_is_skipped(kubelet: Kubelet, claims: Allocator) ->
     claim = claims.allocate(claims.take(), config=[from_class, *claims.config, from_claim])
 
     kubelet.until_prepared(claim, when="for a claim that also has another driver's config")
+    kubelet.require_unprepared(claim, "for a claim that also has another driver's config")
 
 
 @rule(
@@ -68,7 +70,7 @@ def test_other_drivers_config_is_skipped(kubelet: Kubelet, claims: Allocator) ->
     matters="Nothing else validates opaque config, so a typo would silently give the workload default settings.",
     fix="Decode each of your configs strictly, and return the error for that claim.",
     cases=WITH_DEVICES,
-    faults=["ignores-bad-config", "checks-only-the-first-config"],
+    faults=["ignores-bad-config", "defaults-a-bad-value", "checks-only-the-first-config"],
 )
 def test_invalid_config_is_refused(kubelet: Kubelet, claims: Allocator, declared: DraTable) -> None:
     """The driver's own opaque config gives an error if it is invalid.
@@ -76,7 +78,8 @@ def test_invalid_config_is_refused(kubelet: Kubelet, claims: Allocator, declared
     It is dra.bad_config, or else dra.config with each value of the wrong type. It comes alone, and then after good
     config, for the last request only. With neither key, a driver may ignore config altogether.
     """
-    spoilt = _STRANGE | {key: [[key]] for key in declared.config or {} if key not in _STRANGE}
+    wrong = {key: [[key]] for key in declared.config or {} if key not in ("apiVersion", "kind")}
+    spoilt: dict[str, Any] = {**(declared.config or {}), **wrong} if wrong else _STRANGE
     bad, slots = spoilt if declared.bad_config is None else declared.bad_config, claims.take()
     claim = claims.allocate(slots, config=[Config(bad)])
     if declared.config is None and declared.bad_config is None and not kubelet.prepare(claim).complaint:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from datetime import datetime, timedelta
 
 from conformance.core.findings import Breach, NotApplicable, given, require, require_none
 from conformance.core.release import between, since
@@ -40,8 +41,11 @@ def test_each_pool_is_complete(case: str, world: DraWorld, published: list[Slice
     """A pool's newest generation has as many slices as its resourceSliceCount says, also after a restart."""
     if case == "restarted":
         machine = Machine(world)
+        # The new process gets as long to publish as the old one took. Timestamps are rounded down to the second.
+        newest = max(datetime.fromisoformat(each.manifest["metadata"]["creationTimestamp"]) for each in published)
+        took = machine.seconds_until(newest + timedelta(seconds=1))
         machine.have_restarted()
-        machine.await_start_up()
+        machine.await_start_up(since_launch=took)
 
     def complete() -> None:
         found = world.inventory.now()

@@ -51,6 +51,12 @@ def last_device_has_no_edits(spec: Object) -> None:
 
 
 @edits_spec
+def one_later_device_has_no_edits(spec: Object) -> None:
+    for device in (each for each in spec["devices"] if each["name"].endswith("widget-5")):
+        device["containerEdits"] = {}
+
+
+@edits_spec
 def cdi_version_too_low(spec: Object) -> None:
     spec["annotations"] = {"widget.example.com/made-by": "the reference"}
 

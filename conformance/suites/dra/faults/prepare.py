@@ -21,6 +21,13 @@ from conformance.suites.dra.versions import Wire
 Entries = dict[str, Object]
 
 
+class CannotPrepareTheLastDevice(Fault):
+    def require_usable(self, claim: Claim, devices: list[Object]) -> None:
+        if any(each["device"] == WIDGETS[-1] for each in devices):
+            raise ClaimError("index out of range")
+        super().require_usable(claim, devices)
+
+
 class OneDeviceOnly(Fault):
     def require_usable(self, claim: Claim, devices: list[Object]) -> None:
         if len(devices) > 1:
@@ -196,6 +203,21 @@ class RefusesForeignResults(Fault):
 class PreparesForeignLookalikes(Fault):
     def own_results(self, results: list[Object]) -> list[Object]:
         return [each for each in results if each["driver"] == self.name or each["device"] in WIDGETS]
+
+
+class CannotUnprepareAMixedClaim(Fault):
+    mixed: frozenset[str] = frozenset()
+
+    def allocation(self, claim: Claim) -> Object:
+        allocation = super().allocation(claim)
+        if self.own_results(allocation["results"]) != allocation["results"]:
+            self.mixed |= {claim.uid}
+        return allocation
+
+    def unprepare(self, claim: Claim) -> None:
+        if claim.uid in self.mixed:
+            raise ClaimError("there is no device other-device")
+        super().unprepare(claim)
 
 
 class DecodesAllConfig(Fault):

@@ -31,6 +31,13 @@ class IgnoresBadConfig(Fault):
         return "normal"
 
 
+class DefaultsABadValue(Fault):
+    def decode(self, parameters: Object) -> str:
+        return super().decode(
+            parameters if isinstance(parameters.get("mode"), str) else parameters | {"mode": "normal"}
+        )
+
+
 class ChecksOnlyTheFirstConfig(Fault):
     def mode(self, result: Object, configs: list[Object]) -> str:
         return super().mode(result, configs[:1])
