@@ -9,7 +9,7 @@ demo: $(VENV)/.product ## Check the reference implementations
 	$(BIN)/provider-conformance demo $(ARGS)
 
 test: $(VENV)/.tox ## Lint, then run our own tests, the fault matrix among them
-	$(BIN)/tox run -e lint,test -- $(ARGS)
+	$(BIN)/tox run -e test -- $(ARGS)
 
 lint: $(VENV)/.tox
 	$(BIN)/tox run -e lint

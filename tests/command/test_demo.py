@@ -13,9 +13,8 @@ from tests.support import ROOT, run
 SOLD_OUT = "karpenter.instance-types.unavailable-still-listed"
 
 
-@pytest.mark.parametrize("options", [["--shuffle", "--seed", "7"], ["-n", "2"]], ids=["shuffled", "two-workers"])
-def test_the_reference_is_conformant(tmp_path, options):
-    done = run(tmp_path, "demo", "karpenter", "--strict", "--complete", *options)
+def test_the_reference_is_conformant_shuffled_and_on_two_workers(tmp_path):
+    done = run(tmp_path, "demo", "karpenter", "--strict", "--complete", "--shuffle", "--seed", 7, "-n", 2)
 
     assert done.code == 0, done.output
     assert done.report["verdicts"] == {"karpenter": "conformant"}

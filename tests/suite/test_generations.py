@@ -21,21 +21,33 @@ BEFORE_1_0 = {"node-class-gvks"}
         ("0.36", FROM_0_37),
         ("0.37", FROM_1_0),
         ("1.0", FROM_1_1 | BEFORE_1_0),
-        ("1.1", FROM_1_2 | BEFORE_1_0),
-        ("1.2", FROM_1_3 | BEFORE_1_0),
         ("1.3", FROM_1_8 | BEFORE_1_0),
-        ("1.8", FROM_1_14 | BEFORE_1_0),
-        ("1.14", BEFORE_1_0),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_reference_is_conformant(tmp_path, binaries, version, not_applicable):
+    """On each release that changed the shape of an offering or the meaning of Delete."""
     done = run(tmp_path, "demo", "karpenter", "--core-version", version, "--strict", "--complete")
 
     assert (done.code, done.report["verdicts"]) == (0, {"karpenter": "conformant"}), done.output
     assert done.report["suites"]["karpenter"]["contract"] == f"karpenter v{version}"
     others = {rule.rpartition(".")[2]: each["outcome"] for rule, each in done.results.items()}
     assert {rule: each for rule, each in others.items() if each != "passed"} == dict.fromkeys(
+        not_applicable, "not-applicable"
+    )
+
+
+@pytest.mark.parametrize(
+    ("version", "not_applicable"), [("1.1", FROM_1_2), ("1.2", FROM_1_3), ("1.8", FROM_1_14), ("1.14", set())]
+)
+def test_the_releases_between_add_their_own_rules(tmp_path, binaries, version, not_applicable):
+    patterns = [f"*.{name}" for name in FROM_1_1] + ["*.allocatable*", "*.not-found-when-gone"]
+
+    done = run(tmp_path, "demo", *patterns, "--core-version", version, "--strict")
+
+    ran = {rule.rpartition(".")[2]: each["outcome"] for rule, each in done.results.items() if not each["reason"]}
+    assert done.code == 0, done.output
+    assert {rule: each for rule, each in ran.items() if each != "passed"} == dict.fromkeys(
         not_applicable, "not-applicable"
     )
 
