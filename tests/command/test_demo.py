@@ -5,7 +5,6 @@ import re
 from xml.etree import ElementTree
 
 import jsonschema
-import pytest
 
 from conformance.runner import catalogue
 from tests.support import ROOT, run
