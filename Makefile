@@ -3,13 +3,16 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint real reports constraints clean
+.PHONY: demo test journeys lint real reports constraints clean
 
 demo: $(VENV)/.product ## Check the reference implementations
 	$(BIN)/provider-conformance demo $(ARGS)
 
 test: $(VENV)/.tox ## Lint, then run our own tests, the fault matrix among them
 	$(BIN)/tox run -e test -- $(ARGS)
+
+journeys: $(VENV)/.tox ## The slower tests: whole runs of the command, and older releases of Karpenter
+	$(BIN)/tox run -e journeys -- $(ARGS)
 
 lint: $(VENV)/.tox
 	$(BIN)/tox run -e lint

@@ -15,6 +15,13 @@ def pytest_addoption(parser):
     parser.addoption("--rewrite-reports", action="store_true", help="write reports/ from the real runs")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name == "command" or item.path.name == "test_generations.py":
+            item.add_marker("journey")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
