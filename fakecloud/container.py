@@ -81,7 +81,9 @@ class Container:
         """A `command` replaces the image's entry point and arguments, as in a pod."""
         testcontainers_config.ryuk_disabled = True  # It would have to be pulled, and the ledger does its job.
         self._log = log
-        self._log_start = log.stat().st_size if log.exists() else 0
+        log.touch()
+        self._log_start = log.stat().st_size
+        self._ledger = ledger  # If it were collected, its lock would go, and its watcher would remove the container.
         self._code: int | None = None
         self._lost = ""
         hint = "The engine must see this machine's files, and the image needs an entry point, or else `command`."

@@ -20,10 +20,13 @@ def findings(report):
         "verdicts": report["verdicts"],
         "gate": report["gate"],
         "contracts": [subject["contract"] for subject in report["suites"].values()],
+        "rules": {result["id"]: (result["level"], result["outcome"]) for result in report["results"]},
     } | {
-        case["id"]: (result["level"], case["outcome"], case["reason"])
+        # Whether one case of a passing rule applies can depend on what the provider had cached, and so on the worker.
+        case["id"]: (case["outcome"], case["reason"])
         for result in report["results"]
         for case in result["cases"]
+        if case["outcome"] not in ("passed", "not-applicable")
     }
 
 
