@@ -11,6 +11,11 @@ from tests.support import ROOT, run
 pytestmark = pytest.mark.real
 
 EXAMPLES = sorted(path.parent.name for path in ROOT.glob("examples/*/conformance.toml"))
+# The AWS provider reports a refusal as a CreateError in some runs only, so this one case may or may not apply.
+EITHER = {
+    ("karpenter-provider-aws", "karpenter.create.error-reason-valid/refused", outcome)
+    for outcome in ("passed", "not-applicable")
+}
 
 
 def findings(report):
@@ -22,11 +27,10 @@ def findings(report):
         "contracts": [subject["contract"] for subject in report["suites"].values()],
         "rules": {result["id"]: (result["level"], result["outcome"]) for result in report["results"]},
     } | {
-        # Whether one case of a passing rule applies can depend on what the provider had cached, and so on the worker.
         case["id"]: (case["outcome"], case["reason"])
         for result in report["results"]
         for case in result["cases"]
-        if case["outcome"] not in ("passed", "not-applicable")
+        if (report["implementation"]["name"], case["id"], case["outcome"]) not in EITHER
     }
 
 
