@@ -130,9 +130,10 @@ class Container:
     def _follow(self) -> None:
         try:
             with self._log.open("ab", buffering=0) as log:
-                for chunk in self._container.logs(stream=True, follow=True):
-                    log.write(chunk)
-            code = self._container.wait()["StatusCode"]
+                followed = sum(log.write(chunk) for chunk in self._container.logs(stream=True, follow=True))
+                code = self._container.wait()["StatusCode"]
+                # The engine may end the stream at the exit, before it has sent the last lines, or any.
+                log.write(self._container.logs()[followed:])
             self._code = _KILLED - code if code - _KILLED in signal.valid_signals() else code
         except Exception as error:  # noqa: BLE001 (`wait` raises it in the caller's thread)
             self._lost = str(error)
