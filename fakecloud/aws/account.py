@@ -11,11 +11,16 @@ from moto.ec2.exceptions import EC2ClientError
 from moto.ec2.models import ec2_backends
 from moto.ec2.models.instances import InstanceState
 
+from fakecloud.aws.addresses import Addresses, addresses_of
+from fakecloud.aws.balancers import Balancers
 from fakecloud.aws.capacity import Capacity
 from fakecloud.aws.catalogue import Catalogue
 from fakecloud.aws.launcher import Launcher
+from fakecloud.aws.parts import Parts
+from fakecloud.aws.roster import ENDED, Roster, machine
+from fakecloud.aws.routes import Routes
 from fakecloud.aws.seed import seed
-from fakecloud.aws.user_data import Machine, registration
+from fakecloud.aws.user_data import registration
 
 T = TypeVar("T")
 
@@ -29,6 +34,11 @@ class Account:
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue = catalogue
         self.ec2: Any = ec2_backends[DEFAULT_ACCOUNT_ID][catalogue.region]
+        self._seeded = seed(catalogue, self.ec2)
+        self.roster = Roster(self.ec2)
+        self.balancers = Balancers(self.ec2, self.roster)
+        self.parts = Parts(self.ec2, self.balancers)
+        self.routes = Routes(self.ec2, self.roster, self._seeded.route_table)
         self.capacity = Capacity(catalogue, self.ec2)
         self.launcher = Launcher(catalogue, self.ec2)
         self.receipts: dict[tuple[str, str], tuple[Any, Any]] = {}
@@ -37,7 +47,7 @@ class Account:
         self._holding = False
         self._page_size = 0
         self._split_answers = 0
-        self._subnets = seed(catalogue, self.ec2)
+        self._addresses = Addresses(self.ec2)
 
     # What the fake's APIs ask.
 
@@ -51,7 +61,7 @@ class Account:
         return list(items[start:end]), f"from-{end}" if end < len(items) else None
 
     def begin_shutdown(self, instance: Any) -> None:
-        if instance.state not in ("shutting-down", "terminated"):
+        if instance.state not in ENDED:
             instance._state = InstanceState("shutting-down", 32)  # moto has no such phase, and no setter.
             self._shutting_down[instance.id] = time.monotonic() + SHUTDOWN_SECONDS
 
@@ -63,40 +73,47 @@ class Account:
 
     # Control.
 
-    def instances(self) -> list[dict[str, str]]:
+    def instances(self) -> list[dict[str, Any]]:
         return [self._view(each) for each in self.ec2.all_instances() if each.state != "terminated"]
 
-    def launch(self, wanted: dict[str, Any] | None = None) -> dict[str, str]:
-        wanted, cluster = wanted or {}, self.catalogue.cluster
-        if wanted.get("like"):
-            model = self._find(wanted["like"])
-            name, subnet, image, market = model.instance_type, model.subnet_id, model.image_id, model.lifecycle
-            tags = {tag["key"]: tag["value"] for tag in model.get_tags() if not tag["key"].startswith("aws:")}
-        else:
-            (name, zone), image, market = self.catalogue.offered[0], self.catalogue.images["amd64"]["id"], None
-            subnet, tags = self._subnets[zone], {f"kubernetes.io/cluster/{cluster}": "owned"}
-        if wanted.get("foreign"):
-            tags = _of_another_cluster(tags, cluster)
-        order = self.launcher.order(
-            {
-                "InstanceType": name,
-                "ImageId": image,
-                "SubnetId": subnet,
-                "InstanceMarketOptions": {"MarketType": market},
-            }
-        )
-        order.tags["instance"] = tags
-        return self._view(self.launcher.start(order, 1).instances[0])
+    def launch(self, wanted: dict[str, Any] | None = None) -> dict[str, Any]:
+        wanted = wanted or {}
+        like = wanted.get("like")
+        params, tags = _twin(self.roster.find(like)) if like else self._node(wanted.get("variant") or 0)
+        order = self.launcher.order(params)
+        order.tags["instance"] = _of_another_cluster(tags, self.catalogue.cluster) if wanted.get("foreign") else tags
+        self._addresses.retire_freed(params["SubnetId"])
+        [instance] = self.launcher.start(order, 1).instances
+        if not like:
+            self._addresses.renew_public(instance)
+        return self._view(instance)
 
     def registration(self, provider_id: str) -> dict[str, Any] | None:
-        instance = self._find(provider_id)
-        return registration(base64.b64decode(str(instance.user_data or "")), _machine(instance))
+        instance = self.roster.find(provider_id)
+        return registration(base64.b64decode(str(instance.user_data or "")), machine(instance))
 
     def terminate(self, provider_id: str) -> None:
-        instance = self._find(provider_id)
+        if self.roster.is_forgotten(provider_id):
+            return
+        instance = self.roster.find(provider_id)
         self._shutting_down.pop(instance.id, None)
         if instance.state != "terminated":
             instance.terminate()
+
+    def forget(self, provider_id: str) -> None:
+        if not self.roster.is_forgotten(provider_id):
+            self.terminate(provider_id)
+            self.roster.forget(self.roster.find(provider_id))
+
+    def add_address(self, provider_id: str) -> dict[str, Any]:
+        instance = self.roster.find_live(provider_id)
+        self._addresses.add_interface(instance)
+        return self._view(instance)
+
+    def replace_address(self, provider_id: str) -> dict[str, Any]:
+        instance = self.roster.find_live(provider_id)
+        self._addresses.renew_public(instance)
+        return self._view(instance)
 
     def set_sold_out(self, offerings: list[dict[str, str]]) -> None:
         self.capacity.sold_out = offerings
@@ -116,23 +133,40 @@ class Account:
     def cancel_reservation(self, reservation_id: str) -> None:
         self.capacity.cancel(reservation_id)
 
-    def _find(self, provider_id: str) -> Any:
-        return self.ec2.get_instance(provider_id.rpartition("/")[2])
+    def _node(self, variant: int) -> tuple[dict[str, Any], dict[str, str]]:
+        """The launch parameters and tags of one of the cluster's nodes."""
+        catalogue = self.catalogue
+        name, zone = catalogue.variants[variant % len(catalogue.variants)]
+        params = {
+            "InstanceType": name,
+            "ImageId": catalogue.images["amd64"]["id"],
+            "SubnetId": catalogue.subnets[zone],
+            "SecurityGroupIds": [self._seeded.node_group],
+        }
+        return params, catalogue.ownership_tags
 
-    def _view(self, instance: Any) -> dict[str, str]:
+    def _view(self, instance: Any) -> dict[str, Any]:
         return {
-            "providerID": _machine(instance).provider_id,
+            "providerID": machine(instance).provider_id,
             "nodeName": instance.private_dns_name,
             "state": _STATES.get(instance.state, instance.state),
             "type": instance.instance_type,
             "zone": instance.availability_zone,
             "region": self.catalogue.region,
             "capacityType": "reserved" if instance.capacity_reservation_id else instance.lifecycle or "on-demand",
+            "addresses": addresses_of(instance),
         }
 
 
-def _machine(instance: Any) -> Machine:
-    return Machine(instance.id, instance.availability_zone, instance.private_dns_name)
+def _twin(model: Any) -> tuple[dict[str, Any], dict[str, str]]:
+    """The launch parameters and tags of an instance like this one."""
+    params = {
+        "InstanceType": model.instance_type,
+        "ImageId": model.image_id,
+        "SubnetId": model.subnet_id,
+        "InstanceMarketOptions": {"MarketType": model.lifecycle},
+    }
+    return params, {tag["key"]: tag["value"] for tag in model.get_tags() if not tag["key"].startswith("aws:")}
 
 
 def _of_another_cluster(tags: dict[str, str], cluster: str) -> dict[str, str]:

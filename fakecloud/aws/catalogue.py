@@ -11,6 +11,11 @@ from fakecloud.data import fixture
 class Catalogue:
     region: str
     cluster: str
+    vpc: str
+    subnets: dict[str, str]
+    """By zone."""
+    variants: tuple[tuple[str, str], ...]
+    """Pairs of type and zone, for instances that no provider launches."""
     spot_shares: dict[str, float]
     """By zone."""
     prices: dict[str, float]
@@ -29,6 +34,9 @@ class Catalogue:
         return cls(
             region=data["region"],
             cluster=data["cluster"],
+            vpc=data["vpc"],
+            subnets={name: zone["subnet"] for name, zone in zones.items()},
+            variants=tuple(zip(data["variants"], zones, strict=True)),
             spot_shares={name: zone["spot_share"] for name, zone in zones.items()},
             prices={name: each["price"] for name, each in types.items()},
             offered=tuple((name, zone) for name, each in types.items() for zone in each.get("zones", zones)),
@@ -40,6 +48,10 @@ class Catalogue:
     @property
     def discovery_tags(self) -> dict[str, str]:
         return {"karpenter.sh/discovery": self.cluster}
+
+    @property
+    def ownership_tags(self) -> dict[str, str]:
+        return {f"kubernetes.io/cluster/{self.cluster}": "owned"}
 
     def spot_price(self, instance_type: str, zone: str) -> float:
         return self.prices[instance_type] * self.spot_shares[zone]

@@ -18,14 +18,26 @@ CONTROLS = {
     "Launch": "launch",
     "Registration": "registration",
     "Terminate": "terminate",
+    "Forget": "forget",
+    "SetState": "roster.set_state",
+    "AddAddress": "add_address",
+    "ReplaceAddress": "replace_address",
     "SetSoldOut": "set_sold_out",
     "HoldTermination": "hold_termination",
     "SetPageSize": "set_page_size",
     "SplitAnswers": "split_answers",
     "Reserve": "reserve",
     "CancelReservation": "cancel_reservation",
+    "LoadBalancers": "balancers.views",
+    "DeleteLoadBalancer": "balancers.delete",
+    "SetProvisioning": "balancers.set_provisioning",
+    "Parts": "parts.views",
+    "RemoveParts": "parts.remove",
+    "Routes": "routes.views",
+    "AddRoute": "routes.add",
+    "RemoveRoute": "routes.remove",
 }
-"""Each control operation, and the method of `Account` that performs it."""
+"""Each control operation, and the path from `Account` to the method that performs it."""
 
 
 class FakeAws:

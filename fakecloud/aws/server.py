@@ -5,6 +5,7 @@ import logging
 import sys
 import threading
 import traceback
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ class Application:
     def _route(self, request: Request) -> Response:
         if request.path.startswith(CONTROL_PATH):
             method = CONTROLS[request.path.removeprefix(CONTROL_PATH).rstrip("?")]
-            return _json(getattr(self._account, method)(*json.loads(request.body)))
+            return _json(attrgetter(method)(self._account)(*json.loads(request.body)))
         if service_of(request) == "pricing" and AwsDialect().describe(request).name == "GetProducts":
             return _json(get_products(self._account, json.loads(request.body)))
         if service_of(request) == "ssm":

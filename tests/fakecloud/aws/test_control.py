@@ -20,6 +20,10 @@ def test_instances_shows_what_was_launched(aws, run):
             "zone": "us-west-2b",
             "region": "us-west-2",
             "capacityType": "spot",
+            "addresses": [
+                {"type": "InternalIP", "address": instance["PrivateIpAddress"]},
+                {"type": "InternalDNS", "address": instance["PrivateDnsName"]},
+            ],
         }
     ]
 
