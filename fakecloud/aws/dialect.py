@@ -17,11 +17,13 @@ _IAM_ERRORS = {
     FaultKind.THROTTLED: (400, "Throttling"),
     FaultKind.SERVER_ERROR: (500, "ServiceFailure"),
 }
+_ELB_ERRORS = _IAM_ERRORS | {FaultKind.SERVER_ERROR: (500, "InternalFailure")}
 _COMMON_ERRORS = {
     FaultKind.REFUSED: (403, "AccessDeniedException"),
     FaultKind.THROTTLED: (400, "ThrottlingException"),
     FaultKind.SERVER_ERROR: (500, "InternalFailure"),
 }
+_ERRORS = {"ec2": _EC2_ERRORS, "iam": _IAM_ERRORS, "elasticloadbalancing": _ELB_ERRORS}
 _READS = ("Describe", "Get", "List", "GET ", "HEAD ")
 
 
@@ -39,7 +41,7 @@ class AwsDialect:
         return Operation(name, writes=not name.startswith(_READS), later_page=later_page)
 
     def error(self, request: Request, kind: FaultKind) -> Response:
-        status, code = {"ec2": _EC2_ERRORS, "iam": _IAM_ERRORS}.get(service_of(request), _COMMON_ERRORS)[kind]
+        status, code = _ERRORS.get(service_of(request), _COMMON_ERRORS)[kind]
         return error_response(request, status, code, "This failure was injected by the gateway.")
 
 

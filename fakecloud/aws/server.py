@@ -5,6 +5,7 @@ import logging
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -17,21 +18,26 @@ from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_ba
 from werkzeug.serving import make_server
 from werkzeug.test import EnvironBuilder
 
+from fakecloud.aws import elb
 from fakecloud.aws.account import Account
 from fakecloud.aws.catalogue import Catalogue
 from fakecloud.aws.cloud import CONTROL_PATH, CONTROLS
 from fakecloud.aws.dialect import AwsDialect, error_response, service_of
 from fakecloud.aws.ec2 import EC2
 from fakecloud.aws.ec2.base import Actions
+from fakecloud.aws.elb.base import BalancerActions
 from fakecloud.aws.iam import IAM
 from fakecloud.aws.images import publish_images
 from fakecloud.aws.pricing import get_products
 from fakecloud.gateway.calls import Request, Response
 
+_OURS: dict[str, Callable[..., Any]] = {"ec2": EC2.dispatch, "iam": IAM.dispatch, "elb": elb.dispatch}
+"""By moto's name for the service. It takes both APIs of load balancing for "elb"."""
+
 
 class Application:
     def __init__(self) -> None:
-        self._account = Actions.account = Account(Catalogue.load())
+        self._account = Actions.account = BalancerActions.account = Account(Catalogue.load())
         self._moto = DomainDispatcherApplication(_create_service)
         self._lock = threading.Lock()  # moto is not written for threads.
 
@@ -71,7 +77,7 @@ def _create_service(service: Any) -> Flask:
     if service is None:
         raise NotImplementedError("moto has no such service")
     app = create_backend_app(service)
-    if ours := {"ec2": EC2.dispatch, "iam": IAM.dispatch}.get(service):
+    if ours := _OURS.get(service):
         app.view_functions = dict.fromkeys(app.view_functions, convert_to_flask_response(ours))
     return app
 

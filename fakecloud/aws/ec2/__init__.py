@@ -2,10 +2,13 @@
 
 from fakecloud.aws.ec2.fleets import Fleets
 from fakecloud.aws.ec2.instances import Instances
+from fakecloud.aws.ec2.interfaces import Interfaces
 from fakecloud.aws.ec2.offerings import Offerings
 from fakecloud.aws.ec2.resources import Resources
+from fakecloud.aws.ec2.routes import RouteTables
+from fakecloud.aws.ec2.security_groups import SecurityGroups
 from fakecloud.aws.ec2.templates import Templates
 
 
-class EC2(Fleets, Instances, Offerings, Resources, Templates):
+class EC2(Fleets, Instances, Interfaces, Offerings, Resources, RouteTables, SecurityGroups, Templates):
     """Answers every EC2 action: ours, and otherwise moto's."""

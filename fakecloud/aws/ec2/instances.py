@@ -1,4 +1,4 @@
-"""Starting, describing and terminating instances."""
+"""Starting, describing, stopping and terminating instances."""
 
 import copy
 import re
@@ -9,6 +9,7 @@ from moto.ec2.exceptions import EC2ClientError, InvalidParameterCombination, Ope
 from moto.ec2.utils import passes_filter_dict
 
 from fakecloud.aws.ec2.base import Actions, Row
+from fakecloud.aws.roster import ENDED
 
 
 class Instances(Actions):
@@ -50,6 +51,25 @@ class Instances(Actions):
         )
         return ActionResult({"InstanceStatuses": rows}) if named else self._page("InstanceStatuses", rows)
 
+    def describe_instance_topology(self) -> ActionResult:
+        self.error_on_dryrun()
+        return ActionResult({"Instances": []})  # EC2 reports it only for types that the catalogue lacks.
+
+    def start_instances(self) -> ActionResult:
+        self._require_state_not_in("stopping", *ENDED)
+        changes = []
+        for instance in self._named():
+            before = copy.copy(instance.instance_state)
+            if instance.state == "stopped":  # moto would give a running one a new public address too.
+                instance.start()
+            after = {"Code": 0, "Name": "pending"} if before.name == "stopped" else before
+            changes.append({"InstanceId": instance.id, "PreviousState": before, "CurrentState": after})
+        return ActionResult({"StartingInstances": changes})
+
+    def stop_instances(self) -> ActionResult:
+        self._require_state_not_in("pending", *ENDED)
+        return super().stop_instances()
+
     def terminate_instances(self) -> ActionResult:
         self.error_on_dryrun()
         if not (named := self._named()):
@@ -64,6 +84,11 @@ class Instances(Actions):
                 {"InstanceId": instance.id, "PreviousState": before, "CurrentState": instance.instance_state}
             )
         return ActionResult({"TerminatingInstances": changes})
+
+    def _require_state_not_in(self, *states: str) -> None:
+        self.error_on_dryrun()
+        if unfit := [each for each in self._named() if each.state in states]:
+            raise EC2ClientError("IncorrectInstanceState", f"The instance '{unfit[0].id}' is {unfit[0].state}.")
 
     def _named(self) -> list[Any]:
         """Those of InstanceIds, once each: a provider that batches its calls repeats IDs."""

@@ -16,7 +16,7 @@ class Resources(Actions):
 
     def describe_security_groups(self) -> ActionResult:
         self.error_on_dryrun()
-        ids, names = self._get_param("GroupIds", []), self._get_param("GroupNames", [])
+        ids, names = (list(dict.fromkeys(self._get_param(key, []))) for key in ("GroupIds", "GroupNames"))
         return self._tagged("SecurityGroups", self.ec2_backend.describe_security_groups(ids, names, self._others()))
 
     def describe_images(self) -> ActionResult:

@@ -7,7 +7,7 @@ from botocore.config import Config
 
 from fakecloud.aws.cloud import FakeAws
 from fakecloud.gateway.server import Gateway
-from tests.fakecloud.aws.support import IMAGE
+from tests.fakecloud.aws.support import CATALOGUE, IMAGE, filters
 
 
 @pytest.fixture(scope="session")
@@ -45,11 +45,41 @@ def client(aws, gateway, connect):
     aws.control("SetPageSize", 0)
     for each in aws.control("Instances"):
         aws.control("Terminate", each["providerID"])
+    aws.control("SetProvisioning", False)
+    aws.control("RemoveParts")
+    for each in aws.control("Routes"):
+        aws.control("RemoveRoute", each["cidr"])
 
 
 @pytest.fixture
 def ec2(client):
     return client("ec2")
+
+
+@pytest.fixture
+def launch(aws, client):
+    """Launches one of the cluster's nodes, and returns its provider ID."""
+    return lambda **wanted: aws.control("Launch", wanted)["providerID"]
+
+
+@pytest.fixture
+def group(ec2):
+    """Makes a security group in the cluster's VPC, and returns its ID."""
+
+    def group(*permissions):
+        name = f"test-{uuid.uuid4().hex[:12]}"
+        group_id = ec2.create_security_group(GroupName=name, Description="test", VpcId=CATALOGUE.vpc)["GroupId"]
+        if permissions:
+            ec2.authorize_security_group_ingress(GroupId=group_id, IpPermissions=permissions)
+        return group_id
+
+    return group
+
+
+@pytest.fixture(scope="session")
+def node_group(connect):
+    [found] = connect("ec2").describe_security_groups(Filters=filters(("group-name", "nodes")))["SecurityGroups"]
+    return found["GroupId"]
 
 
 @pytest.fixture(scope="session")

@@ -33,10 +33,22 @@ def provider_id(instance):
     return f"aws:///{instance['Placement']['AvailabilityZone']}/{instance['InstanceId']}"
 
 
+def id_of(provider_id):
+    return provider_id.rpartition("/")[2]
+
+
+def permission(port, cidr, protocol="tcp", **note):
+    return {"IpProtocol": protocol, "FromPort": port, "ToPort": port, "IpRanges": [{"CidrIp": cidr} | note]}
+
+
+def from_group(group_id, **note):
+    return {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": group_id} | note]}
+
+
 def instances(ec2, **params):
     return [each for group in ec2.describe_instances(**params)["Reservations"] for each in group["Instances"]]
 
 
 def describe(ec2, instance_id):
-    [instance] = instances(ec2, InstanceIds=[instance_id.rpartition("/")[2]])
+    [instance] = instances(ec2, InstanceIds=[id_of(instance_id)])
     return instance

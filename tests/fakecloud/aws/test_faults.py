@@ -12,6 +12,8 @@ CALLS = {
     "iam": lambda iam: iam.get_role(RoleName="conformance-node")["Role"],
     "pricing": lambda pricing: pricing.get_products(ServiceCode="AmazonEC2")["PriceList"],
     "eks": lambda eks: eks.describe_cluster(name="conformance")["cluster"],
+    "elb": lambda elb: "LoadBalancerDescriptions" in elb.describe_load_balancers(),
+    "elbv2": lambda elbv2: "LoadBalancers" in elbv2.describe_load_balancers(),
 }
 EC2_ERRORS = {
     FaultKind.REFUSED: ("UnauthorizedOperation", 403),
@@ -23,6 +25,8 @@ QUERY_ERRORS = {
     FaultKind.THROTTLED: ("Throttling", 400),
     FaultKind.SERVER_ERROR: ("ServiceFailure", 500),
 }
+ELB_ERRORS = QUERY_ERRORS | {FaultKind.SERVER_ERROR: ("InternalFailure", 500)}
+ERRORS = {"ec2": EC2_ERRORS, "iam": QUERY_ERRORS, "elb": ELB_ERRORS, "elbv2": ELB_ERRORS}
 JSON_ERRORS = {
     FaultKind.REFUSED: ("AccessDeniedException", 403),
     FaultKind.THROTTLED: ("ThrottlingException", 400),
@@ -35,7 +39,7 @@ JSON_ERRORS = {
 def test_a_fault_lasts_until_it_is_cleared(gateway, client, service, kind):
     gateway.fault = Fault(kind)
     for _ in range(3):
-        with refused(*{"ec2": EC2_ERRORS, "iam": QUERY_ERRORS}.get(service, JSON_ERRORS)[kind]):
+        with refused(*ERRORS.get(service, JSON_ERRORS)[kind]):
             CALLS[service](client(service))
     gateway.fault = None
     assert CALLS[service](client(service))
@@ -97,7 +101,9 @@ def test_the_journal_has_every_call_but_no_control(aws, gateway, client, ec2):
 @pytest.mark.parametrize(
     ("service", "operation", "params"),
     [
-        ("ec2", "describe_instance_topology", {}),
+        ("ec2", "describe_capacity_block_status", {}),
+        ("elb", "describe_account_limits", {}),
+        ("elbv2", "create_load_balancer", {"Name": "web", "Type": "application"}),
         ("ec2", "describe_fleets", {}),
         ("ec2", "describe_instance_type_offerings", {"Filters": filters(("colour", "red"))}),
         ("pricing", "describe_services", {}),
