@@ -39,6 +39,12 @@ def test_a_group_that_an_instance_has_cannot_be_deleted(aws, ec2, group, run):
         ec2.delete_security_group(GroupId=group_id)
 
 
+def test_the_default_group_cannot_be_deleted(ec2):
+    found = ec2.describe_security_groups(Filters=filters(("group-name", "default"), ("vpc-id", CATALOGUE.vpc)))
+    with refused("CannotDelete"):
+        ec2.delete_security_group(GroupId=found["SecurityGroups"][0]["GroupId"])
+
+
 def test_a_group_that_another_admits_cannot_be_deleted(ec2, group):
     source = group()
     admitting = group(permission(80, ANYONE), from_group(source))
