@@ -29,13 +29,32 @@ class GoError(Exception):
         self.fields = fields
 
 
+class Results(tuple[Any, ...]):
+    """Return it for a method that has several results besides its error."""
+
+
+class Handle:
+    """Return it for a Go interface: the caller can then call the methods of `value`."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
 class BridgeServer(socketserver.ThreadingUnixStreamServer):
     """An object's public method `get_instance_types` is served as GetInstanceTypes."""
 
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, objects: Mapping[str, object], build: Build | None = None, socket: str | None = None) -> None:
+    def __init__(
+        self,
+        objects: Mapping[str, object],
+        build: Build | None = None,
+        socket: str | None = None,
+        sentinels: Mapping[str, type[GoError]] | None = None,
+    ) -> None:
+        """An error is `==` to a sentinel if it is of that class."""
+        self._sentinels = sentinels or {}
         self._methods = {name: _methods_of(served) for name, served in objects.items()}
         listed = {name: sorted(methods) for name, methods in self._methods.items()}
         self.handshake = Handshake(protocol=VERSION, build=build or Build(), objects=listed)
@@ -51,11 +70,28 @@ class BridgeServer(socketserver.ThreadingUnixStreamServer):
         try:
             result = method(*args)
         except GoError as error:
-            failure = Failure(message=str(error), chain=list(islice(_chain(error), _LONGEST_CHAIN)))
-            return Reply(results=[] if returns_nothing else [None], error=failure, args=args)
+            return Reply(results=[] if returns_nothing else [None], error=self._describe(error), args=args)
         except Exception as error:  # noqa: BLE001 (a panic is an answer)
             return Reply(panic=Panic(value=repr(error), stack=traceback.format_exc()), args=args)
-        return Reply(results=[] if returns_nothing else [_floats_as_text(result)], args=args)
+        results = [] if returns_nothing else result if isinstance(result, Results) else [result]
+        return Reply(results=[self._encode(each) for each in results], args=args)
+
+    def _encode(self, result: Any) -> Any:
+        if not isinstance(result, Handle):
+            return _floats_as_text(result)
+        name, kind = f"#{id(result.value)}", type(result.value)
+        self._methods[name] = _methods_of(result.value)
+        facts = {"package": kind.__module__, "type": kind.__name__, "pointer": True, "nil": False}
+        return {"$handle": name, **facts, "methods": sorted(self._methods[name])}
+
+    def _describe(self, error: GoError) -> Failure:
+        links = list(islice(_causes(error), _LONGEST_CHAIN))
+        return Failure(
+            message=str(error),
+            chain=list(map(_link, links)),
+            equals=[name for name, kind in self._sentinels.items() if isinstance(error, kind)],
+            matches=[name for name, kind in self._sentinels.items() if any(isinstance(each, kind) for each in links)],
+        )
 
 
 def _methods_of(served: object) -> dict[str, Callable[..., Any]]:
@@ -64,14 +100,17 @@ def _methods_of(served: object) -> dict[str, Callable[..., Any]]:
     return {"".join(words[name]): getattr(served, name) for name in names}
 
 
-def _chain(error: BaseException | None) -> Iterator[Link]:
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
-        if isinstance(error, GoError):
-            fields = _floats_as_text(error.fields)
-            yield Link(package=error.package, type=error.type_name, pointer=True, message=str(error), fields=fields)
-        else:
-            yield Link(package=type(error).__module__, type=type(error).__name__, message=str(error))
+        yield error
         error = error.__cause__
+
+
+def _link(error: BaseException) -> Link:
+    if isinstance(error, GoError):
+        fields = _floats_as_text(error.fields)
+        return Link(package=error.package, type=error.type_name, pointer=True, message=str(error), fields=fields)
+    return Link(package=type(error).__module__, type=type(error).__name__, message=str(error))
 
 
 def _floats_as_text(value: Any) -> Any:

@@ -11,7 +11,7 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
     """Say what a rule asks, why, and where upstream says so."""
     from rich.text import Text
 
-    from conformance.report.text import field, paragraph
+    from conformance.report.text import EXTENSION, field, paragraph
     from conformance.runner import catalogue
     from conformance.runner.progress import make_console
     from conformance.runner.selection import suggestion
@@ -28,6 +28,7 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
         *field("matters", rule.matters),
         *field("usual fix", rule.fix),
         *field("contract", f"{rule.source}\n{rule.source.url}", wrap=False),
+        *field("extension", EXTENSION * rule.extension),
         *field("releases", rule.scope),
         *field("cases", ", ".join(case.name for case in rule.cases)),
         *field("needs", ", ".join(rule.needs)),

@@ -32,6 +32,7 @@ def rules(
             "cases": [case.name for case in rule.cases if case.name],
             "releases": rule.scope,
             "slow": rule.slow,
+            "extension": rule.extension,
         }
         for rule in chosen
     ]

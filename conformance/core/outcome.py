@@ -67,6 +67,8 @@ class RuleResult:
     fix: str
     source: str
     cases: tuple[CaseResult, ...]
+    extension: bool = False
+    """The rule is ours, where upstream leaves the matter open."""
 
     @classmethod
     def of(cls, rule: Rule, cases: Iterable[CaseResult]) -> "RuleResult":
@@ -83,11 +85,17 @@ class RuleResult:
             fix=rule.fix,
             source=str(rule.source),
             cases=results,
+            extension=rule.extension,
         )
 
     @property
     def suite(self) -> str:
         return self.id.partition(".")[0]
+
+    @property
+    def group(self) -> str:
+        """Such as ccm.routes."""
+        return ".".join(self.id.split(".")[:2])
 
 
 @dataclass(frozen=True)
@@ -102,6 +110,8 @@ class Subject:
     binary_sha256: str = ""
     settle: float = 0.0
     features: tuple[str, ...] = ()
+    policies: tuple[str, ...] = ()
+    """What the target declares where upstream leaves a choice, such as node_deletion = keep."""
 
 
 @dataclass(frozen=True)

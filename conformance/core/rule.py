@@ -31,6 +31,17 @@ class Control(StrEnum):
     RESERVE = "Reserve"
     LAUNCH = "Launch"
     REGISTRATION = "Registration"
+    STATE = "SetState"
+    FORGET = "Forget"
+    ADD_ADDRESS = "AddAddress"
+    REPLACE_ADDRESS = "ReplaceAddress"
+    LOAD_BALANCERS = "LoadBalancers"
+    PARTS = "Parts"
+    DELETE_LOAD_BALANCER = "DeleteLoadBalancer"
+    PROVISIONING = "SetProvisioning"
+    ROUTES = "Routes"
+    ADD_ROUTE = "AddRoute"
+    REMOVE_ROUTE = "RemoveRoute"
     FAULTS = "SetFault"
 
 
@@ -82,6 +93,8 @@ class Rule:
     other_level: tuple[Level, Releases] | None = None
     slow: bool = False
     """A correct implementation may keep it waiting for half a minute or more."""
+    extension: bool = False
+    """Upstream leaves this open. The rule is ours, and holds an implementation to a policy that its target declares."""
 
     def under(self, contract: str) -> "Rule":
         """At its level in this contract, such as "karpenter v1.2.0"."""
@@ -122,6 +135,7 @@ def rule(
     applies: Releases = EVERY_RELEASE,
     other_level: tuple[Level, Releases] | None = None,
     slow: bool = False,
+    extension: bool = False,
 ) -> Callable[[Check], Check]:
     """Declare a check. Its docstring's first paragraph is the rule's summary, and the rest says how it is checked.
 
@@ -155,6 +169,7 @@ def rule(
             applies=applies,
             other_level=other_level,
             slow=slow,
+            extension=extension,
         )
         return check
 

@@ -27,6 +27,25 @@ def verdict(results: Sequence[RuleResult], *, troubled: bool = False) -> Verdict
     return Verdict.PARTIAL
 
 
+class GroupResult(StrEnum):
+    CONFORMANT = "conformant"
+    PARTIAL = "partial"
+    NOT_CONFORMANT = "not-conformant"
+    NOT_RUN = "not-run"
+    NOT_APPLICABLE = "not-applicable"
+
+
+def group_result(results: Sequence[RuleResult]) -> GroupResult:
+    """Like a verdict, for one group of rules, which may have no MUST that applies, or no rule that does."""
+    outcomes = {case.outcome for result in results for case in result.cases} - {Outcome.NOT_APPLICABLE}
+    musts = {result.outcome for result in results if result.level is MUST}
+    if outcomes <= {Outcome.NOT_RUN}:
+        return GroupResult.NOT_RUN if outcomes else GroupResult.NOT_APPLICABLE
+    if Outcome.FAILED in musts:
+        return GroupResult.NOT_CONFORMANT
+    return GroupResult.PARTIAL if Outcome.NOT_RUN in musts or Outcome.ERROR in outcomes else GroupResult.CONFORMANT
+
+
 @dataclass(frozen=True)
 class Gate:
     exit_code: int

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict
 
 from conformance.core.errors import Problem
 from conformance.core.outcome import RuleResult, Subject
-from conformance.core.verdict import Gate, Verdict
+from conformance.core.verdict import Gate, GroupResult, Verdict
 
 SCHEMA_VERSION = 1
 
@@ -30,6 +30,8 @@ class Report(BaseModel):
     started: str
     seconds: float
     verdicts: dict[str, Verdict]
+    groups: dict[str, GroupResult] = {}
+    """By the first two parts of a rule id."""
     gate: Gate
     suites: dict[str, Subject]
     options: Options

@@ -10,7 +10,7 @@ from rich.text import Text
 from conformance.core.outcome import CaseResult, Outcome, Reason, RuleResult
 from conformance.core.rule import Control
 from conformance.core.text import count, some
-from conformance.core.verdict import Verdict
+from conformance.core.verdict import GroupResult, Verdict
 from conformance.report.model import Report
 from conformance.report.text import STYLES, describe_blocked, describe_problem, describe_rule, field, label, paragraph
 
@@ -37,6 +37,7 @@ def rule_lines(result: RuleResult) -> list[Text]:
         aside = f"needs {', '.join(missing)}"
     if kind == "not run" and (passed := [case for case in ran if case.outcome is Outcome.PASSED]):
         aside = f"{len(passed)} of {len(ran)} cases passed; {aside}"
+    aside = aside or "our extension" * result.extension
     line = Text.assemble((f"{kind:7}", STYLES[kind]), "  ", result.id, (f"  {aside}" if aside else "", "dim"))
     notes = dict.fromkeys(note for case in ran for note in case.notes)
     return [line, *(each for note in notes for each in paragraph(f"note: {note}", margin=9))]
@@ -86,10 +87,20 @@ def _suite_summary(report: Report, suite: str) -> list[Text]:
     return [
         Text.assemble((f"{suite}: ", "bold"), (verdict.value, _VERDICT_STYLES[verdict])),
         *field("rules", ", ".join(f"{kinds[kind]} {word}" for kind, word in _TALLY.items() if kinds[kind])),
+        *field("groups", "\n".join(_groups(report, suite))),
         *field("against", ", ".join(filter(None, against))),
         *field("features", ", ".join(subject.features)),
+        *field("policies", ", ".join(subject.policies)),
         *field("not run", "\n".join(_not_run(results))),
     ]
+
+
+def _groups(report: Report, suite: str) -> list[str]:
+    names: dict[GroupResult, list[str]] = {result: [] for result in GroupResult}
+    for group, result in report.groups.items():
+        if group.startswith(f"{suite}."):
+            names[result].append(group.partition(".")[2])
+    return [f"{result}: {', '.join(groups)}" for result, groups in names.items() if groups]
 
 
 def _not_run(results: list[RuleResult]) -> list[str]:

@@ -14,6 +14,7 @@ from conformance.core.rule import MUST
 from conformance.core.trace import Event
 
 WIDTH = 100
+EXTENSION = "upstream leaves this open; the rule is ours, for the policy that the target file declares"
 _NAME_WIDTH = 10
 _LONGEST_TRACE = 24
 STYLES = {
@@ -65,7 +66,7 @@ def describe_rule(result: RuleResult) -> list[Text]:
     if failed and not case.detail:  # After a crash, advice about the rule would be beside the point.
         facts += [*field("matters", result.matters), *field("usual fix", result.fix)]
     if failed:
-        facts += field("contract", result.source, wrap=False)
+        facts += field("contract", result.source, wrap=False) + field("extension", EXTENSION * result.extension)
     return _sections(
         [heading(label(result), f"{case.id}  ({result.level})"), *paragraph(case.message)],
         _quote(case.detail),

@@ -24,30 +24,33 @@ class Bench:
         self._suffix = f"-{worker}" if worker else ""
         self._scrubber = plan.scrubber(scratch)
         self._logs = Logs(plan.request.out, self._scrubber)
-        self._worlds: dict[str, World] = {}
-        self._broken: dict[str, Problem] = {}
+        self._worlds: dict[tuple[str, str], World] = {}
+        """By suite and way, as is `_broken`."""
+        self._broken: dict[tuple[str, str], Problem] = {}
+        self._asked: tuple[str, str] | None = None
         self._begun: World | None = None
 
     def begin(self, case: Case) -> World:
         """A world that could not start, or lost a part, is not tried again: its other cases end at once."""
         suite = self._plan.rules[case.rule].suite
-        if problem := self._broken.get(suite):
+        key = self._asked = (suite, catalogue.suites()[suite].world.way_of(self._plan.target, case))
+        if problem := self._broken.get(key):
             raise SetupError(problem.message, detail=problem.detail, hint=problem.hint)
         try:
-            world = self._worlds.get(suite) or self._start(suite)
+            world = self._worlds.get(key) or self._start(*key)
             world.begin(case)
         except FINDINGS:
             raise
         except Exception as error:
-            self._broken[suite] = problem_of(error)
+            self._broken[key] = problem_of(error)
             raise
         self._begun = world
         self._logs.mark(world)
         return world
 
     def conclude(self, case: Case, ending: BaseException | None) -> Observation:
-        suite = self._plan.rules[case.rule].suite
         world, self._begun = self._begun, None
+        known, self._asked = self._worlds.get(self._asked) if self._asked else None, None
         if world is None:
             ending = ending or SetupError(f"{case.id} never asked for a world")
             result, problems = judge(case, ending), [] if isinstance(ending, FINDINGS) else [problem_of(ending)]
@@ -55,7 +58,6 @@ class Bench:
             result, problems = self._wind_up(case, world, ending)
         if result.outcome is Outcome.FAILED or result.reason is Reason.BLOCKED:
             result = replace(result, known_failure=self._plan.known_failure(case, result.blocked_by))
-        known = self._worlds.get(suite)
         observation = Observation(
             result, known.subject if known else Subject(), tuple(problems), tuple(known.notices) if known else ()
         )
@@ -80,12 +82,12 @@ class Bench:
             world.close()
             self._logs.save_world(world)
 
-    def _start(self, suite: str) -> World:
-        (folder := self._scratch / f"{suite}{self._suffix}").mkdir()
+    def _start(self, suite: str, way: str) -> World:
+        (folder := self._scratch / f"{suite}{way and '-'}{way}{self._suffix}").mkdir()
         world = catalogue.suites()[suite].world(
-            suite, self._plan.target, self._materials[suite], folder, self._scrubber
+            suite, way, self._plan.target, self._materials[suite], folder, self._scrubber
         )
-        self._worlds[suite] = world
+        self._worlds[suite, way] = world
         world.start()
         return world
 
@@ -105,10 +107,10 @@ class Bench:
             result = replace(result, trace=events)
             world.taint()
         try:
-            if world.suite not in self._broken:
+            if (world.suite, world.way) not in self._broken:
                 world.end()
         except Exception as error:  # noqa: BLE001 (a world that cannot be restored must not serve another check)
-            problems.append(self._broken.setdefault(world.suite, problem_of(error)))
+            problems.append(self._broken.setdefault((world.suite, world.way), problem_of(error)))
             if result.outcome is not Outcome.FAILED:
                 result = replace(result, outcome=Outcome.ERROR, reason=None, message=problems[0].message)
         return result, problems
@@ -121,7 +123,7 @@ class Bench:
         except Crash as crash:
             ending = ending if isinstance(ending, Breach) else crash
         except Exception as error:  # noqa: BLE001
-            self._broken[world.suite] = problem_of(error)
+            self._broken[world.suite, world.way] = problem_of(error)
             return error
         if isinstance(ending, Breach | Crash | Blocked | NotApplicable):
             said = "\n".join(filter(None, [str(ending), getattr(ending, "got", ""), getattr(ending, "detail", "")]))

@@ -9,7 +9,7 @@ from conformance.runner import catalogue
 
 
 def demo_target(fault: str | None = None, versions: Mapping[str, str | None] | None = None) -> dict[str, Any]:
-    """`versions` has, by suite, the version of the contract that its reference is to follow.
+    """`versions` has, by suite, the version or policy of the contract that its reference is to follow.
 
     With a fault, only the suite that has it is there.
     """

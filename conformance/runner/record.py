@@ -9,7 +9,7 @@ from dataclasses import replace
 from conformance import __version__
 from conformance.core.errors import Problem
 from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, RuleResult, Subject
-from conformance.core.verdict import gate, verdict
+from conformance.core.verdict import gate, group_result, verdict
 from conformance.report.model import SCHEMA_VERSION, Report
 from conformance.runner.plan import Plan
 
@@ -79,6 +79,10 @@ class Record:
             verdicts={
                 suite: verdict([each for each in results if each.suite == suite], troubled=unplaced)
                 for suite in self._plan.suites
+            },
+            groups={
+                group: group_result([each for each in results if each.group == group])
+                for group in dict.fromkeys(each.group for each in results)
             },
             gate=gate(
                 results,

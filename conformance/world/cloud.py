@@ -15,22 +15,38 @@ from conformance.world.program import BridgedProgram
 from fakecloud.gateway.calls import Fault, FaultKind, Scope
 from fakecloud.gateway.server import Gateway
 
-__all__ = ["Cloud", "FaultKind", "Instance", "Outage", "Registration", "Scope", "Stock"]
+__all__ = ["Address", "Cloud", "FaultKind", "Instance", "Outage", "Registration", "Scope", "Stock"]
 
 T = TypeVar("T")
 
-_ALSO_TAKES = {Control.TERMINATE: "Instances", Control.PAGE_SIZE: "SplitAnswers", Control.RESERVE: "CancelReservation"}
+_ALSO_TAKES = {
+    Control.TERMINATE: "Instances",
+    Control.PAGE_SIZE: "SplitAnswers",
+    Control.RESERVE: "CancelReservation",
+    Control.ADD_ROUTE: "RemoveRoute",
+}
 _SPEC_HINT = "This is a fault of the cloud control, not of the provider. docs/cloud-control.md lists the operations."
+
+
+class Address(BaseModel, frozen=True):
+    type: str = ""
+    address: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.address}"
 
 
 class Instance(BaseModel):
     """An omitted field is not compared."""
 
     provider_id: str = Field(alias="providerID")
+    node_name: str = Field("", alias="nodeName")
     state: str = "running"
     type: str = ""
     zone: str = ""
+    region: str = ""
     capacity_type: str = Field("", alias="capacityType")
+    addresses: list[Address] | None = None
 
 
 class Taint(BaseModel):
@@ -75,7 +91,12 @@ class Outage:
 
     @property
     def hits(self) -> int:
-        return sum(call.faulted for call in self._gateway.calls(self._began))
+        return len(self.times)
+
+    @property
+    def times(self) -> list[float]:
+        """When calls met it, on the monotonic clock."""
+        return [call.at for call in self._gateway.calls(self._began) if call.faulted]
 
 
 class Backend(Protocol):
@@ -138,6 +159,38 @@ class Cloud:
         self._do(Control.TERMINATE, instance.provider_id)
         self._trace.add("cloud", f"{instance.provider_id} terminated behind the provider's back")
 
+    def launch(self, name_hint: str, variant: int, *, foreign: bool = False) -> Instance:
+        """A machine that could join this cluster, or another. The caller ends it, with `remove`."""
+        made = self.ask(Instance, Control.LAUNCH, {"nameHint": name_hint, "variant": variant, "foreign": foreign})
+        self._trace.add("cloud", f"{'another cluster ' * foreign}launched {made.provider_id}")
+        return made.model_copy(update={"node_name": made.node_name or name_hint})
+
+    def remove(self, instances: Collection[Instance]) -> None:
+        """Clean up what `launch` made."""
+        if self.offers(Control.FORGET):
+            for instance in instances:
+                self._do(Control.FORGET, instance.provider_id)
+        elif instances:
+            for provider_id in {each.provider_id for each in instances} & {
+                each.provider_id for each in self.instances()
+            }:
+                self._do(Control.TERMINATE, provider_id)
+
+    def forget(self, instance: Instance) -> None:
+        self.act(Control.FORGET, instance.provider_id, story=f"{instance.provider_id} is no longer known at all")
+
+    def set_state(self, instance: Instance, state: str) -> None:
+        self.act(Control.STATE, instance.provider_id, state, story=f"{instance.provider_id} is {state}")
+
+    def change_address(self, instance: Instance, control: Control) -> Instance:
+        """With AddAddress or ReplaceAddress. Returns the instance as it is then."""
+        changed = self.ask(Instance, control, instance.provider_id)
+        new = [str(each) for each in changed.addresses or [] if each not in (instance.addresses or [])]
+        if not new:
+            raise SetupError(f"the cloud control's {control} returned no new address", hint=_SPEC_HINT)
+        self._trace.add("cloud", f"{instance.provider_id} now has {new[0]}")
+        return changed.model_copy(update={"node_name": instance.node_name})
+
     def launch_foreign(self, like: Instance) -> Instance:
         """What the same provider, in another cluster of this account, would have launched. `restore` ends it."""
         twin = _parse(Instance, self._do(Control.LAUNCH, {"like": like.provider_id, "foreign": True}), Control.LAUNCH)
@@ -150,9 +203,10 @@ class Cloud:
         node = self._do(Control.REGISTRATION, instance.provider_id)
         return None if node is None else _parse(_Node, node, Control.REGISTRATION).spec
 
-    def calls(self, since: float) -> list[str]:
-        """The names of the provider's calls since a time on the monotonic clock, each once."""
-        return list(dict.fromkeys(call.name for call in self._require_gateway().calls(since) if not call.refused_host))
+    def calls(self, since: float, *, writes: bool = False) -> list[str]:
+        """The names of the provider's calls, or only its writes, since a time on the monotonic clock, each once."""
+        made = [call for call in self._require_gateway().calls(since) if not call.refused_host]
+        return list(dict.fromkeys(call.name for call in made if call.writes or not writes))
 
     def sell_out(self, *stocks: Stock) -> None:
         listed = [{"type": each.type, "zone": each.zone, "capacityType": each.capacity_type} for each in stocks]
@@ -178,11 +232,15 @@ class Cloud:
         self._undo.append(lambda: self._do(Control.RESERVE, reservation, operation="CancelReservation"))
         self._trace.add("cloud", f"{count} of {instance_type} reserved in {zone} as {reservation}")
 
-    def inject(self, kind: FaultKind, scope: Scope = Scope.EVERY_CALL, call: str | None = None) -> Outage:
+    def inject(
+        self, kind: FaultKind, scope: Scope = Scope.EVERY_CALL, call: str | None = None, *, lost_reply: bool = False
+    ) -> Outage:
         gateway = self._require_gateway()
         outage, self.disturbed = Outage(gateway), True
-        gateway.fault = Fault(kind, scope, call)
-        self._trace.add("cloud", f"{call or scope} now fails: {kind}")
+        gateway.fault = Fault(kind, scope, call, lost_reply)
+        self._trace.add(
+            "cloud", f"{call or scope} {'is now done, but its reply is' if lost_reply else 'now fails'}: {kind}"
+        )
         return outage
 
     def clear_fault(self) -> None:
@@ -194,6 +252,19 @@ class Cloud:
         self.clear_fault()
         while self._undo:
             self._undo.pop()()
+
+    def ask(self, shape: type[T], control: Control, *args: Any) -> T:
+        """A nil slice from Go is an empty list."""
+        answer = self._do(control, *args)
+        return _parse(shape, [] if answer is None else answer, control)
+
+    def act(self, control: Control, *args: Any, story: str = "") -> None:
+        self._do(control, *args)
+        if story:
+            self._trace.add("cloud", story)
+
+    def on_restore(self, control: Control, *args: Any) -> None:
+        self._undo.append(lambda: self._do(control, *args))
 
     def _require_gateway(self) -> Gateway:
         if self._gateway is None:

@@ -19,6 +19,7 @@ from fakecloud.process import Process, python_environment
 _HANDSHAKE_SECONDS = 1.0
 _DYING_SECONDS = 5.0
 _STACK_FRAMES = 8
+CLEAN_START = "It gets a clean environment: give what it needs in `env` or `manifests`."
 
 
 class NoStart(SetupError):
@@ -63,7 +64,7 @@ def sha256_of(program: str, search_path: str) -> str:
         return hashlib.file_digest(binary, "sha256").hexdigest()
 
 
-class BridgedProgram:
+class Program:
     def __init__(
         self,
         name: str,
@@ -76,16 +77,13 @@ class BridgedProgram:
         deadlines: Deadlines,
     ) -> None:
         """`key` is where the target file gives the command. `folder` is private to this program."""
-        self._env = {**clean_environment(command[0], folder), **env, SOCKET_VARIABLE: str(folder / "sock")}
+        self._env = {**clean_environment(command[0], folder), **env}
         self.name = name
+        self.command = command
         self.log = folder / f"{folder.name}.log"
         self.log.touch()
-        self.handshake = Handshake(protocol=0, objects={})
-        self._command = command
         self._cwd = cwd
         self._deadlines = deadlines
-        self._socket = folder / "sock"
-        self._client = BridgeClient(self._socket)
         self._process: Process | None = None
         require_program(command[0], self._env["PATH"], key)
 
@@ -94,11 +92,39 @@ class BridgedProgram:
         return self._process is not None
 
     def sha256(self) -> str:
-        return sha256_of(self._command[0], self._env["PATH"])
+        return sha256_of(self.command[0], self._env["PATH"])
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.stop()
+
+    def tail(self, lines: int) -> str:
+        return "\n".join(self._process.tail().splitlines()[-lines:]) if self._process else ""
+
+    def require_alive(self) -> None:
+        """Catches a death that no call ran into, such as a panic in a goroutine."""
+        process = self._process
+        if process and not process.alive:
+            self.stop()
+            raise Crash(f"{self.name} {process.ending()}", detail=process.tail())
+
+    def _launch(self, command: list[str]) -> Process:
+        self.stop()
+        self._process = Process(self.name, command, env=self._env, cwd=self._cwd, log=self.log)
+        return self._process
+
+
+class BridgedProgram(Program):
+    def __init__(self, name: str, command: list[str], **settings: Any) -> None:
+        super().__init__(name, command, **settings)
+        self.handshake = Handshake(protocol=0, objects={})
+        self._socket = self.log.with_name("sock")
+        self._client = BridgeClient(self._socket)
+        self._env[SOCKET_VARIABLE] = str(self._socket)
 
     def start(self) -> None:
-        self.stop()
-        process = self._process = Process(self.name, self._command, env=self._env, cwd=self._cwd, log=self.log)
+        process = self._launch(self.command)
         if process.wait_until(self._answers, self._deadlines.start.seconds):
             return
         if process.alive:
@@ -107,14 +133,12 @@ class BridgedProgram:
             hint += "If it is only slow, raise timeouts.start."
         else:
             message = f"{self.name} {process.ending()} before it answered on its bridge socket"
-            hint = "It gets a clean environment: give what it needs in `env` or `manifests`."
+            hint = CLEAN_START
         self.stop()
         raise NoStart(message, detail=process.tail() or "(it printed nothing)", hint=hint)
 
     def stop(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.stop()
+        super().stop()
         self._socket.unlink(missing_ok=True)
 
     def call(self, name: str, method: str, *args: Any) -> Reply:
@@ -134,16 +158,6 @@ class BridgedProgram:
         if reply.panic:
             raise Crash(f"{method} panicked: {reply.panic.value}", detail=_own_frames(reply.panic.stack))
         return reply
-
-    def tail(self, lines: int) -> str:
-        return "\n".join(self._process.tail().splitlines()[-lines:]) if self._process else ""
-
-    def require_alive(self) -> None:
-        """Catches a death that no call ran into, such as a panic in a goroutine."""
-        process = self._process
-        if process and not process.alive:
-            self.stop()
-            raise Crash(f"{self.name} {process.ending()}", detail=process.tail())
 
     def _answers(self) -> bool:
         try:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Crash
@@ -12,7 +13,7 @@ from conformance.core.text import some
 from conformance.core.trace import Trace
 from conformance.world.cloud import Backend, BridgedBackend, Cloud
 from conformance.world.placeholders import Placeholders
-from conformance.world.program import BridgedProgram
+from conformance.world.program import BridgedProgram, Program
 from conformance.world.tables import ProgramTable
 from conformance.world.target import Target
 from fakecloud.aws.cloud import FakeAws
@@ -20,6 +21,8 @@ from fakecloud.cluster.binaries import DEFAULT_VERSION
 from fakecloud.cluster.embedded import EmbeddedCluster, version_of
 from fakecloud.cluster.existing import ExistingCluster
 from fakecloud.gateway.server import Gateway
+
+P = TypeVar("P", bound=Program)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class SitePlan:
     gates: Mapping[str, Releases] = field(default_factory=dict)
     """Feature gates, each with the releases that have it off. An API server refuses one that it does not know."""
     every_api: bool = False
+    audit: bool = False
     kubeconfig: Path | None = None
     """Of a cluster to use instead of starting one."""
 
@@ -62,7 +66,9 @@ class Site:
         if self._aws:
             self._aws.wait_ready(target.timeouts.own_parts)
         elif plan.cloud and target.cloud.command:
-            self._control = self.program("the cloud control", "cloud", target.cloud, target.cloud.command, {})
+            self._control = self.program(
+                BridgedProgram, "the cloud control", "cloud.command", target.cloud, target.cloud.command, {}
+            )
             self._control.start()
             self._backend = BridgedBackend(self._control)
 
@@ -79,13 +85,13 @@ class Site:
         }
 
     def program(
-        self, name: str, key: str, table: ProgramTable, command: list[str], defaults: dict[str, str]
-    ) -> BridgedProgram:
+        self, kind: type[P], name: str, key: str, table: ProgramTable, command: list[str], defaults: dict[str, str]
+    ) -> P:
         """Not yet started. Its environment points at this site, and the table's `env` has the last word."""
-        program = BridgedProgram(
+        program = kind(
             name,
             self._placeholders.command(command),
-            key=f"{key}.command",
+            key=key,
             env={
                 **self.environment(),
                 **defaults,
@@ -102,8 +108,9 @@ class Site:
         return Cloud(self._backend, self.gateway if self._aws else None, trace)
 
     def reset_cloud(self) -> None:
-        """End the instances that a check lost track of. Only in our own fake is every instance known to be ours."""
+        """Remove what a check lost track of. Only in our own fake is everything known to be ours."""
         if self._aws:
+            self._aws.control("RemoveParts")
             for instance in self._aws.control("Instances"):
                 self._aws.control("Terminate", instance["providerID"])
 
@@ -145,7 +152,7 @@ def _cluster(plan: SitePlan, binaries: Path | None, folder: Path) -> EmbeddedClu
     if plan.gates:  # The binaries may be the user's, and of any release.
         release = Release(*version_of(binaries / "kube-apiserver"))
         gates = [gate for gate, releases in plan.gates.items() if release in releases]
-    return EmbeddedCluster(binaries, folder, gates=gates, every_api=plan.every_api)
+    return EmbeddedCluster(binaries, folder, gates=gates, every_api=plan.every_api, audit=plan.audit)
 
 
 def refusal(hosts: list[str]) -> Problem:

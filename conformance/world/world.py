@@ -3,7 +3,7 @@
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,8 +16,10 @@ from conformance.core.rule import Case
 from conformance.core.text import Scrubber
 from conformance.core.trace import Trace
 from conformance.world.program import BridgedProgram, Implementation
+from conformance.world.secrets import secrets_in
 from conformance.world.site import Site, SitePlan, refusal
 from conformance.world.target import Target
+from fakecloud.cluster.api import ApiError, Object
 from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.errors import FakeCloudError
 
@@ -54,8 +56,11 @@ class World(ABC):
     site: Site
     implementation: Implementation
 
-    def __init__(self, suite: str, target: Target, materials: Materials, scratch: Path, scrubber: Scrubber) -> None:
+    def __init__(
+        self, suite: str, way: str, target: Target, materials: Materials, scratch: Path, scrubber: Scrubber
+    ) -> None:
         self.suite = suite
+        self.way = way
         self.target = target
         self.scratch = scratch
         self.scrubber = scrubber
@@ -78,6 +83,11 @@ class World(ABC):
     @abstractmethod
     def plan(cls, target: Target) -> SitePlan: ...
 
+    @classmethod
+    def way_of(cls, target: Target, case: Case) -> str:
+        """Cases that reach the implementation in different ways get separate worlds. May raise NotApplicable."""
+        return ""
+
     @abstractmethod
     def install(self) -> Implementation:
         """Prepare the cluster, and return the implementation, not yet started."""
@@ -89,6 +99,11 @@ class World(ABC):
     @abstractmethod
     def await_ready(self, case: Case) -> None:
         """Return once this check can begin. Raise Blocked if the implementation has failed a start-up duty."""
+
+    def require_applicable(self, case: Case) -> None:
+        """Raise NotApplicable if that is known already, so that the case does not ask for controls in vain."""
+        if (release := Release.find(self.subject.contract)) and release not in case.applies:
+            raise NotApplicable(f"it applies {case.applies}")
 
     def start(self) -> None:
         self.site = site = Site(self.target, self._plan, self._materials.binaries, self.scratch, self._stack)
@@ -103,12 +118,36 @@ class World(ABC):
     def begin(self, case: Case) -> None:
         self.trace = Trace()
         self.cloud = self.site.cloud(self.trace)
-        if (release := Release.find(self.subject.contract)) and release not in case.applies:
-            raise NotApplicable(f"it applies {case.applies}")
+        self.require_applicable(case)
         if missing := [control for control in case.needs if not self.cloud.offers(control)]:
             raise Needs(*missing)
         self._bring_up(lambda: self.await_ready(case))
         self.trace.began, self._last_begun = time.monotonic(), case.id
+
+    def apply(self, manifests: Sequence[Object], key: str) -> None:
+        """Create the objects that the target file names under `key`."""
+        self.scrubber.add(secrets_in(manifests))
+        crds = [each for each in manifests if each["kind"] == "CustomResourceDefinition"]
+        self.site.cluster.api.await_served([self.create(each, key) for each in crds])
+        for manifest in sorted(manifests, key=lambda each: each["kind"] != "Namespace"):
+            if manifest not in crds:
+                self.create(manifest, key)
+
+    def create(self, manifest: Object, origin: str) -> Object:
+        api = self.site.cluster.api
+        # What `kubectl get -o yaml` adds, and a create refuses.
+        manifest = manifest | {"metadata": manifest["metadata"] | {"resourceVersion": None, "uid": None}}
+        try:
+            return (manifest["kind"] == "Namespace" and api.get(manifest)) or api.create(
+                manifest, strict=manifest["kind"] != "CustomResourceDefinition"
+            )
+        except ApiError as error:
+            self.site.require_alive()
+            raise SetupError(
+                f"the API server refused the {manifest['kind']} {manifest['metadata']['name']} ({origin})",
+                detail=error.message,
+                hint="Fix the manifest, or check that the target names the CRDs of this release of the provider.",
+            ) from error
 
     def on_end(self, cleanup: Callable[[], None]) -> None:
         """Cleanups run in reverse, after the cloud is restored."""
@@ -125,13 +164,18 @@ class World(ABC):
         """Have the implementation restarted before the next check."""
         self._tainted = True
 
+    @property
+    def spent(self) -> bool:
+        """Whether the implementation will be replaced after this check."""
+        return self._tainted or self.cloud.disturbed
+
     def end(self) -> None:
         """Undo the check. Providers remember shortages and errors for minutes, so one that saw any is replaced."""
         self.cloud.restore()
         while self._cleanups:
             self._cleanups.pop()()
         self.site.reset_cloud()
-        if self._tainted or self.cloud.disturbed:
+        if self.spent:
             self.implementation.stop()
         self._tainted = False
         self.notices += [refusal([host]) for host in self.site.refused_hosts(self.trace.began)]
@@ -184,7 +228,8 @@ class BridgedWorld(World):
 
     def install(self) -> BridgedProgram:
         table = self.target.suites[self.suite]
-        return self.site.program("the provider", self.suite, table, self._materials.command, self.furnish())
+        key, command = f"{self.suite}.command", self._materials.command
+        return self.site.program(BridgedProgram, "the provider", key, table, command, self.furnish())
 
     def restart(self) -> None:
         """For a check that needs cold caches."""

@@ -1,5 +1,6 @@
 """The fake AWS's process. Usage: python -m fakecloud.aws.server FILE, which receives the URL once it serves."""
 
+import gc
 import json
 import logging
 import sys
@@ -101,6 +102,7 @@ def main() -> None:
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     application = Application()
     _warm(application, EC2.account.catalogue.region)
+    gc.freeze()  # Every full collection would otherwise go through all of moto's service models.
     server = make_server("127.0.0.1", 0, application, threaded=True)
     announcement = Path(sys.argv[1])
     draft = announcement.with_suffix(".partial")

@@ -13,6 +13,8 @@ from fakecloud.errors import FakeCloudError
 
 Object = dict[str, Any]
 
+USER_AGENT = "provider-conformance"
+
 
 class ApiError(FakeCloudError):
     """The API server refused a request (`status`), or could not be reached (status 0)."""
@@ -36,6 +38,7 @@ class Kube:
             )
         self.url = config.cluster.server
         self._http = Client(config, ConnectionParams(timeout=httpx2.Timeout(60), trust_env=False))
+        self._http.headers["user-agent"] = USER_AGENT
         self._resources: dict[tuple[str, str], Object] = {}
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fakecloud.cluster.api import ApiError, Kube, reference
+from fakecloud.cluster.audit import Audit
 from fakecloud.cluster.credentials import Credentials
 from fakecloud.errors import FakeCloudError
 from fakecloud.process import Process, free_ports
@@ -17,11 +18,14 @@ _PORT_ATTEMPTS = 3
 class EmbeddedCluster:
     """Starts in the background when made. Call `wait_ready` before use and `close` after."""
 
-    def __init__(self, binaries: Path, folder: Path, *, gates: Sequence[str] = (), every_api: bool = False) -> None:
+    def __init__(
+        self, binaries: Path, folder: Path, *, gates: Sequence[str] = (), every_api: bool = False, audit: bool = False
+    ) -> None:
         """`gates` are feature gates to turn on. `every_api` serves the alpha and beta API groups too."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.kubeconfig = folder / "kubeconfig"
         self.credentials = Credentials(folder)
+        self.audit = Audit(folder) if audit else None
         self.processes: list[Process] = []
         self._binaries = binaries
         self._folder = folder
@@ -110,6 +114,7 @@ class EmbeddedCluster:
             "--enable-priority-and-fairness=false",
             *([f"--feature-gates={','.join(gates)}"] if gates else []),
             *(["--runtime-config=api/all=true"] if self._every_api else []),
+            *(self.audit.flags() if self.audit else []),
         ]
 
     def _etcd_reports_progress(self) -> bool:

@@ -51,6 +51,8 @@ class Fault:
     scope: Scope = Scope.EVERY_CALL
     call: str | None = None
     """Limits the fault to the operation of this name."""
+    lost_reply: bool = False
+    """The call is carried out, and only its caller gets the error."""
 
     def applies_to(self, operation: Operation) -> bool:
         in_scope = {Scope.EVERY_CALL: True, Scope.WRITES: operation.writes, Scope.LATER_PAGES: operation.later_page}
@@ -64,6 +66,7 @@ class Call:
     at: float
     name: str
     status: int
+    writes: bool = False
     faulted: bool = False
     refused_host: str | None = None
     """Set when the guard turned the call away."""

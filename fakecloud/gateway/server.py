@@ -55,8 +55,11 @@ class Gateway:
         address, dialect = self._api
         operation, fault = dialect.describe(request), self.fault
         if fault and fault.applies_to(operation):
-            return self._record(operation.name, dialect.error(request, fault.kind), faulted=True)
-        return self._record(operation.name, _forward(address, request))
+            if fault.lost_reply:
+                _forward(address, request)
+            error = dialect.error(request, fault.kind)
+            return self._record(operation.name, error, writes=operation.writes, faulted=True)
+        return self._record(operation.name, _forward(address, request), writes=operation.writes)
 
     def _refuse(self, request: Request, host: str | None) -> Response:
         host = host or request.path

@@ -7,7 +7,6 @@ from conformance.core.errors import SetupError
 from conformance.suites.karpenter.target import KarpenterTable
 from conformance.world.files import read_documents, read_manifests
 from conformance.world.placeholders import Placeholders
-from conformance.world.secrets import secrets_in
 from fakecloud.cluster.api import Object
 
 _CORE_CRDS = ("nodeclaims.karpenter.sh", "nodepools.karpenter.sh")
@@ -40,9 +39,6 @@ class Inputs:
             node_class=_node_class(locate(table.node_class), list(crds.values())),
             patches={key: _patch(locate(path), f"karpenter.{key}") for key, path in patches.items() if path},
         )
-
-    def secrets(self) -> list[str]:
-        return secrets_in(self.manifests)
 
 
 def _node_class(path: Path, crds: list[Object]) -> Object:

@@ -22,7 +22,7 @@ from conformance.suites.karpenter.node_class import NodeClass
 from conformance.suites.karpenter.target import table_of
 from conformance.world.world import BridgedWorld
 from fakecloud.aws.catalogue import Catalogue
-from fakecloud.cluster.api import ApiError, Object, reference
+from fakecloud.cluster.api import Object, reference
 
 _READINESS = "karpenter.meta.nodeclass-ready"
 
@@ -43,11 +43,9 @@ class KarpenterWorld(BridgedWorld):
 
     def furnish(self) -> dict[str, str]:
         inputs = self._inputs = Inputs.read(self.target.folder, table_of(self.target))
-        self.scrubber.add(inputs.secrets())
-        self.site.cluster.api.await_served([self._create(each, "karpenter.crds") for each in inputs.crds])
-        for manifest in sorted(inputs.manifests, key=lambda each: each["kind"] != "Namespace"):
-            self._create(manifest, "karpenter.manifests")
-        self._create(inputs.node_class, "karpenter.node_class")
+        self.apply(inputs.crds, "karpenter.crds")
+        self.apply(inputs.manifests, "karpenter.manifests")
+        self.create(inputs.node_class, "karpenter.node_class")
         return {
             "DISABLE_LEADER_ELECTION": "true",
             # Up to 1.0 core has webhooks and needs a namespace, and before that it has another name for the above.
@@ -76,25 +74,9 @@ class KarpenterWorld(BridgedWorld):
         self.node_class = NodeClass(self, self._inputs, release)
         pool = reference("karpenter.sh/v1" if release >= V1 else "karpenter.sh/v1beta1", "NodePool", "default")
         template = {"spec": {"nodeClassRef": self.node_class.reference, "requirements": []}}
-        self.pool = self._create(pool | {"spec": {"template": template}}, "our own")
+        self.pool = self.create(pool | {"spec": {"template": template}}, "our own")
 
     def await_ready(self, case: Case) -> None:
         if case.rule != _READINESS:
             with given("a ready NodeClass", rule=_READINESS):
                 self.node_class.await_ready()
-
-    def _create(self, manifest: Object, origin: str) -> Object:
-        api = self.site.cluster.api
-        # What `kubectl get -o yaml` adds, and a create refuses.
-        manifest = manifest | {"metadata": manifest["metadata"] | {"resourceVersion": None, "uid": None}}
-        try:
-            return (manifest["kind"] == "Namespace" and api.get(manifest)) or api.create(
-                manifest, strict=origin != "karpenter.crds"
-            )
-        except ApiError as error:
-            self.site.require_alive()
-            raise SetupError(
-                f"the API server refused the {manifest['kind']} {manifest['metadata']['name']} ({origin})",
-                detail=error.message,
-                hint="Fix the manifest, or check that karpenter.crds are those of this release of the provider.",
-            ) from error
