@@ -37,6 +37,10 @@ def demo(
             "--dra-api", metavar="VERSION", help="The newest DRA API that the reference speaks: v1alpha2 to v1."
         ),
     ] = None,
+    node_deletion: Annotated[
+        str | None,
+        typer.Option("--node-deletion", metavar="POLICY", help="The reference CCM's policy: keep or terminate."),
+    ] = None,
     skip: Skip = None,
     out: Out = DEFAULT_OUT,
     workers: Workers = 1,
@@ -62,8 +66,8 @@ def demo(
         seed=seed,
         workers=workers,
     )
-    flags = {"--fault": fault, "--core-version": core_version, "--dra-api": dra_api}
-    tables = demo_target(fault, {"karpenter": core_version, "dra": dra_api})
+    flags = {"--fault": fault, "--core-version": core_version, "--dra-api": dra_api, "--node-deletion": node_deletion}
+    tables = demo_target(fault, {"karpenter": core_version, "dra": dra_api, "ccm": node_deletion})
     rerun = "provider-conformance demo {}" + "".join(f" {flag} {value}" for flag, value in flags.items() if value)
     with tempfile.TemporaryDirectory(prefix="conformance-demo-") as folder:
         target = Path(folder, "conformance.toml")

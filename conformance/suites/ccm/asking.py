@@ -1,0 +1,89 @@
+"""Lookups through the bridge: we make the calls that the node controllers would."""
+
+from collections.abc import Sequence
+
+from conformance.core.findings import Breach, require
+from conformance.core.waiting import attempts, eventually
+from conformance.suites.ccm.client import Answer, Metadata
+from conformance.suites.ccm.lookups import Lookups, Member, unmet
+from conformance.suites.ccm.nodes import name_of
+from conformance.world.cloud import Address, Instance, Outage
+from fakecloud.cluster.api import Object
+
+
+class Asking(Lookups):
+    blocker = "ccm.metadata.provider-id"
+
+    def await_initialized(self, node: Object, instance: Instance) -> Member:
+        return self._initialize(node, instance, eventually(self._converge, lambda: self._metadata(node)))
+
+    def initialized_despite(self, outage: Outage, node: Object, instance: Instance) -> Member | None:
+        for _ in attempts(self._converge):
+            if metadata := self._world.provider.metadata(node).value:
+                return self._initialize(node, instance, metadata)
+            if outage.hits:
+                return None
+        raise unmet(self._converge)
+
+    def addresses(self, member: Member) -> list[Address]:
+        return member.metadata.addresses or []
+
+    def ask_again(self, member: Member) -> Member:
+        return Member(member.instance, member.node, eventually(self._converge, lambda: self._metadata(member.node)))
+
+    def require_kept(self, nodes: Sequence[Object], what: str, *, may_fail: bool = False) -> None:
+        for _ in attempts(self._world.settle):
+            failing = [node for node in nodes if self._not_gone(node, what).error]
+        for node in [] if may_fail else failing:
+            for _ in attempts(self._converge):
+                if (answer := self._not_gone(node, what)).value:
+                    break
+            require(answer.value, f"it cannot tell whether {what} exists", expected="(true, nil)", got=str(answer))
+
+    def require_kept_during(self, outage: Outage, nodes: Sequence[Object], what: str) -> None:
+        rounds = 0
+        for _ in attempts(self._converge):
+            for node in nodes:
+                self._not_gone(node, what)
+            rounds += bool(outage.hits)
+            if rounds == 2:  # The second shows what the first left in a cache.
+                return
+        if not rounds:
+            raise unmet(self._converge)
+
+    def require_gone(self, node: Object, what: str) -> None:
+        def gone() -> None:
+            answer = self._world.provider.exists(node)
+            require(answer.value is False, f"{what} would never be deleted", expected="(false, nil)", got=str(answer))
+
+        eventually(self._converge, gone)
+
+    def require_shutdown(self, node: Object) -> None:
+        def shut_down() -> None:
+            answer = self._world.provider.is_shutdown(node)
+            require(answer.value, "a stopped instance is not reported as shut down", expected="true", got=str(answer))
+
+        eventually(self._converge, shut_down)
+
+    def require_not_shutdown(self, node: Object, what: str) -> None:
+        def running() -> None:
+            answer = self._world.provider.is_shutdown(node)
+            require(not answer.value, f"{what} is reported as shut down", expected="false", got=str(answer))
+
+        eventually(self._converge, running)
+
+    def _metadata(self, node: Object) -> Metadata:
+        answer = self._world.provider.metadata(node)
+        if answer.value is None:
+            message = f"it has no metadata for the running instance of {name_of(node)}"
+            raise Breach(message, expected="the instance's metadata", got=str(answer))
+        return answer.value
+
+    def _initialize(self, node: Object, instance: Instance, metadata: Metadata) -> Member:
+        spec = {"taints": None, "providerID": node["spec"].get("providerID") or metadata.provider_id}
+        return Member(instance, self._nodes.edit(node, "", spec=spec), metadata)
+
+    def _not_gone(self, node: Object, what: str) -> Answer[bool]:
+        answer = self._world.provider.exists(node)
+        require(answer.value is not False, f"{what} would be deleted", expected="true, or an error", got=str(answer))
+        return answer

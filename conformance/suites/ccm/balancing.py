@@ -1,0 +1,162 @@
+"""What a CCM makes of a Service. Checks ask in the same words, whichever way it is reached."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from conformance.core.errors import Problem
+from conformance.core.findings import Blocked, Breach, Crash, NotApplicable, given, require
+from conformance.core.rule import Control
+from conformance.core.text import count, some
+from conformance.core.waiting import eventually
+from conformance.suites.ccm.nodes import remove
+from conformance.suites.ccm.services import Services, node_ports, title
+from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud import Outage
+from conformance.world.network import LoadBalancer, Network, Part
+from fakecloud.cluster.api import Object
+
+
+class Balancing(ABC):
+    """It begins with one Node, since many providers refuse to balance over none."""
+
+    def __init__(self, world: CcmWorld, services: Services) -> None:
+        self._world = world
+        self._services = services
+        self._deadlines = world.deadlines
+        self._network = Network(world.cloud)
+        self._earlier = (
+            {each.id for each in self._network.load_balancers()} if self._sees(Control.LOAD_BALANCERS) else set()
+        )
+        self._earlier_parts = self._network.parts() if self._sees(Control.PARTS) else set()
+        self.first_instance = world.nodes.launch()
+        self.first_node = world.nodes.initialized(self.first_instance)
+        world.on_end(self._clean_up)
+
+    # What differs between the ways.
+
+    @abstractmethod
+    def ensure(self, service: Object) -> list[Object]:
+        """Until the CCM has reported success for a new Service. Returns the ingress, which may be yet to come."""
+
+    @abstractmethod
+    def ensure_again(self, service: Object) -> Object:
+        """Have the CCM go over a Service that it has finished. Returns the Service as it is then."""
+
+    @abstractmethod
+    def follow(self, service: Object, holds: Callable[[], object], *, nodes_only: bool = False) -> None:
+        """After a change, until `holds` does."""
+
+    @abstractmethod
+    def try_ensure(self, service: Object, outage: Outage) -> None:
+        """Until the outage is met, or it is clear that it will not be."""
+
+    @abstractmethod
+    def try_release(self, service: Object, outage: Outage | None, tries: int = 3) -> None:
+        """Let the CCM try to clean up for a deleted Service, which may well fail."""
+
+    @abstractmethod
+    def release(self, service: Object) -> None:
+        """Until the CCM has let go of a Service that is deleted, or no longer of type LoadBalancer."""
+
+    @abstractmethod
+    def refusal(self, service: Object) -> str:
+        """The last error that the CCM gave for it, if any."""
+
+    # What the cloud has.
+
+    def balancers(self) -> list[LoadBalancer]:
+        """Those made since the check began."""
+        return [each for each in self._network.load_balancers() if each.id not in self._earlier]
+
+    def parts(self) -> set[Part]:
+        return self._network.parts() - self._earlier_parts
+
+    def establish(self, **spec: Any) -> tuple[Object, LoadBalancer]:
+        """A Service with its load balancer, for rules that are about what comes next."""
+        before, service = {each.id for each in self.balancers()}, self._services.create(**spec)
+        with self._world.basic("a Service to get a load balancer", "ccm.lb.ensure-address"):
+            self.ensure(service)
+            return service, self.await_new(service, before)
+
+    def await_new(self, service: Object, before: set[str]) -> LoadBalancer:
+        def made() -> LoadBalancer:
+            new = [each for each in self.balancers() if each.id not in before]
+            require(
+                new, f"{title(service)} got no load balancer of its own", expected="a new one in the cloud", got="none"
+            )
+            return new[0]
+
+        return eventually(self._deadlines.converge, made)
+
+    def current(self, balancer: LoadBalancer) -> LoadBalancer:
+        """It, or the one that has replaced it: some clouds cannot change a load balancer in place."""
+        made = self.balancers()
+        require(made, "the load balancer is gone", expected=balancer.id, got="none")
+        return next((each for each in made if each.id == balancer.id), made[0])
+
+    def require_ports(self, service: Object, balancer: LoadBalancer) -> None:
+        wanted = node_ports(service)
+        found = {each.port: each.backend_port or wanted.get(each.port) for each in balancer.listeners or []}
+        message = f"the listeners are not those of {title(service)}"
+        require(found == wanted, message, expected=_ports(wanted), got=_ports(found))
+
+    def await_no_balancer(self, message: str) -> None:
+        def none() -> None:
+            left = [each.id for each in self.balancers()]
+            require(not left, message, expected="no load balancer", got=some(left))
+
+        eventually(self._deadlines.converge, none)
+
+    def await_no_parts(self, after: str) -> None:
+        def none() -> None:
+            left = sorted(map(str, self.parts()))
+            message = f"{count(len(left), 'part')} leaked after {after}"
+            require(not left, message, expected="nothing left in the cloud", got=some(left, separator="\n"))
+
+        eventually(self._deadlines.converge, none)
+
+    def rehearse(self) -> tuple[list[str], list[str]]:
+        """The names of the writes with which a load balancer is made, and of those with which it is deleted."""
+        began = time.monotonic()
+        service, _ = self.establish()
+        making, began = self._world.cloud.calls(began, writes=True), time.monotonic()
+        self._services.delete(service)
+        with given("a deleted Service to be cleaned up", rule="ccm.lb.delete-complete"):
+            self.release(service)
+            self.await_no_balancer("the load balancer outlived its Service")
+        if not making:
+            raise Blocked("this needs the CCM's calls to pass through the gateway", got="it saw no write")
+        return making, self._world.cloud.calls(began, writes=True)
+
+    def _sees(self, control: Control) -> bool:
+        return self._world.cloud.offers(control)
+
+    def _clean_up(self) -> None:
+        """Our own fake is swept afterwards. In any other cloud, only the CCM can remove what it made."""
+        world, api = self._world, self._world.site.cluster.api
+        left = [service for service in self._services.made if api.get(service)]
+        if world.target.cloud.tier == "aws" and world.spent:
+            world.implementation.stop()
+        elif left:
+            for service in left:
+                api.delete(service)
+            try:
+                if not world.implementation.started:
+                    world.restart()
+                for service in left:
+                    with suppress(NotApplicable):
+                        self.release(service)
+            except (Breach, Blocked, Crash):
+                world.implementation.stop()
+        for service in left:
+            remove(api, service)
+        if world.target.cloud.tier != "aws" and self._sees(Control.PARTS) and (parts := sorted(map(str, self.parts()))):
+            hint = "The CCM did not remove them. If the cloud outlives this run, delete them there."
+            world.notices.append(Problem(f"a check left {some(parts)} in the cloud", hint=hint))
+
+
+def _ports(ports: dict[int, int | None] | dict[int, int]) -> str:
+    return ", ".join(f"{port} to node port {backend}" for port, backend in sorted(ports.items())) or "no listener"

@@ -1,0 +1,169 @@
+"""A Node's addresses, by which the API server reaches its kubelet."""
+
+import ipaddress
+from collections.abc import Sequence
+
+from conformance.core.findings import NotApplicable, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.lookups import Lookups
+from conformance.suites.ccm.nodes import CLOUD_TAINT, Nodes, addresses_of, has_taint
+from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS
+from conformance.suites.ccm.watching import Watching
+from conformance.world.cloud import Address, Cloud
+
+_TYPES = ("Hostname", "InternalIP", "ExternalIP", "InternalDNS", "ExternalDNS")
+_PROVIDED_IP = "alpha.kubernetes.io/provided-node-ip"
+_NOBODYS_IP = "203.0.113.7"
+_ROUNDS = 10
+"""Go starts a small map's iteration at a random place, which often gives the same order twice."""
+
+
+def _ip(text: str) -> str:
+    """In its canonical form, or empty if it is not an IP address."""
+    try:
+        return str(ipaddress.ip_address(text))
+    except ValueError:
+        return ""
+
+
+def _ips(addresses: Sequence[Address] | None) -> list[Address]:
+    return [each for each in addresses or [] if each.type.endswith("IP")]
+
+
+def _listed(addresses: Sequence[Address]) -> str:
+    return ", ".join(map(str, addresses)) or "none"
+
+
+@rule(
+    "ccm.metadata.addresses-valid",
+    level=MUST,
+    source=sources.interface("InstanceMetadata.NodeAddresses"),
+    matters="The API server dials these for logs and exec, and pods on the host's network get them as their own.",
+    fix="Use the v1.NodeAddressType constants, and bare IP addresses of this instance. Leave out empty ones.",
+    needs=[Control.LAUNCH],
+    cases=BOTH_WAYS,
+    faults=["address-with-a-prefix", "unknown-address-type", "addresses-pile-up"],
+)
+def test_addresses_are_well_formed_and_the_instances(lookups: Lookups) -> None:
+    """Each address has a known type, and each IP address parses and belongs to the instance.
+
+    The CCM need not report all that the instance has.
+    """
+    for member in lookups.admit_new(2):
+        reported, real = lookups.addresses(member), member.instance.addresses
+        for each in reported:
+            require(each.type in _TYPES, "an address has an unknown type", expected=", ".join(_TYPES), got=str(each))
+        for each in _ips(reported):
+            require(
+                _ip(each.address), "an address does not parse", expected="a bare IP address", got=repr(each.address)
+            )
+            owned = real is None or _ip(each.address) in {_ip(own.address) for own in real}
+            require(owned, "an address is not the instance's", expected=f"some of {_listed(_ips(real))}", got=str(each))
+
+
+@rule(
+    "ccm.metadata.address-order",
+    level=MUST,
+    source=sources.node("updateNodeAddress"),
+    matters="The first address of a type is the Node's IP. If the order varies, that IP flaps between interfaces.",
+    fix="Sort by interface index, or by anything stable, instead of ranging over a map.",
+    needs=[Control.LAUNCH],
+    may_need=[Control.ADD_ADDRESS],
+    cases=BOTH_WAYS,
+    faults=["addresses-in-map-order"],
+)
+def test_the_order_of_addresses_repeats(lookups: Lookups, nodes: Nodes, cloud: Cloud) -> None:
+    """Addresses of one type come in the same order each time."""
+    instance = nodes.launch()
+    for _ in range(3):
+        instance = cloud.change_address(instance, Control.ADD_ADDRESS)
+    [member] = lookups.admit(instance)
+
+    def order() -> list[Address]:
+        return sorted(lookups.addresses(member), key=lambda each: each.type)
+
+    first = order()
+    if len({each.type for each in first}) == len(first):
+        raise NotApplicable("it reports at most one address of each type")
+    for _ in range(_ROUNDS):
+        member = lookups.ask_again(member)
+        now = order()
+        if set(now) != set(first):  # A cache had not yet seen them all.
+            first = now
+        require(now == first, "the order of addresses changed", expected=_listed(_ips(first)), got=_listed(_ips(now)))
+
+
+@rule(
+    "ccm.node.provided-ip",
+    level=MUST,
+    source=sources.node("updateNodeAddressesFromNodeIP"),
+    matters="The kubelet's --node-ip is ignored, so cluster traffic takes the wrong interface.",
+    fix="Use the default node controller, or pass addresses through helpers.GetNodeAddressesFromNodeIP.",
+    needs=[Control.LAUNCH],
+    cases=[BLACK_BOX],
+    faults=["provided-ip-not-first", "any-provided-ip-will-do"],
+)
+def test_the_kubelets_ip_is_honoured(lookups: Watching, nodes: Nodes, cloud: Cloud, deadlines: Deadlines) -> None:
+    """The IP in the provided-node-ip annotation comes first among its type. One that is not the instance's blocks
+    initialization.
+    """
+    instance = nodes.launch()
+    if cloud.offers(Control.ADD_ADDRESS):
+        instance = cloud.change_address(instance, Control.ADD_ADDRESS)
+    [member] = lookups.admit(instance)
+    if not (reported := _ips(lookups.addresses(member))):
+        raise NotApplicable("it reports no IP address")
+    chosen = max(reversed(reported), key=lambda each: sum(other.type == each.type for other in reported))
+
+    nodes.edit(member.node, f"provides {chosen.address}", metadata={"annotations": {_PROVIDED_IP: chosen.address}})
+    member = lookups.ask_again(member)
+
+    def first() -> None:
+        alike = [each for each in addresses_of(lookups.current(member.node)) if each.type == chosen.type]
+        require(alike[:1] == [chosen], "the provided IP is not first", expected=str(chosen), got=_listed(alike))
+
+    eventually(deadlines.converge, first)
+
+    other = nodes.launch()
+    node = nodes.register(other.node_name, other.provider_id, metadata={"annotations": {_PROVIDED_IP: _NOBODYS_IP}})
+    for _ in range(2):  # Once a later Node is done it has been taken up, and once another is, it has been finished.
+        lookups.admit_new()
+    message = f"a Node that provides {_NOBODYS_IP}, which its instance lacks, was initialized"
+    require(has_taint(lookups.current(node), CLOUD_TAINT), message, expected="the cloud taint kept", got="no taint")
+
+
+@rule(
+    "ccm.node.addresses-follow",
+    level=SHOULD,
+    source=sources.node("UpdateNodeStatus"),
+    matters="The Node advertises an IP that may by now belong to someone else.",
+    fix="Let cached instances expire, and declare the cache's lifetime as ccm.settle.",
+    needs=[Control.LAUNCH, Control.REPLACE_ADDRESS],
+    cases=[BLACK_BOX],
+    faults=["addresses-cached-for-ever"],
+)
+def test_a_replaced_address_reaches_the_node(lookups: Watching, cloud: Cloud, deadlines: Deadlines) -> None:
+    """When one of an instance's addresses is replaced, the Node gets the new one and loses the old."""
+    [member] = lookups.admit_new()
+    reported = {each.address for each in lookups.addresses(member)}
+
+    changed = cloud.change_address(member.instance, Control.REPLACE_ADDRESS)
+
+    before, after = ({each.address for each in _ips(state.addresses)} for state in (member.instance, changed))
+    if not (old := (before - after) & reported):
+        raise NotApplicable("it does not report the address that the cloud control replaced")
+
+    def followed() -> None:
+        now = _ips(addresses_of(lookups.current(member.node)))
+        found = {each.address for each in now}
+        expected = f"{', '.join(after - before)} in place of {', '.join(old)}"
+        require(
+            found & (after - before) and not found & old,
+            "the Node has a stale address",
+            expected=expected,
+            got=_listed(now),
+        )
+
+    eventually(deadlines.converge, followed)

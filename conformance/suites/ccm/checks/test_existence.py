@@ -1,0 +1,236 @@
+"""Whether an instance exists. The lifecycle controller deletes a Node that is not Ready on one (false, nil)."""
+
+from conformance.core.findings import NotApplicable, given, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.waiting import Deadlines, attempts, eventually
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.client import NOT_FOUND, NOT_IMPLEMENTED, Provider
+from conformance.suites.ccm.lookups import Lookups
+from conformance.suites.ccm.nodes import Nodes
+from conformance.suites.ccm.target import BOTH_WAYS, INTERFACE, Feature
+from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud import Cloud, FaultKind
+
+_BASICS = [Control.LAUNCH, Control.TERMINATE]
+
+
+@rule(
+    "ccm.instances.running-exists",
+    level=MUST,
+    source=sources.MONITOR,
+    matters="A live Node is deleted, with its pods, as soon as it misses a heartbeat.",
+    fix="Look the instance up by its ID, or follow the list to its last page.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["first-page-only"],
+)
+def test_running_instances_exist(lookups: Lookups, cloud: Cloud) -> None:
+    """Every running instance exists, on whichever page of a list it is.
+
+    If the cloud control has SetPageSize, lists come in pages of one.
+    """
+    if cloud.offers(Control.PAGE_SIZE):
+        cloud.set_page_size(1)
+    members = lookups.admit_new(3)
+
+    lookups.require_kept([each.node for each in members], "the Node of a running instance")
+
+
+@rule(
+    "ccm.instances.new-exists",
+    level=SHOULD,
+    source=sources.MONITOR,
+    matters="A joining Node is not Ready yet, so it is deleted, and its kubelet does not register it again.",
+    fix="On a cache miss, ask the cloud before you say that the instance is gone.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["trusts-a-cache-miss"],
+)
+def test_a_new_instance_exists_at_once(lookups: Lookups, nodes: Nodes, cloud: Cloud) -> None:
+    """An instance that is launched just after a lookup is not taken for gone."""
+    [earlier] = lookups.admit_new()
+    cloud.terminate(earlier.instance)
+    with given("a dead instance to be noticed", rule="ccm.instances.gone-not-exists"):
+        lookups.require_gone(earlier.node, "a Node whose instance is terminated")  # So any cache has just been filled.
+
+    instance = nodes.launch()
+    node = nodes.register(instance.node_name, instance.provider_id, ready=False)
+
+    lookups.require_kept([node], "the Node of an instance that has just been launched", may_fail=True)
+
+
+@rule(
+    "ccm.instances.stopped-still-exists",
+    level=MUST,
+    source=sources.interface("Instances.InstanceExistsByProviderID"),
+    matters="Stopping or rebooting a machine deletes its Node, with its labels and pods.",
+    fix="Do not filter on the running state. Only a terminated or unknown instance is gone.",
+    needs=[*_BASICS, Control.STATE],
+    cases=BOTH_WAYS,
+    faults=["only-running-exists", "stopping-is-gone"],
+)
+def test_a_stopped_instance_still_exists(lookups: Lookups, cloud: Cloud) -> None:
+    """An instance that is stopped, stopping or pending exists."""
+    members = lookups.admit_new(3)
+
+    for member, state in zip(members, ("stopped", "stopping", "pending"), strict=True):
+        cloud.set_state(member.instance, state)
+
+    lookups.require_kept(
+        [each.node for each in members], "the Node of an instance that is stopped, stopping or pending"
+    )
+
+
+@rule(
+    "ccm.instances.gone-not-exists",
+    level=MUST,
+    source=sources.MONITOR,
+    matters="On any error, InstanceNotFound included, the dead Node stays, and so do its pods and volume attachments.",
+    fix="Return (false, nil), both for a terminated instance and for an ID that the cloud no longer knows.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["gone-is-an-error", "terminated-still-exists"],
+)
+def test_a_gone_instance_does_not_exist(lookups: Lookups, cloud: Cloud) -> None:
+    """A terminated instance, or a well-formed ID that the cloud does not know, gives (false, nil)."""
+    terminated, forgotten = lookups.admit_new(2)
+
+    cloud.terminate(terminated.instance)
+    lookups.require_gone(terminated.node, "a Node whose instance is terminated")
+
+    if cloud.offers(Control.FORGET):
+        cloud.forget(forgotten.instance)
+        lookups.require_gone(forgotten.node, "a Node whose instance is no longer known")
+
+
+@rule(
+    "ccm.instances.gone-by-name",
+    level=SHOULD,
+    source=sources.MONITOR,
+    matters="A machine that dies before it is initialized leaves a Node that nothing ever removes.",
+    fix="When the lookup by name finds nothing, return (false, nil) and not InstanceNotFound.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["unknown-name-is-an-error"],
+)
+def test_a_gone_instance_without_an_id_does_not_exist(
+    lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld
+) -> None:
+    """So does a Node with no provider ID, if no instance has its name."""
+    world.require(Feature.BY_NAME)
+    instance = nodes.launch()
+    cloud.terminate(instance)
+
+    node = nodes.register(instance.node_name, ready=False)
+
+    lookups.require_gone(node, "a Node with no provider ID and no instance")
+
+
+@rule(
+    "ccm.instances.error-is-not-gone",
+    level=MUST,
+    source=sources.MONITOR,
+    matters="One expired credential or outage then deletes every Node that is not Ready.",
+    fix='Return the error. Only the cloud\'s own "not found" means that the instance is gone.',
+    needs=[*_BASICS, Control.FAULTS],
+    cases=BOTH_WAYS,
+    faults=["refusal-is-gone", "failed-name-lookup-is-gone"],
+)
+def test_a_failed_call_is_not_absence(lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
+    """No failed cloud call yields (false, nil).
+
+    Calls are refused, fail with a server error and are throttled, in turn; last, with a Node that has no provider ID.
+    """
+    nameless = nodes.launch()
+    [member] = lookups.admit_new()
+    kept = [member.node]
+
+    for kind in (FaultKind.REFUSED, FaultKind.SERVER_ERROR, FaultKind.THROTTLED):
+        lookups.require_kept_during(cloud.inject(kind), kept, f"with calls failing ({kind}), a live instance's Node")
+    if Feature.BY_NAME in world.features:
+        outage = cloud.inject(FaultKind.REFUSED)
+        kept.append(nodes.register(nameless.node_name, taints=(), ready=False))
+        lookups.require_kept_during(outage, kept, "with calls failing, a live instance's Node that has no provider ID")
+    cloud.clear_fault()
+
+    lookups.require_kept(kept, "after an outage, a live instance's Node", may_fail=True)
+
+
+@rule(
+    "ccm.instances.foreign-not-gone",
+    level=SHOULD,
+    source=sources.MONITOR,
+    matters="In a hybrid cluster, another cloud's Node is deleted whenever it misses a heartbeat.",
+    fix="Return an error, or true, for a provider ID that you cannot parse.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["bad-id-is-gone"],
+)
+def test_another_clouds_id_is_not_gone(lookups: Lookups, nodes: Nodes) -> None:
+    """A Node with another cloud's provider ID is not taken for gone."""
+    node = nodes.register("hybrid-node", "othercloud://rack-7/machine-42", taints=())
+
+    lookups.require_kept([node], "the Node of another cloud", may_fail=True)
+
+
+@rule(
+    "ccm.instances.id-beats-name",
+    level=SHOULD,
+    source=sources.interface("InstancesV2.InstanceMetadata"),
+    matters="Names are reused. The Node then gets another machine's addresses, and outlives its own.",
+    fix="Use node.Spec.ProviderID whenever it is set, and the name only when it is empty.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["name-first", "exists-falls-back-on-the-name"],
+)
+def test_the_id_wins_over_the_name(lookups: Lookups, nodes: Nodes, cloud: Cloud) -> None:
+    """A Node that has one instance's name and another's provider ID is the second's."""
+    namesake, own = nodes.launch(), nodes.launch()
+
+    [member] = lookups.admit(own.model_copy(update={"node_name": namesake.node_name}))
+
+    ips = {each.address for each in namesake.addresses or [] if each.type.endswith("IP")}
+    wrong = [str(each) for each in lookups.addresses(member) if each.address in ips]
+    got = f"{', '.join(wrong)}, of {namesake.provider_id}"
+    require(not wrong, "the Node got its namesake's addresses", expected=f"those of {own.provider_id}", got=got)
+    cloud.terminate(own)
+    lookups.require_gone(member.node, "a Node whose instance is terminated, while another has its name,")
+
+
+@rule(
+    "ccm.instances.v1-not-found",
+    level=MUST,
+    source=sources.interface("Instances.InstanceID"),
+    matters="With any other error a dead Node stays. With this one for a stopped instance, a live Node is deleted.",
+    fix="Return cloudprovider.InstanceNotFound itself, unwrapped, and only if no instance has the name.",
+    may_need=[*_BASICS, Control.STATE],
+    cases=[INTERFACE],
+    faults=["wraps-not-found", "stopped-has-no-id"],
+)
+def test_instance_id_says_not_found(
+    provider: Provider, nodes: Nodes, cloud: Cloud, deadlines: Deadlines, world: CcmWorld
+) -> None:
+    """Instances.InstanceID returns InstanceNotFound for an absent instance, and never for a stopped one.
+
+    Before cloud-provider v0.37 the lifecycle controller compares with ==, so a wrapped error fails. From then on it
+    passes with a note.
+    """
+    if provider.offers("InstancesV2"):
+        raise NotApplicable("it offers InstancesV2, so Instances is never called")
+    absent, stopped = nodes.launch(), nodes.launch()
+    if provider.call("Instances", "InstanceID", stopped.node_name).wraps(NOT_IMPLEMENTED):
+        raise NotApplicable("InstanceID returns NotImplemented")
+    cloud.terminate(absent)
+    cloud.set_state(stopped, "stopped")
+
+    def not_found() -> None:
+        answer = provider.call("Instances", "InstanceID", absent.node_name)
+        message = f"InstanceID {'wraps' if answer.wraps(NOT_FOUND) else 'does not return'} InstanceNotFound"
+        require(provider.means_not_found(answer), message, expected="err == InstanceNotFound", got=str(answer))
+        if not answer.is_bare(NOT_FOUND):
+            world.trace.note("InstanceID wraps InstanceNotFound, which releases before cloud-provider v0.37 miss")
+
+    eventually(deadlines.converge, not_found)
+    for _ in attempts(world.settle):
+        answer = provider.call("Instances", "InstanceID", stopped.node_name)
+    require(not answer.wraps(NOT_FOUND), "a stopped instance is not found", expected="its ID", got=str(answer))

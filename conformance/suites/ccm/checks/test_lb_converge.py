@@ -1,0 +1,171 @@
+"""A load balancer follows its Service and the cluster's Nodes."""
+
+import ipaddress
+from collections.abc import Callable, Sequence
+
+from conformance.core.findings import Breach, Needs, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.text import some
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.balancing import Balancing
+from conformance.suites.ccm.calling import EXCLUDE_LABEL
+from conformance.suites.ccm.nodes import CLOUD_TAINT, Nodes
+from conformance.suites.ccm.services import Services
+from conformance.suites.ccm.target import BOTH_WAYS
+from conformance.world.cloud import Instance
+from conformance.world.network import LoadBalancer
+from fakecloud.cluster.api import Object
+
+_BASICS = [Control.LAUNCH, Control.LOAD_BALANCERS]
+_OFFICE, _PARTNER, _STRANGER = "192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"
+
+
+def _needs(balancer: LoadBalancer, field: str) -> None:
+    if field not in balancer.model_fields_set:
+        raise Needs(f"{field} in LoadBalancers")
+
+
+def _await_backends(
+    balancing: Balancing, service: Object, balancer: LoadBalancer, wanted: Sequence[Instance], after: str
+) -> None:
+    def converged() -> None:
+        found, ids = sorted(balancing.current(balancer).backends or []), sorted(each.provider_id for each in wanted)
+        require(found == ids, f"the backends are wrong {after}", expected=some(ids), got=some(found, 4) or "none")
+
+    balancing.follow(service, converged, nodes_only=True)
+
+
+@rule(
+    "ccm.lb.ports-converge",
+    level=MUST,
+    source=sources.interface("LoadBalancer.EnsureLoadBalancer"),
+    matters="A new port is dead, or a removed one stays open and leads to a node port that another Service may get.",
+    fix="In EnsureLoadBalancer, compare the listeners with spec.ports, then add, change and remove.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["listeners-only-added", "node-port-not-followed"],
+)
+def test_listeners_follow_the_ports(balancing: Balancing, services: Services) -> None:
+    """The listeners follow as a port is added, one is removed, and a node port changes."""
+    service, balancer = balancing.establish()
+    _needs(balancer, "listeners")
+
+    for ports, keep in (([80, 8443], True), ([8443], True), ([8443], False)):
+        service = services.set_ports(service, ports, keep_node_ports=keep)
+
+        balancing.follow(service, lambda: balancing.require_ports(service, balancing.current(balancer)))  # noqa: B023
+
+
+@rule(
+    "ccm.lb.backends-converge",
+    level=MUST,
+    source=sources.interface("LoadBalancer.UpdateLoadBalancer"),
+    matters="New Nodes get no traffic, and traffic for Nodes that have left is dropped.",
+    fix="In UpdateLoadBalancer, make the backends exactly the Nodes that you are given.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["update-does-nothing", "backends-only-added"],
+)
+def test_backends_follow_the_nodes(balancing: Balancing, nodes: Nodes) -> None:
+    """The backends follow as Nodes join, get the exclude-from-external-load-balancers label, and are deleted."""
+    service, balancer = balancing.establish()
+    _needs(balancer, "backends")
+    first, second, third = balancing.first_instance, nodes.launch(), nodes.launch()
+
+    excluded, _ = nodes.initialized(second), nodes.initialized(third)
+    _await_backends(balancing, service, balancer, [first, second, third], "after two Nodes joined")
+
+    nodes.edit(excluded, "is excluded from load balancers", metadata={"labels": {EXCLUDE_LABEL: "true"}})
+    _await_backends(balancing, service, balancer, [first, third], "after a Node was excluded")
+
+    nodes.delete(balancing.first_node)
+    _await_backends(balancing, service, balancer, [third], "after a Node was deleted")
+
+
+@rule(
+    "ccm.lb.odd-node-tolerated",
+    level=SHOULD,
+    source=sources.service("stableNodeSetPredicates"),
+    matters="Nodes are passed in before they are initialized. One that never is would freeze every load balancer.",
+    fix="Skip a Node whose instance you cannot find, and go on with the others.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["aborts-on-an-odd-node"],
+)
+def test_a_node_without_an_id_blocks_no_other(balancing: Balancing, nodes: Nodes) -> None:
+    """A Node with no provider ID and no instance does not keep another Node from becoming a backend."""
+    service, balancer = balancing.establish()
+    _needs(balancer, "backends")
+
+    nodes.register("bare-node", taints=[CLOUD_TAINT])
+    nodes.initialized(later := nodes.launch())
+
+    _await_backends(
+        balancing, service, balancer, [balancing.first_instance, later], "beside a Node with no provider ID"
+    )
+
+
+@rule(
+    "ccm.lb.source-ranges",
+    level=SHOULD,
+    source=sources.service("needsUpdate"),
+    matters="A Service that its owner has restricted is open to the whole internet, and nothing says so.",
+    fix="Apply servicehelpers.GetLoadBalancerSourceRanges to the firewall, or return an error if you cannot.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["ignores-source-ranges", "source-ranges-only-added"],
+)
+def test_source_ranges_are_enforced_or_refused(
+    balancing: Balancing, services: Services, note: Callable[[str], None]
+) -> None:
+    """loadBalancerSourceRanges are enforced, also after an edit, or the Service is refused with an error."""
+    _, plain = balancing.establish()
+    _needs(plain, "ranges")
+
+    def admitted() -> set[str]:
+        ranges = [cidr for each in balancing.balancers() if each.id != plain.id for cidr in each.ranges or []]
+        networks = [ipaddress.ip_network(cidr, strict=False) for cidr in ranges]
+        clients = (_OFFICE, _PARTNER, _STRANGER)
+        return {each for each in clients if any(ipaddress.ip_network(each)[1] in network for network in networks)}
+
+    def only(cidr: str) -> None:
+        got = f"of {_OFFICE}, {_PARTNER} and {_STRANGER}, it admits {some(sorted(admitted())) or 'none'}"
+        require(admitted() == {cidr}, "the source ranges are not enforced", expected=f"only {cidr}", got=got)
+
+    service = services.create(loadBalancerSourceRanges=[_OFFICE])
+    try:
+        balancing.follow(service, lambda: only(_OFFICE))
+    except Breach:
+        if admitted() or not (refusal := balancing.refusal(service)):
+            raise
+        note(f"it refuses source ranges: {refusal}")
+        return
+    balancing.follow(services.edit(service, loadBalancerSourceRanges=[_PARTNER]), lambda: only(_PARTNER))
+
+
+@rule(
+    "ccm.lb.local-health-check",
+    level=SHOULD,
+    source=sources.service("needsUpdate"),
+    matters="Only that port tells which Nodes have a pod. The others drop the traffic that they are sent.",
+    fix="Probe the port that servicehelpers.GetServiceHealthCheckPathPort returns, and update the probe on edits.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["fixed-probe", "probe-set-only-at-creation"],
+)
+def test_policy_local_is_probed_on_its_port(balancing: Balancing, services: Services) -> None:
+    """With externalTrafficPolicy Local, from the start or after an edit, the health check uses healthCheckNodePort."""
+    edited, first = balancing.establish()
+    _needs(first, "probe")
+    born_local, second = balancing.establish(externalTrafficPolicy="Local")
+
+    def probed(service: Object, balancer: LoadBalancer, when: str) -> None:
+        probe, port = balancing.current(balancer).probe, service["spec"]["healthCheckNodePort"]
+        got = f"port {probe.port}" if probe else "no health check"
+        require(
+            probe and probe.port == port, f"Local {when}, it probes the wrong port", expected=f"port {port}", got=got
+        )
+
+    balancing.follow(born_local, lambda: probed(born_local, second, "from the start"))
+    edited = services.edit(edited, externalTrafficPolicy="Local")
+    balancing.follow(edited, lambda: probed(edited, first, "after an edit"))

@@ -1,0 +1,231 @@
+"""Deleting a load balancer. The controller calls Delete only if Get finds one, then drops the finalizer."""
+
+from collections.abc import Callable
+
+from conformance.core.findings import Blocked, given, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.balancing import Balancing
+from conformance.suites.ccm.calling import Calling
+from conformance.suites.ccm.client import ELSEWHERE
+from conformance.suites.ccm.lookups import unmet
+from conformance.suites.ccm.services import Services
+from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS, INTERFACE
+from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud import Cloud, FaultKind, Scope
+from conformance.world.network import Network
+
+_BASICS = [Control.LAUNCH, Control.LOAD_BALANCERS]
+
+
+@rule(
+    "ccm.lb.get-absent",
+    level=MUST,
+    source=sources.SYNC_SERVICE,
+    matters="On an error the finalizer stays, so a Service whose load balancer was never made cannot be deleted.",
+    fix='Turn the cloud\'s "not found" into (nil, false, nil).',
+    needs=[Control.LAUNCH],
+    cases=[INTERFACE],
+    faults=["get-absent-is-an-error"],
+)
+def test_get_of_an_absent_load_balancer(balancing: Calling, services: Services) -> None:
+    """GetLoadBalancer returns no error for a Service that has no load balancer.
+
+    It may say that one exists, to force a clean-up, if EnsureLoadBalancerDeleted then succeeds.
+    """
+    service = services.create()
+
+    found = balancing.call("GetLoadBalancer", service)
+
+    require(not found.error, "an absent load balancer is an error", expected="(nil, false, nil)", got=str(found))
+    if found.value:
+        deleted = balancing.call("EnsureLoadBalancerDeleted", service)
+        message = "an absent load balancer is said to exist, and cannot be deleted"
+        require(not deleted.error or deleted.is_bare(ELSEWHERE), message, expected="no error", got=str(deleted))
+
+
+@rule(
+    "ccm.lb.get-present",
+    level=MUST,
+    source=sources.interface("LoadBalancer.GetLoadBalancer"),
+    matters="The controller then skips the deletion and drops the finalizer, so the load balancer is leaked.",
+    fix="Say that it exists in every state, not only once it is active.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["only-active-balancers-exist"],
+)
+def test_get_of_a_load_balancer_that_exists(
+    balancing: Balancing, services: Services, network: Network, cloud: Cloud, deadlines: Deadlines, world: CcmWorld
+) -> None:
+    """A load balancer that was made exists, also while it is provisioning.
+
+    That state takes SetProvisioning. From outside, the Service is deleted then, and its load balancer must go.
+    """
+    service, _ = balancing.establish()
+    if provisioning := cloud.offers(Control.PROVISIONING):
+        network.set_provisioning(True)
+    what = "a load balancer" + " that is provisioning" * provisioning
+
+    if isinstance(balancing, Calling):
+
+        def found() -> None:
+            answer = balancing.call("GetLoadBalancer", service)
+            require(answer.value, f"{what} is not found", expected="exists is true", got=str(answer))
+
+        world.restart()  # A cache could still have it as active.
+        eventually(deadlines.converge, found)
+        return
+
+    services.delete(service)
+    balancing.try_release(service, None)
+    if provisioning:
+        network.set_provisioning(False)
+        services.touch(service)
+    with given("a deleted Service to be let go", rule="ccm.lb.delete-complete"):
+        balancing.release(service)
+    balancing.await_no_balancer(f"{what} was left behind when its Service was deleted")
+
+
+@rule(
+    "ccm.lb.error-is-not-gone",
+    level=MUST,
+    source=sources.SYNC_SERVICE,
+    matters="The finalizer is dropped and the Service goes, so nothing ever deletes the load balancer.",
+    fix='Return the error from GetLoadBalancer and EnsureLoadBalancerDeleted, unless it is the cloud\'s "not found".',
+    needs=[*_BASICS, Control.FAULTS],
+    cases=BOTH_WAYS,
+    faults=["get-swallows-errors", "delete-swallows-errors"],
+)
+def test_a_failed_call_does_not_release_the_service(
+    balancing: Balancing, services: Services, cloud: Cloud, deadlines: Deadlines
+) -> None:
+    """A Service that is deleted while cloud calls fail has its load balancer deleted afterwards.
+
+    Every call is refused, then fails with a server error; then only writes fail.
+    """
+    service, _ = balancing.establish()
+    outages = [
+        (FaultKind.REFUSED, Scope.EVERY_CALL),
+        (FaultKind.SERVER_ERROR, Scope.EVERY_CALL),
+        (FaultKind.SERVER_ERROR, Scope.WRITES),
+    ]
+
+    for number, (kind, scope) in enumerate(outages):
+        outage = cloud.inject(kind, scope)
+        if not number:
+            services.delete(service)
+        balancing.try_release(service, outage)
+        if not outage.hits:
+            raise unmet(deadlines.converge)
+        if services.read(service) is None:
+            break
+    cloud.clear_fault()
+
+    balancing.release(service)
+    balancing.await_no_balancer(f"the load balancer was leaked: its Service was deleted while {scope} failed ({kind})")
+
+
+@rule(
+    "ccm.lb.delete-complete",
+    level=MUST,
+    source=sources.interface("LoadBalancer.EnsureLoadBalancerDeleted"),
+    matters="Leaked parts cost money, use up quotas, leave ports open, and keep the network from being deleted.",
+    fix="Delete every part that Ensure can make, and find them from the Service's UID, whatever its spec says by now.",
+    needs=[*_BASICS, Control.PARTS],
+    cases=BOTH_WAYS,
+    faults=["leaves-the-firewall", "deletes-parts-by-node-port", "parts-kept-in-memory"],
+)
+def test_deletion_removes_every_part(balancing: Balancing, services: Services, world: CcmWorld) -> None:
+    """Every part goes when the Service is deleted, becomes a ClusterIP, or is deleted while the CCM is down."""
+    service, _ = balancing.establish()
+    services.delete(service)
+    balancing.release(service)
+    balancing.await_no_parts("the Service was deleted")
+
+    service, _ = balancing.establish()
+    balancing.release(services.edit(service, type="ClusterIP"))
+    balancing.await_no_parts("the Service became a ClusterIP")
+
+    service, _ = balancing.establish()
+    world.stop()
+    services.delete(service)
+    world.restart()
+    balancing.release(service)
+    balancing.await_no_parts("the Service was deleted while the CCM was down")
+
+
+@rule(
+    "ccm.lb.delete-absent",
+    level=MUST,
+    source=sources.interface("LoadBalancer.EnsureLoadBalancerDeleted"),
+    matters="The controller retries for ever, and the Service and its namespace are stuck terminating.",
+    fix='Return nil when the cloud says "not found".',
+    needs=_BASICS,
+    cases={INTERFACE: [], BLACK_BOX: [Control.DELETE_LOAD_BALANCER]},
+    faults=["delete-absent-is-an-error"],
+)
+def test_deleting_an_absent_load_balancer_succeeds(
+    balancing: Balancing, services: Services, network: Network, cloud: Cloud, note: Callable[[str], None]
+) -> None:
+    """Deleting a load balancer that was never made, or that someone else has deleted, succeeds.
+
+    A bare ImplementedElsewhere passes with a note, since the controller tolerates it.
+    """
+    if isinstance(balancing, Calling):
+        answer = balancing.call("EnsureLoadBalancerDeleted", services.create())
+        if answer.is_bare(ELSEWHERE):
+            note("EnsureLoadBalancerDeleted returns ImplementedElsewhere, which its contract forbids")
+        else:
+            require(not answer.error, "deleting an absent load balancer fails", expected="nil", got=str(answer))
+        if not cloud.offers(Control.DELETE_LOAD_BALANCER):
+            return
+    service, balancer = balancing.establish()
+
+    network.delete_load_balancer(balancer)
+    services.delete(service)
+
+    balancing.release(service)
+
+
+@rule(
+    "ccm.lb.partial-cleaned",
+    level=SHOULD,
+    source=sources.SYNC_SERVICE,
+    matters="If Get looks only for the load balancer itself, Delete is skipped and its other parts are leaked.",
+    fix="Have GetLoadBalancer say that it exists while any part does, and delete the part that Get looks for last.",
+    needs=[*_BASICS, Control.PARTS, Control.FAULTS],
+    cases=BOTH_WAYS,
+    faults=["get-checks-one-part", "firewall-deletion-is-best-effort"],
+)
+def test_half_done_work_leaves_no_part(balancing: Balancing, services: Services, cloud: Cloud) -> None:
+    """A load balancer that is half made, or half deleted, leaves no part once its Service is gone.
+
+    Each write with which one is made fails in turn, and the Service is deleted; then each with which one is deleted.
+    """
+    making, deleting = balancing.rehearse()
+    with given("a whole load balancer to be deleted whole", rule="ccm.lb.delete-complete"):
+        balancing.await_no_parts("the Service was deleted")
+    hits = 0
+
+    for call in making:
+        outage = cloud.inject(FaultKind.REFUSED, call=call)
+        service = services.create()
+        balancing.try_ensure(service, outage)
+        services.delete(service)
+        cloud.clear_fault()
+        balancing.release(service)
+        balancing.await_no_parts(f"{call} failed and the Service was deleted")
+        hits += outage.hits
+
+    for call in deleting:
+        service, _ = balancing.establish()
+        outage = cloud.inject(FaultKind.REFUSED, call=call)
+        services.delete(service)
+        balancing.try_release(service, outage, tries=1)
+        cloud.clear_fault()
+        balancing.release(service)
+        balancing.await_no_parts(f"{call} failed for a while as the Service was deleted")
+        hits += outage.hits
+    if not hits:
+        raise Blocked("this needs the CCM to meet the injected fault", got="it made none of those writes again")

@@ -1,0 +1,238 @@
+"""What a CCM says about an instance: its ID, type, zone and labels."""
+
+import re
+import time
+
+from conformance.core.findings import Blocked, Breach, NotApplicable, given, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.client import Metadata, Provider
+from conformance.suites.ccm.lookups import Lookups, Member
+from conformance.suites.ccm.nodes import STABLE_LABELS, Nodes
+from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS, INTERFACE, Feature
+from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud import Cloud, FaultKind
+
+_NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+_DOMAIN = r"(?=[^/]{1,253}/)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*"
+_RESERVED = re.compile(r"(^|\.)(kubernetes|k8s)\.io/")
+
+
+def _id_of(member: Member) -> str:
+    return member.metadata.provider_id or str(member.node["spec"].get("providerID", ""))
+
+
+@rule(
+    "ccm.metadata.provider-id",
+    level=MUST,
+    source=sources.node("getInstanceMetadata"),
+    matters="A Node's provider ID can be set only once, and every later lookup of the Node depends on it.",
+    fix="Derive the ID from the instance alone, and parse it with the inverse of the function that formats it.",
+    needs=[Control.LAUNCH, Control.TERMINATE],
+    cases=BOTH_WAYS,
+    faults=["one-id-for-all", "cannot-parse-its-own-id", "id-changes"],
+)
+def test_the_id_is_unique_stable_and_resolves(
+    case: str, lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld
+) -> None:
+    """A Node gets a provider ID that is its own, is the same each time, and leads back to its instance.
+
+    With the feature by-name, Nodes register without one. Otherwise they have the cloud control's.
+    """
+    instances = [nodes.launch(), nodes.launch()]
+    first, second = (lookups.await_initialized(lookups.register(each, by_name=True), each) for each in instances)
+    hint = "none; if InstanceID is NotImplemented, leave by-name out of ccm.features"
+    require(_id_of(first) and _id_of(second), "a Node got no provider ID", expected="an ID", got=hint)
+    require(_id_of(first) != _id_of(second), "two instances got one ID", expected="one each", got=_id_of(first))
+    if Feature.BY_NAME in world.features:
+        world.cover(Feature.BY_NAME)
+
+    if case == INTERFACE or world.table.node_deletion == "keep":  # Otherwise the instance would go with its Node.
+        nodes.unregister(second.node)
+        again = lookups.await_initialized(lookups.register(second.instance, by_name=True), second.instance)
+        require(_id_of(again) == _id_of(second), "an instance's ID changed", expected=_id_of(second), got=_id_of(again))
+
+    lookups.require_kept([first.node], f"the Node with its own ID {_id_of(first)}")
+    cloud.terminate(first.instance)
+    lookups.require_gone(first.node, f"with its instance terminated, the Node with the ID {_id_of(first)}")
+
+
+@rule(
+    "ccm.metadata.provider-id-format",
+    level=SHOULD,
+    source=sources.interface("InstanceMetadata.ProviderID"),
+    matters="Cluster API, autoscalers and CSI drivers match Nodes to machines by parsing the ID.",
+    fix="Use <provider-name>://<instance-id>, and keep the form that existing Nodes have.",
+    needs=[Control.LAUNCH],
+    cases=BOTH_WAYS,
+    faults=["id-without-a-scheme", "id-in-a-new-form"],
+)
+def test_the_id_has_a_scheme(lookups: Lookups, nodes: Nodes, world: CcmWorld) -> None:
+    """The ID has the form scheme://rest, and matches ccm.provider_id_pattern if the target gives one."""
+    world.require(Feature.BY_NAME)
+    instance = nodes.launch()
+    with given("a Node to be initialized by its name", rule="ccm.metadata.provider-id"):
+        found = _id_of(lookups.await_initialized(lookups.register(instance, by_name=True), instance))
+        require(found, "it got no provider ID")
+
+    require(re.fullmatch(r"[A-Za-z][\w+.-]*://\S+", found), "the ID has no scheme", expected="scheme://rest", got=found)
+    if pattern := world.table.provider_id_pattern:
+        require(re.fullmatch(pattern, found), "the ID is not of the declared form", expected=pattern, got=found)
+
+
+@rule(
+    "ccm.metadata.matches-cloud",
+    level=MUST,
+    source=sources.interface("InstanceMetadata"),
+    matters="The scheduler trusts these labels: pods land in a zone where their volumes cannot follow.",
+    fix="Read type, zone and region from the instance that is asked about, not from the machine that the CCM runs on.",
+    needs=[Control.LAUNCH],
+    cases=BOTH_WAYS,
+    faults=["own-zone-for-all", "declared-zones-missing"],
+)
+def test_type_zone_and_region_are_the_instances(lookups: Lookups, world: CcmWorld) -> None:
+    """A type, zone or region that is not empty is that of the instance. With the feature zones, there is one."""
+    compared = False
+    for member in lookups.admit_new(3):
+        said, subject = member.metadata, member.instance.provider_id
+        if Feature.ZONES in world.features:
+            world.cover(Feature.ZONES)
+            require(
+                said.zone or said.region, "zones is declared, but missing", expected="a zone or region", got=str(said)
+            )
+        for fact in STABLE_LABELS:
+            if (ours := getattr(member.instance, fact)) and (theirs := getattr(said, fact)):
+                compared = True
+                require(theirs == ours, f"{subject} is given the wrong {fact}", expected=ours, got=theirs)
+    if not compared:
+        raise NotApplicable("the CCM and the cloud control give no type, zone or region that could be compared")
+
+
+@rule(
+    "ccm.metadata.labels-valid",
+    level=MUST,
+    source=sources.SYNC_NODE,
+    matters="The API server refuses the whole update, so the Node keeps the cloud taint for ever.",
+    fix="Turn names into label values: at most 63 letters, digits, dashes, underscores and dots.",
+    needs=[Control.LAUNCH],
+    cases=BOTH_WAYS,
+    faults=["space-in-a-type", "invalid-extra-label"],
+)
+def test_labels_have_valid_syntax(case: str, lookups: Lookups, nodes: Nodes, world: CcmWorld) -> None:
+    """The type, zone, region and additional labels are valid as labels.
+
+    From outside, this is seen as an update of the Node that the API server refuses as invalid.
+    """
+    try:
+        members = lookups.admit_new(3)
+    except Blocked:
+        refused = [
+            call.message for call in world.api_calls() if call.status == 422 and "metadata.labels" in call.message
+        ]
+        if case == BLACK_BOX and refused:
+            raise Breach("the API server refuses a Node's labels", expected="valid labels", got=refused[-1]) from None
+        raise
+
+    for said in (member.metadata for member in members):
+        extra = {key: value for key, value in (said.labels or {}).items() if not _RESERVED.search(key)}
+        for key, value in ({label: getattr(said, fact) for fact, label in STABLE_LABELS.items()} | extra).items():
+            valid = re.fullmatch(rf"({_DOMAIN}/)?{_NAME}", key, re.A) and re.fullmatch(f"({_NAME})?", value, re.A)
+            require(valid, "a label is not valid", expected="a valid key and value", got=f"{key}={value!r}")
+
+
+@rule(
+    "ccm.metadata.labels-unreserved",
+    level=SHOULD,
+    source=sources.node("getNodeModifiersFromCloudProvider"),
+    matters="The node controller drops such a label, with only a line in its log.",
+    fix="Put AdditionalLabels under a domain of your own.",
+    needs=[Control.LAUNCH],
+    cases=[INTERFACE],
+    faults=["reserved-label"],
+)
+def test_extra_labels_avoid_reserved_domains(provider: Provider, lookups: Lookups) -> None:
+    """AdditionalLabels has no key under kubernetes.io or k8s.io."""
+    if not provider.offers("InstancesV2"):
+        raise NotApplicable("only InstancesV2 has AdditionalLabels")
+
+    for member in lookups.admit_new(3):
+        reserved = [key for key in member.metadata.labels or {} if _RESERVED.search(key)]
+        require(
+            not reserved, "a label is in a reserved domain", expected="a domain of your own", got=", ".join(reserved)
+        )
+
+
+@rule(
+    "ccm.metadata.never-nil-nil",
+    level=MUST,
+    source=sources.node("UpdateNodeStatus"),
+    matters="The address loop reads the result without a check, so the CCM panics, and again after each restart.",
+    fix="Return an error, such as cloudprovider.InstanceNotFound, whenever there is no metadata.",
+    needs=[Control.LAUNCH, Control.TERMINATE],
+    cases=[INTERFACE],
+    faults=["nil-for-a-gone-instance", "nil-for-another-cloud"],
+)
+def test_metadata_is_never_nil_without_an_error(
+    provider: Provider, lookups: Lookups, nodes: Nodes, cloud: Cloud
+) -> None:
+    """InstanceMetadata never returns (nil, nil) for a Node that does not have the cloud taint.
+
+    It is asked about a terminated instance, and about Nodes of another cloud and of none.
+    """
+    if not provider.offers("InstancesV2"):
+        raise NotApplicable("it does not offer InstancesV2")
+    [member] = lookups.admit_new()
+    cloud.terminate(member.instance)
+    with given("a dead instance to be noticed", rule="ccm.instances.gone-not-exists"):
+        lookups.require_gone(member.node, "a Node whose instance is terminated")
+
+    for what, node in {
+        "a terminated instance": member.node,
+        "another cloud's Node": nodes.register("hybrid-node", "othercloud://rack-7/machine-42", taints=()),
+        "a Node with no instance": nodes.register("bare-node", taints=()),
+    }.items():
+        answer = provider.metadata(node)
+        require(
+            answer.value or answer.error, f"(nil, nil) for {what}", expected="metadata or an error", got=str(answer)
+        )
+
+
+@rule(
+    "ccm.metadata.error-not-partial",
+    level=MUST,
+    source=sources.SYNC_NODE,
+    matters="These are set once, as the cloud taint goes. A blank from one failed call stays for the life of the Node.",
+    fix="Return the error of any call that the ID, type or zone depends on.",
+    needs=[Control.LAUNCH, Control.FAULTS],
+    cases=BOTH_WAYS,
+    faults=["blank-zone-on-error"],
+)
+def test_a_failed_call_blanks_nothing(lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
+    """When a cloud call fails, a Node is held back or gets all of its ID, type, zone and region.
+
+    Each call that a freshly started CCM makes to initialize a Node is failed in turn.
+    """
+
+    def blanks(said: Metadata) -> set[str]:
+        return {fact for fact in ("provider_id", *STABLE_LABELS) if not getattr(said, fact)}
+
+    world.restart()
+    began, model = time.monotonic(), nodes.launch(variant=0)
+    with given("a Node to be initialized", rule=lookups.blocker):
+        healthy = lookups.await_initialized(lookups.register(model, by_name=True), model)
+    if not (calls := cloud.calls(began)):
+        raise Blocked("this needs the CCM's calls to pass through the gateway", got="it saw none")
+
+    hits = 0
+    for call in calls:
+        nodes.clean_up()
+        world.restart()  # What it has cached, it would not ask again.
+        outage, instance = cloud.inject(FaultKind.SERVER_ERROR, call=call), nodes.launch(variant=0)
+        member = lookups.initialized_despite(outage, lookups.register(instance, by_name=True), instance)
+        cloud.clear_fault()
+        hits += outage.hits
+        if member and (lost := blanks(member.metadata) - blanks(healthy.metadata)):
+            message = f"with {call} failing, a Node is initialized with no {' or '.join(sorted(lost))}"
+            raise Breach(message, expected="an error, or everything", got=str(member.metadata))
+    if not hits:
+        raise Blocked("this needs the CCM to meet the injected fault", got=f"it did not call {', '.join(calls)} again")

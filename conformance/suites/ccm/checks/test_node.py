@@ -1,0 +1,163 @@
+"""What the binary does to a Node, from its registration to its deletion."""
+
+from collections.abc import Callable
+
+from conformance.core.findings import NotApplicable, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.waiting import Deadlines, eventually
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.nodes import (
+    BETA_LABELS,
+    CLOUD_TAINT,
+    SHUTDOWN_TAINT,
+    STABLE_LABELS,
+    Nodes,
+    has_taint,
+    taints_of,
+)
+from conformance.suites.ccm.target import BLACK_BOX, Feature
+from conformance.suites.ccm.watching import Watching
+from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud import Cloud, FaultKind
+
+_OWN_TAINT = {"key": "example.com/dedicated", "value": "batch", "effect": "NoSchedule"}
+_OWN_LABEL = {"example.com/team": "batch"}
+
+
+@rule(
+    "ccm.node.initialized",
+    level=MUST,
+    source=sources.SYNC_NODE,
+    matters="Nothing is scheduled until the cloud taint goes, and other taints keep pods off a Node on purpose.",
+    fix="Run the default node controller. In your own, set the ID and labels and remove that one taint, in one update.",
+    needs=[Control.LAUNCH],
+    cases=[BLACK_BOX],
+    faults=["clears-every-taint", "replaces-the-labels", "sets-no-addresses", "sets-no-id"],
+)
+def test_a_tainted_node_is_initialized(lookups: Watching, nodes: Nodes, world: CcmWorld) -> None:
+    """A Node with the cloud taint gets its provider ID and addresses, and loses that taint and nothing else."""
+    instance = nodes.launch()
+    provider_id = "" if Feature.BY_NAME in world.features else instance.provider_id
+    node = nodes.register(
+        instance.node_name, provider_id, taints=[_OWN_TAINT, CLOUD_TAINT], metadata={"labels": _OWN_LABEL}
+    )
+
+    member = lookups.await_initialized(node, instance)
+
+    require(member.metadata.provider_id, "the Node has no provider ID", expected="one, as the taint goes", got="none")
+    left = ", ".join(each["key"] for each in taints_of(member.node)) or "no taint"
+    require(has_taint(member.node, _OWN_TAINT), "another taint was removed", expected=_OWN_TAINT["key"], got=left)
+    lost = node["metadata"]["labels"].keys() - member.node["metadata"].get("labels", {}).keys()
+    require(
+        not lost, "the kubelet's labels were removed", expected="all of them kept", got=f"no {', '.join(sorted(lost))}"
+    )
+    lookups.await_addresses(member)
+
+
+@rule(
+    "ccm.node.label-keys",
+    level=MUST,
+    source=sources.interface("InstanceMetadata"),
+    matters="Topology spread, volume affinity and node selectors use the stable keys.",
+    fix="Set node.kubernetes.io/instance-type and topology.kubernetes.io/zone and /region, beside the beta labels.",
+    needs=[Control.LAUNCH],
+    cases=[BLACK_BOX],
+    faults=["beta-labels-only"],
+)
+def test_the_stable_labels_are_set(lookups: Watching, deadlines: Deadlines, note: Callable[[str], None]) -> None:
+    """A type, zone or region is set under its stable label. A missing beta label passes with a note."""
+    [member] = lookups.admit_new()
+    if not (facts := [fact for fact in STABLE_LABELS if getattr(member.metadata, fact)]):
+        raise NotApplicable("it reports no type, zone or region")
+
+    def labelled() -> dict[str, str]:
+        labels: dict[str, str] = lookups.current(member.node)["metadata"]["labels"]
+        for fact in facts:
+            message = f"the {fact} has no stable label"
+            require(
+                labels.get(STABLE_LABELS[fact]), message, expected=STABLE_LABELS[fact], got=f"only {BETA_LABELS[fact]}"
+            )
+        return labels
+
+    labels = eventually(deadlines.converge, labelled)
+    if missing := [BETA_LABELS[fact] for fact in facts if BETA_LABELS[fact] not in labels]:
+        note(f"it does not set {', '.join(missing)}, which older volumes still select on")
+
+
+@rule(
+    "ccm.node.waits-for-cloud",
+    level=MUST,
+    source=sources.SYNC_NODE,
+    matters="A Node is initialized only once. Let in early, it runs pods with no zone, type or provider ID for good.",
+    fix="On an error, leave the taint and put the Node back in the queue.",
+    needs=[Control.LAUNCH, Control.FAULTS],
+    cases=[BLACK_BOX],
+    faults=["untaints-on-error", "gives-up-on-error"],
+)
+def test_a_node_waits_out_an_outage(lookups: Watching, nodes: Nodes, cloud: Cloud) -> None:
+    """A Node that registers during an outage keeps the cloud taint, and is initialized afterwards."""
+    lookups.admit_new()
+    nodes.clean_up()
+    outage, instance = cloud.inject(FaultKind.SERVER_ERROR), nodes.launch()
+    node = lookups.register(instance)
+
+    early = lookups.initialized_despite(outage, node, instance)
+
+    message = "a Node was initialized while every cloud call failed"
+    require(early is None, message, expected="the cloud taint kept", got=f"no taint, and {early and early.metadata}")
+    cloud.clear_fault()
+    lookups.await_initialized(node, instance)
+
+
+@rule(
+    "ccm.node.ready-kept",
+    level=SHOULD,
+    source=sources.MONITOR,
+    matters="A kubelet that reports in is better evidence than the cloud's API. Deleting its Node evicts running pods.",
+    fix="Leave a Ready Node alone, but for removing the shutdown taint.",
+    needs=[Control.LAUNCH, Control.TERMINATE],
+    cases=[BLACK_BOX],
+    faults=["deletes-ready-nodes", "shutdown-taint-stays"],
+)
+def test_a_ready_node_is_kept(lookups: Watching, nodes: Nodes, cloud: Cloud, deadlines: Deadlines) -> None:
+    """A Ready Node is kept whatever the cloud says of its instance, and loses the shutdown taint."""
+    orphan, restarted = lookups.admit_new(2)
+
+    cloud.terminate(orphan.instance)
+    nodes.edit(restarted.node, "has the shutdown taint", spec={"taints": [SHUTDOWN_TAINT]})
+
+    def untainted() -> None:
+        holds = not has_taint(lookups.current(restarted.node), SHUTDOWN_TAINT)
+        require(holds, "a Ready Node keeps the shutdown taint", expected="the taint removed", got=SHUTDOWN_TAINT["key"])
+
+    lookups.throughout_a_pass(lambda: lookups.require_present([orphan.node], "a Ready Node"))
+    eventually(deadlines.converge, untainted)
+
+
+@rule(
+    "ccm.node.delete-keeps-instance",
+    level=MUST,
+    source=sources.NO_DELETE_METHOD,
+    matters="People delete a Node to have its kubelet register afresh, and would lose the machine and its disks.",
+    fix='Leave the instance alone, or declare node_deletion = "terminate".',
+    needs=[Control.LAUNCH, Control.TERMINATE],
+    cases=[BLACK_BOX],
+    extension=True,
+    faults=["terminates-with-the-node"],
+)
+def test_deleting_a_node_keeps_its_instance(lookups: Watching, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
+    """Under node_deletion = "keep", deleting a Node leaves its instance running."""
+    if world.table.node_deletion != "keep":
+        raise NotApplicable('it is for node_deletion = "keep"')
+    [member] = lookups.admit_new()
+    lookups.admit_new()  # By then the CCM has had time to put a finalizer on the first.
+
+    nodes.delete(member.node)
+
+    def running() -> None:
+        found = cloud.find(member.instance.provider_id)
+        state = found.state if found else "terminated"
+        require(state == "running", "deleting a Node ended its instance", expected="running", got=state)
+
+    for _ in range(2):
+        lookups.throughout_a_pass(running)

@@ -1,0 +1,173 @@
+"""Our extension: what a CCM owes if it declares that `kubectl delete node` terminates the instance."""
+
+from collections.abc import Sequence
+
+from conformance.core.findings import given, require
+from conformance.core.rule import MUST, Control, rule
+from conformance.core.waiting import Deadlines, attempts, eventually
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.lookups import Member, unmet
+from conformance.suites.ccm.nodes import Nodes, name_of
+from conformance.suites.ccm.target import BLACK_BOX
+from conformance.suites.ccm.watching import Watching
+from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud import Cloud, FaultKind, Instance
+
+_BASICS = [Control.LAUNCH, Control.TERMINATE]
+_ENDED = ("terminating", "terminated")
+
+
+def _state(cloud: Cloud, instance: Instance) -> str:
+    return found.state if (found := cloud.find(instance.provider_id)) else "terminated"
+
+
+def _admit(lookups: Watching, *instances: Instance) -> list[Member]:
+    """A later Node shows that the CCM has had time to put a finalizer on these."""
+    members = lookups.admit(*instances)
+    lookups.admit_new()
+    return members
+
+
+def _await_end(world: CcmWorld, member: Member, when: str) -> None:
+    def ended() -> None:
+        state, name = _state(world.cloud, member.instance), name_of(member.node)
+        message = f"a Node was deleted {when}, and its instance was not terminated"
+        require(state in _ENDED, message, expected="terminated", got=world.explain(state, name))
+        got = world.explain("a finalizer holds it", name)
+        require(world.nodes.is_gone(member.node), f"a Node that was deleted {when} stays", expected="it goes", got=got)
+
+    eventually(world.deadlines.terminate, ended)
+
+
+def _require_spared(world: CcmWorld, lookups: Watching, spared: Sequence[tuple[Instance, str]]) -> None:
+    """Only once the CCM has terminated a later Node's instance, and so has looked at these."""
+    [witness] = _admit(lookups, world.nodes.launch())
+    world.nodes.delete(witness.node)
+    try:
+        with given("a deleted Node's instance to be terminated", rule="ccm.node-deletion.terminates"):
+            _await_end(world, witness, "as usual")
+    finally:
+        for instance, what in spared:
+            state = _state(world.cloud, instance)
+            require(
+                state not in _ENDED, f"it terminated {what}", expected=f"{instance.provider_id} left alone", got=state
+            )
+
+
+@rule(
+    "ccm.node-deletion.terminates",
+    level=MUST,
+    source=sources.NO_DELETE_METHOD,
+    matters="The machine costs money with no Node to show for it, or the Node is stuck terminating.",
+    fix="Terminate the instance, then remove your finalizer. Count an instance that is already gone as done.",
+    needs=_BASICS,
+    cases=[BLACK_BOX],
+    extension=True,
+    faults=["reaper-ends-nothing", "reaper-sticks-on-a-gone-instance"],
+)
+def test_deleting_a_node_ends_its_instance(lookups: Watching, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
+    """Deleting a Node terminates its instance, and the Node goes, also if the instance was gone already."""
+    live, dead = _admit(lookups, nodes.launch(), nodes.launch())
+
+    nodes.delete(live.node)
+    _await_end(world, live, "as usual")
+
+    cloud.terminate(dead.instance)
+    if cloud.offers(Control.FORGET):
+        cloud.forget(dead.instance)
+    nodes.delete(dead.node)
+    _await_end(world, dead, "after its instance")
+
+
+@rule(
+    "ccm.node-deletion.only-its-own",
+    level=MUST,
+    source=sources.NO_DELETE_METHOD,
+    matters="Whoever can create a Node could then terminate any machine in the account, by its name or its ID.",
+    fix="Terminate only the instance of spec.providerID, and only if it carries this cluster's tag.",
+    needs=_BASICS,
+    cases=[BLACK_BOX],
+    extension=True,
+    faults=["reaper-goes-by-name", "reaper-ignores-ownership"],
+)
+def test_only_the_nodes_own_instance_ends(lookups: Watching, nodes: Nodes, world: CcmWorld) -> None:
+    """Only the instance of the Node's provider ID is terminated, and only if this cluster owns it. A name is no ID."""
+    namesake, named, foreign, own = nodes.launch(), nodes.launch(), nodes.launch(foreign=True), nodes.launch()
+    doomed = [
+        nodes.register(named.node_name, taints=()),
+        nodes.register(foreign.node_name, foreign.provider_id, taints=()),
+        _admit(lookups, own.model_copy(update={"node_name": namesake.node_name}))[0].node,
+    ]
+
+    for node in doomed:
+        nodes.delete(node)
+
+    spared = [
+        (namesake, "an instance that only shares its name with the deleted Node"),
+        (named, "an instance by its name, for a Node with no provider ID"),
+        (foreign, "another cluster's instance"),
+    ]
+    _require_spared(world, lookups, spared)
+
+
+@rule(
+    "ccm.node-deletion.only-on-delete",
+    level=MUST,
+    source=sources.NO_DELETE_METHOD,
+    matters="A network fault or a maintenance stop would destroy the machine and its disks.",
+    fix="Act on the Node's deletionTimestamp, and on nothing else.",
+    needs=[*_BASICS, Control.STATE, Control.FAULTS],
+    cases=[BLACK_BOX],
+    extension=True,
+    faults=["reaper-ends-not-ready-nodes", "reaper-sweeps-at-start"],
+)
+def test_nothing_else_ends_an_instance(lookups: Watching, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
+    """Nothing is terminated because a Node is not Ready, an instance is stopped, calls fail or the CCM restarts."""
+    silent, stopped = _admit(lookups, nodes.launch(), nodes.launch())
+    booting = nodes.launch()
+
+    cloud.set_state(stopped.instance, "stopped")
+    outage = cloud.inject(FaultKind.SERVER_ERROR)
+    for member in (silent, stopped):
+        nodes.set_ready(member.node, False)
+    lookups.throughout(outage, lambda: None)
+    cloud.clear_fault()
+    world.restart()
+    lookups.throughout_a_pass(lambda: None)
+
+    spared = [
+        (silent.instance, "the instance of a Node that was only not Ready"),
+        (stopped.instance, "an instance that was only stopped"),
+        (booting, "an instance whose kubelet had not registered yet"),
+    ]
+    _require_spared(world, lookups, spared)
+
+
+@rule(
+    "ccm.node-deletion.durable",
+    level=MUST,
+    source=sources.NO_DELETE_METHOD,
+    matters="The Node is gone and the machine runs on, with nothing left to say that it should not.",
+    fix="Hold each Node with a finalizer, and remove it only once the cloud has accepted the termination.",
+    needs=[*_BASICS, Control.FAULTS],
+    cases=[BLACK_BOX],
+    extension=True,
+    faults=["reaper-has-no-finalizer", "reaper-lets-go-on-error"],
+)
+def test_a_deletion_is_never_lost(
+    lookups: Watching, nodes: Nodes, cloud: Cloud, deadlines: Deadlines, world: CcmWorld
+) -> None:
+    """A Node that is deleted while the CCM is down, or while calls fail, has its instance terminated afterwards."""
+    during_downtime, during_outage = _admit(lookups, nodes.launch(), nodes.launch())
+
+    world.stop()
+    nodes.delete(during_downtime.node)
+    world.restart()
+    _await_end(world, during_downtime, "while the CCM was down")
+
+    outage = cloud.inject(FaultKind.REFUSED)
+    nodes.delete(during_outage.node)
+    if not any(outage.hits for _ in attempts(deadlines.converge)):
+        raise unmet(deadlines.converge)
+    cloud.clear_fault()
+    _await_end(world, during_outage, "during an outage")

@@ -1,0 +1,172 @@
+"""Routes from each Node's pod range to its instance."""
+
+import time
+
+from conformance.core.findings import given, require
+from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.text import count, some
+from conformance.core.waiting import Deadline, Deadlines, attempts, eventually
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.flags import ROUTE_SECONDS
+from conformance.suites.ccm.nodes import Nodes, name_of
+from conformance.suites.ccm.routing import Routed, Routing
+from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS, INTERFACE
+from conformance.world.cloud import Cloud
+
+_BASICS = [Control.LAUNCH, Control.ROUTES]
+_SEVERAL_PASSES = Deadline("rest", 4 * ROUTE_SECONDS, longest_pause=0.1)
+
+
+@rule(
+    "ccm.routes.created",
+    level=MUST,
+    source=sources.route("reconcile"),
+    matters="Pods on a Node with no route cannot be reached, and NetworkUnavailable keeps new ones off it.",
+    fix="Create the route to the instance of route.TargetNode, and keep ListRoutes working as routes add up.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["list-fails-from-two-routes", "network-stays-unavailable"],
+)
+def test_nodes_get_routes(case: str, routing: Routing, nodes: Nodes) -> None:
+    """Three Nodes that join one after another each get a route, and NetworkUnavailable=False."""
+
+    def available(routed: Routed) -> None:
+        conditions = (nodes.read(routed.node) or routed.node)["status"].get("conditions", [])
+        status = next((each["status"] for each in conditions if each["type"] == "NetworkUnavailable"), "False")
+        message = f"{name_of(routed.node)} has its route, and is still NetworkUnavailable"
+        require(status == "False", message, expected="NetworkUnavailable=False", got=f"NetworkUnavailable={status}")
+
+    for routed in [routing.join(beside=count(made, "other") * bool(made)) for made in range(3)]:
+        if case == BLACK_BOX:  # The condition is the controller's work, and not the provider's.
+            routing.follow(lambda: available(routed))  # noqa: B023 (it is called at once)
+
+
+@rule(
+    "ccm.routes.list-round-trip",
+    level=MUST,
+    source=sources.route("getRouteAction"),
+    matters="The controller does not recognise the route, and makes it anew on every pass, dropping traffic.",
+    fix="List each route with the Node's name as TargetNode, and with the DestinationCIDR that it was created with.",
+    needs=_BASICS,
+    cases={INTERFACE: [], BLACK_BOX: [Control.FAULTS]},
+    faults=["lists-another-name"],
+)
+def test_a_route_is_listed_as_it_was_made(case: str, routing: Routing, cloud: Cloud, deadlines: Deadlines) -> None:
+    """ListRoutes gives a route back with its Node's name and range, so a cluster at rest causes no writes."""
+    [routed] = routing.establish(1)
+    name, cidr = name_of(routed.node), routed.route.cidr
+
+    def listed() -> None:
+        answer = routing.listed()
+        route = next((each for each in answer.value or [] if each["DestinationCIDR"] == cidr), {})
+        holds = route.get("TargetNode") == name and not route.get("Blackhole")
+        require(holds, "a route is not listed as it was made", expected=f"{cidr} to {name}", got=str(route or answer))
+        theirs, ours = (
+            sorted(map(str, each or []))
+            for each in (route.get("TargetNodeAddresses"), routed.node["status"]["addresses"])
+        )
+        message = "a route enables TargetNodeAddresses, and lists others than it was given"
+        require(
+            theirs == ours or not route.get("EnableNodeAddresses"),
+            message,
+            expected=some(ours),
+            got=some(theirs) or "none",
+        )
+
+    def at_rest() -> None:
+        began = time.monotonic()
+        for _ in attempts(_SEVERAL_PASSES):
+            writes = cloud.calls(began, writes=True)
+            require(not writes, "it keeps writing while nothing changes", expected="no writes", got=some(writes))
+
+    eventually(deadlines.converge, listed if case == INTERFACE else at_rest)
+    if case == BLACK_BOX:
+        routing.establish(1)  # It was alive meanwhile, and able to list.
+
+
+@rule(
+    "ccm.routes.deleted",
+    level=MUST,
+    source=sources.interface("Routes.DeleteRoute"),
+    matters="A stale route blocks the range's next Node. A lost one cuts off a live Node's pods.",
+    fix="Accept the route just as ListRoutes gave it, and delete that destination alone.",
+    needs=_BASICS,
+    cases=BOTH_WAYS,
+    faults=["delete-clears-the-table", "delete-does-nothing"],
+)
+def test_a_deleted_nodes_route_goes_alone(routing: Routing, nodes: Nodes) -> None:
+    """When a Node is deleted its route is removed, and no other."""
+    leaving, staying = routing.establish(2)
+
+    nodes.delete(leaving.node)
+
+    routing.await_removed(leaving.route, "the route of a deleted Node stays")
+    routing.settle()
+    routing.require_untouched(staying.route, "deleting one Node's route took another's")
+
+
+@rule(
+    "ccm.routes.dead-target",
+    level=SHOULD,
+    source=sources.interface("Route.Blackhole"),
+    matters="The controller deletes only what is listed, so the route stays and blocks the range's next Node.",
+    fix="List a route whose target is gone, with Blackhole set.",
+    needs=[*_BASICS, Control.TERMINATE],
+    cases=BOTH_WAYS,
+    faults=["hides-blackholes"],
+)
+def test_a_dead_instances_route_goes(routing: Routing, nodes: Nodes, cloud: Cloud) -> None:
+    """The route to a terminated instance is listed, and so is removed."""
+    [routed] = routing.establish(1)
+
+    cloud.terminate(routed.instance)
+    nodes.delete(routed.node)
+
+    routing.await_removed(routed.route, "the route to a terminated instance stays")
+
+
+@rule(
+    "ccm.routes.stranger-tolerated",
+    level=MUST,
+    source=sources.route("reconcileNodeRoutes"),
+    matters="One NAT or VPN instance in the route table stops all routing: no new Node gets a pod network.",
+    fix="Skip a route whose target is not a Node, or list it with no TargetNode, instead of returning an error.",
+    needs=[*_BASICS, Control.ADD_ROUTE],
+    cases=BOTH_WAYS,
+    faults=["stranger-fails-the-list"],
+)
+def test_a_route_to_a_stranger_stops_nothing(routing: Routing, nodes: Nodes) -> None:
+    """A route to an instance that is not a Node does not keep Nodes from getting theirs."""
+    [first] = routing.establish(1)
+    nodes.delete(first.node)
+    with given("a deleted Node's route to be removed", rule="ccm.routes.deleted"):
+        routing.await_removed(first.route, "the route of a deleted Node stays")
+
+    routing.add_foreign(nodes.launch())
+
+    for _ in range(2):  # A pass that had listed the routes already may serve the first.
+        routing.join(beside="a route to an instance that is not a Node")
+
+
+@rule(
+    "ccm.routes.foreign-kept",
+    level=MUST,
+    source=sources.route("isResponsibleForRoute"),
+    matters="The route table is shared. Pruning it cuts a VPN, a peering or another cluster's pods.",
+    fix="Delete only routes whose destination is within --cluster-cidr.",
+    needs=[*_BASICS, Control.ADD_ROUTE],
+    cases=[BLACK_BOX],
+    faults=["prunes-every-route"],
+)
+def test_routes_outside_the_cluster_survive(routing: Routing, nodes: Nodes) -> None:
+    """A route outside the cluster's range survives while the CCM adds and removes its own."""
+    [gateway] = routing.establish(1)
+
+    foreign = routing.add_foreign(gateway.instance)
+
+    [witness] = routing.establish(1)
+    nodes.delete(witness.node)
+    with given("a deleted Node's route to be removed", rule="ccm.routes.deleted"):
+        routing.await_removed(witness.route, "the route of a deleted Node stays")
+    routing.settle()
+    routing.require_untouched(foreign, "it deleted a route that is outside the cluster's range")

@@ -1,0 +1,57 @@
+"""Whether an instance is shut down, which decides the shutdown taint of a Node that is not Ready."""
+
+from conformance.core.findings import given
+from conformance.core.rule import MUST, Control, rule
+from conformance.suites.ccm import sources
+from conformance.suites.ccm.lookups import Lookups
+from conformance.suites.ccm.target import BOTH_WAYS, Feature
+from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud import Cloud
+
+
+@rule(
+    "ccm.instances.stopped-is-shutdown",
+    level=MUST,
+    source=sources.interface("InstancesV2.InstanceShutdown"),
+    matters="Without the shutdown taint, nothing tells a stopped machine from one that is only cut off.",
+    fix="Return true for a stopped instance, or leave shutdown out of ccm.features.",
+    needs=[Control.LAUNCH],
+    may_need=[Control.STATE],
+    cases=BOTH_WAYS,
+    faults=["never-shut-down"],
+)
+def test_a_stopped_instance_is_shut_down(lookups: Lookups, cloud: Cloud, world: CcmWorld) -> None:
+    """A stopped instance is reported as shut down."""
+    world.require(Feature.SHUTDOWN)
+    world.cover(Feature.SHUTDOWN)
+    [member] = lookups.admit_new()
+
+    cloud.set_state(member.instance, "stopped")
+
+    lookups.require_shutdown(member.node)
+
+
+@rule(
+    "ccm.instances.running-not-shutdown",
+    level=MUST,
+    source=sources.MONITOR,
+    matters="The taint says that the machine is off, and operators and controllers then take its volumes away.",
+    fix="Read the instance's present state on each call, and return true only if it is stopped.",
+    needs=[Control.LAUNCH, Control.TERMINATE],
+    may_need=[Control.STATE],
+    cases=BOTH_WAYS,
+    faults=["always-shut-down", "shutdown-is-sticky"],
+)
+def test_a_running_instance_is_not_shut_down(lookups: Lookups, cloud: Cloud, world: CcmWorld) -> None:
+    """A running instance is not shut down, also after it was stopped and started again."""
+    [member] = lookups.admit_new()
+    lookups.require_not_shutdown(member.node, "a running instance")
+    if Feature.SHUTDOWN not in world.features:
+        return
+
+    cloud.set_state(member.instance, "stopped")
+    with given("a stopped instance to be noticed", rule="ccm.instances.stopped-is-shutdown"):
+        lookups.require_shutdown(member.node)
+    cloud.set_state(member.instance, "running")
+
+    lookups.require_not_shutdown(member.node, "an instance that was started again")

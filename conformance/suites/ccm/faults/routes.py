@@ -1,0 +1,66 @@
+"""Faults in routes."""
+
+from conformance.bridge.server import GoError
+from conformance.suites.ccm.faults.base import fault
+from conformance.suites.ccm.reference.api import Api
+from conformance.suites.ccm.reference.go import Object
+from conformance.suites.ccm.reference.routes import Routes
+from conformance.suites.ccm.reference.traffic import RouteController
+
+
+@fault
+class ListFailsFromTwoRoutes(Routes):
+    def list_routes(self, cluster: str) -> list[Object]:
+        if len(routes := super().list_routes(cluster)) > 1:
+            raise GoError(f"expected 1 instance, found {len(routes)}")
+        return routes
+
+
+@fault
+class NetworkStaysUnavailable(RouteController):
+    def announce(self, node: Object) -> None:
+        return
+
+
+@fault
+class ListsAnotherName(Routes):
+    def describe(self, entry: Object) -> Object:
+        route = super().describe(entry)
+        return route | {"TargetNode": route["TargetNode"].partition(".")[0]}
+
+
+@fault
+class DeleteClearsTheTable(Routes):
+    def delete_route(self, cluster: str, route: Object) -> None:
+        for each in self.list_routes(cluster):
+            super().delete_route(cluster, each)
+
+
+@fault
+class DeleteDoesNothing(Routes):
+    def delete_route(self, cluster: str, route: Object) -> None:
+        return
+
+
+@fault
+class HidesBlackholes(Routes):
+    def list_routes(self, cluster: str) -> list[Object]:
+        return [each for each in super().list_routes(cluster) if not each["Blackhole"]]
+
+
+@fault
+class StrangerFailsTheList(Routes):
+    """A route within the cluster's range is let by, so that a deleted Node's can still be removed."""
+
+    def describe(self, entry: Object) -> Object:
+        route = super().describe(entry)
+        nodes = {each["metadata"]["name"] for each in self.context[Api].get("/api/v1/nodes")["items"]}
+        if not (route["TargetNode"] in nodes or self.context[RouteController].is_ours(route)):
+            raise GoError(f"no Node has the instance {entry.get('InstanceId')}")
+        return route
+
+
+@fault
+class PrunesEveryRoute(RouteController):
+    def is_ours(self, route: Object) -> bool:
+        return True

@@ -1,0 +1,70 @@
+"""The flags that every CCM built on k8s.io/cloud-provider has. One that the author gives is left as it is."""
+
+import ipaddress
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+MONITOR_SECONDS = 0.2
+ROUTE_SECONDS = 0.3
+_CLUSTER_NAME = "conformance"
+_CLUSTER_CIDR = "10.244.0.0/16"
+
+_ALWAYS = {
+    "leader-elect": "false",
+    "secure-port": "0",
+    "cluster-name": _CLUSTER_NAME,
+    "cluster-cidr": _CLUSTER_CIDR,
+    "node-monitor-period": f"{MONITOR_SECONDS}s",
+    "kube-api-qps": "200",
+    "kube-api-burst": "400",
+    "configure-cloud-routes": "false",
+}
+# These loops call the cloud all the time. Each runs only for its own rules, so that elsewhere a call in the journal
+# shows that the CCM has looked at what the check put before it.
+_ADDRESS_LOOP = {"node-status-update-frequency": "0.5s"}
+_BY_GROUP = {
+    "metadata": _ADDRESS_LOOP,
+    "node": _ADDRESS_LOOP,
+    "routes": {
+        "configure-cloud-routes": "true",
+        "allocate-node-cidrs": "true",  # Older releases start the route controller only with this.
+        "route-reconciliation-period": f"{ROUTE_SECONDS}s",
+    },
+}
+
+
+@dataclass(frozen=True)
+class ClusterFacts:
+    name: str
+    cidr: ipaddress.IPv4Network
+
+    @classmethod
+    def of(cls, command: Sequence[str]) -> "ClusterFacts":
+        given = _ALWAYS | _given(command)
+        try:
+            ranges = [ipaddress.ip_network(each.strip(), strict=False) for each in given["cluster-cidr"].split(",")]
+        except ValueError:
+            ranges = []
+        wide = [each for each in ranges if isinstance(each, ipaddress.IPv4Network) and each.prefixlen <= 20]
+        if not wide:
+            raise ValueError(f"--cluster-cidr needs an IPv4 range of /20 or more, such as {_CLUSTER_CIDR}; or drop it")
+        return cls(given["cluster-name"], wide[0])
+
+    def pod_cidr(self, number: int) -> str:
+        return f"{self.cidr[number * 256 % self.cidr.num_addresses]}/24"
+
+
+def standard(command: Sequence[str], kubeconfig: str, group: str = "") -> list[str]:
+    """Those to add to the command, while the rules of this group run."""
+    ours: Mapping[str, str] = _ALWAYS | {"kubeconfig": kubeconfig} | _BY_GROUP.get(group, {})
+    return [f"--{name}={value}" for name, value in ours.items() if name not in _given(command)]
+
+
+def _given(command: Sequence[str]) -> dict[str, str]:
+    """pflag takes --a=b and --a b, and Kubernetes reads _ in a name as -."""
+    flags = {}
+    for word, following in zip(command, [*command[1:], ""], strict=False):
+        if word.startswith("--"):
+            name, equals, value = word[2:].partition("=")
+            flags[name.replace("_", "-")] = value if equals else following
+    return flags

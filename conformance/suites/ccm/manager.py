@@ -1,0 +1,50 @@
+"""The unmodified binary. It serves nothing that we could ask, so the API server's audit log tells when it is up."""
+
+import re
+from typing import Any
+
+from conformance.world.program import CLEAN_START, NoStart, Program
+from fakecloud.cluster.audit import Audit
+
+_COMPLAINT = re.compile(r'^[EF]\d{4} [\d:.]+ +\d+ |"level": ?"error"|level=error')
+
+
+class Manager(Program):
+    audit: Audit
+
+    def __init__(self, name: str, command: list[str], **settings: Any) -> None:
+        super().__init__(name, command, **settings)
+        self._flags: list[str] = []
+
+    def use_flags(self, flags: list[str]) -> None:
+        """Stops it if it runs with others."""
+        if flags != self._flags:
+            self.stop()
+        self._flags = flags
+
+    def start(self) -> None:
+        mark = self.audit.mark()
+        process = self._launch([*self.command, *self._flags])
+
+        def looking() -> bool:
+            return any(call.verb in ("list", "watch") for call in self.audit.since(mark))
+
+        if process.wait_until(looking, self._deadlines.start.seconds):
+            return
+        if process.alive:
+            message = f"{self.name} did not list or watch Nodes or Services within {self._deadlines.start}"
+            hint = "It must use $KUBECONFIG or --kubeconfig. If it is only slow, raise timeouts.start."
+        else:
+            message = f"{self.name} {process.ending()} before it had listed Nodes or Services"
+            unknown = re.search("unknown flag|flag provided but not defined", self.log.read_text(errors="replace"))
+            hint = "If it lacks the standard flags, set ccm.standard_flags = false." if unknown else CLEAN_START
+        self.stop()
+        raise NoStart(message, detail=process.tail() or "(it printed nothing)", hint=hint)
+
+    def complaint(self, since: int, about: str = "") -> str:
+        """The last error that it logged after this offset. It explains a failure, and never decides one."""
+        with self.log.open("rb") as file:
+            file.seek(since)
+            lines = file.read().decode(errors="replace").splitlines()
+        last = next((line for line in reversed(lines) if about in line and _COMPLAINT.search(line)), "")
+        return last and f"it logged: {re.sub(r'^[EF][0-9]{4} [0-9:.]+ +[0-9]+ ', '', last)}"

@@ -1,0 +1,5 @@
+"""Runs the reference CCM."""
+
+from conformance.suites.ccm.reference.main import run
+
+run()

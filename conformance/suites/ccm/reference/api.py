@@ -1,0 +1,105 @@
+"""The little that the controllers ask of the API server: patches, deletions, and a watched copy of two lists."""
+
+import base64
+import http.client
+import json
+import ssl
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from conformance.bridge.server import GoError
+from conformance.suites.ccm.reference.context import Context, Part
+from conformance.suites.ccm.reference.go import Object
+
+
+class Api(Part):
+    def __init__(self, context: Context) -> None:
+        """The kubeconfig is the suite's own: JSON, with one cluster and one token."""
+        super().__init__(context)
+        config = json.loads(Path(context.options.kubeconfig).read_text())
+        cluster = config["clusters"][0]["cluster"]
+        self._trust = ssl.create_default_context(
+            cadata=base64.b64decode(cluster["certificate-authority-data"]).decode()
+        )
+        self._address = urlsplit(cluster["server"]).netloc
+        self._authorization = f"Bearer {config['users'][0]['user']['token']}"
+        self._own = threading.local()
+        self._copies: dict[str, dict[str, Object]] = {}
+        self.listeners: list[Callable[[str, Object], object]] = []
+        """Each is told of every change: its type, and the object."""
+
+    def all(self, resource: str) -> list[Object]:
+        """In the order of their arrival."""
+        return list(self._copies[resource].copy().values())
+
+    def get(self, path: str) -> Object:
+        return self._request("GET", path, None)
+
+    def patch(self, target: Object, changes: Object, subresource: str = "") -> None:
+        self._request("PATCH", _path(target) + subresource, changes)
+
+    def update(self, target: Object, **changes: Object) -> None:
+        """Refused if the object has changed since our copy, as it must be where a list is replaced."""
+        version = {"resourceVersion": target["metadata"]["resourceVersion"]}
+        self.patch(target, changes | {"metadata": changes.get("metadata", {}) | version})
+
+    def set_finalizer(self, target: Object, finalizer: str, *, held: bool) -> None:
+        if has_finalizer(target, finalizer) != held:
+            change = "finalizers" if held else "$deleteFromPrimitiveList/finalizers"
+            self._request("PATCH", _path(target), {"metadata": {change: [finalizer]}}, "strategic-merge-patch")
+
+    def set_condition(self, node: Object, condition: Object) -> None:
+        self._request(
+            "PATCH", f"{_path(node)}/status", {"status": {"conditions": [condition]}}, "strategic-merge-patch"
+        )
+
+    def delete(self, target: Object) -> None:
+        self._request("DELETE", _path(target), {})
+
+    def record(self, service: Object, kind: str, reason: str, message: str = "") -> None:
+        about = {key: service["metadata"][key] for key in ("name", "namespace", "uid")}
+        event = {"metadata": {"generateName": "event-"}, "involvedObject": about, "type": kind, "reason": reason}
+        self._request("POST", f"/api/v1/namespaces/{about['namespace']}/events", event | {"message": message})
+
+    def watch(self, resource: str) -> None:
+        """Returns once `all` is complete, and keeps it current in the background."""
+        listed = self.get(f"/api/v1/{resource}")
+        copy = self._copies[resource] = {each["metadata"]["uid"]: each for each in listed["items"]}
+
+        def follow() -> None:
+            path = f"/api/v1/{resource}?watch=true&resourceVersion={listed['metadata']['resourceVersion']}"
+            for event in map(json.loads, self._send("GET", path, None, "")):
+                copy[event["object"]["metadata"]["uid"]] = event["object"]
+                if event["type"] == "DELETED":
+                    del copy[event["object"]["metadata"]["uid"]]
+                for listener in self.listeners:
+                    listener(event["type"], event["object"])
+
+        threading.Thread(target=follow, daemon=True).start()
+
+    def _request(self, method: str, path: str, body: Object | None, patch: str = "merge-patch") -> Object:
+        reply = self._send(method, path, body, f"{patch}+" * (method == "PATCH"))
+        answer: Object = json.load(reply)
+        if reply.status >= 400:
+            raise GoError(f"{method} {path}: {answer.get('message')}")
+        return answer
+
+    def _send(self, method: str, path: str, body: Object | None, media: str) -> http.client.HTTPResponse:
+        if not hasattr(self._own, "connection"):
+            self._own.connection = http.client.HTTPSConnection(self._address, context=self._trust)
+        connection: http.client.HTTPSConnection = self._own.connection
+        headers = {"authorization": self._authorization, "content-type": f"application/{media}json"}
+        connection.request(method, path, json.dumps(body) if body else None, headers)
+        return connection.getresponse()
+
+
+def has_finalizer(target: Object, finalizer: str) -> bool:
+    return finalizer in (target["metadata"].get("finalizers") or [])
+
+
+def _path(target: Object) -> str:
+    """Only Services have a namespace."""
+    name, namespace = target["metadata"]["name"], target["metadata"].get("namespace")
+    return f"/api/v1/namespaces/{namespace}/services/{name}" if namespace else f"/api/v1/nodes/{name}"

@@ -1,0 +1,176 @@
+"""cloudprovider.LoadBalancer. Each has three kinds of part: a firewall, the balancer, and a target group a port."""
+
+from contextlib import suppress
+from functools import cached_property
+
+from conformance.bridge.server import GoError, Results
+from conformance.suites.ccm.reference.cloud import filters
+from conformance.suites.ccm.reference.context import Part
+from conformance.suites.ccm.reference.go import ImplementedElsewhere, Object
+from conformance.suites.ccm.reference.instances import Instances
+
+ELSEWHERE = "reference.example.com/implemented-elsewhere"
+Rule = tuple[int, str]
+"""A port, and a range that may reach it."""
+
+
+class Balancers(Part):
+    def get_load_balancer_name(self, cluster: str, service: Object) -> str:
+        return self.name(service)
+
+    def get_load_balancer(self, cluster: str, service: Object) -> Results:
+        """It exists while any part does: otherwise a half-made one would never be deleted."""
+        name = self.name(service)
+        balancer = self.find_balancer(name)
+        exists = bool(balancer or self.find_groups(name) or self.find_firewall(name))
+        return Results((self.status(balancer) if balancer else None, exists))
+
+    def ensure_load_balancer(self, cluster: str, service: Object, nodes: list[Object]) -> Object | None:
+        """Each step looks before it acts, so this can be run again from any point."""
+        self.require_ours(service)
+        name = self.name(service)
+        firewall = self.ensure_firewall(name, service)
+        balancer = self.find_balancer(name) or self.create_balancer(name, firewall)
+        groups = {port["port"]: self.ensure_group(name, service, port) for port in service["spec"]["ports"]}
+        self.ensure_listeners(balancer, groups)
+        self.prune_groups(name, set(groups.values()))
+        self.ensure_backends(name, nodes)
+        return self.status(balancer)
+
+    def update_load_balancer(self, cluster: str, service: Object, nodes: list[Object]) -> None:
+        self.require_ours(service)
+        self.ensure_backends(self.name(service), nodes)
+
+    def ensure_load_balancer_deleted(self, cluster: str, service: Object) -> None:
+        """By name alone: the Service's ports may have changed, or be gone."""
+        name = self.name(service)
+        if balancer := self.find_balancer(name):
+            self.elb.call("DeleteLoadBalancer", LoadBalancerArn=balancer["LoadBalancerArn"])
+        self.prune_groups(name, set())
+        self.delete_firewall(name)
+
+    def name(self, service: Object) -> str:
+        """The same after a restart or a lost reply, and different for a namesake."""
+        return f"k8s-{service['metadata']['uid'].replace('-', '')[:20]}"
+
+    def require_ours(self, service: Object) -> None:
+        if ELSEWHERE in (service["metadata"].get("annotations") or {}):
+            raise ImplementedElsewhere
+
+    def status(self, balancer: Object) -> Object | None:
+        return {"ingress": [{"hostname": balancer["DNSName"]}]}
+
+    # The balancer and its listeners.
+
+    def find_balancer(self, name: str) -> Object | None:
+        return next(iter(self.elb.all("DescribeLoadBalancers", "LoadBalancers", Names=[name])), None)
+
+    def create_balancer(self, name: str, firewall: str) -> Object:
+        subnets = [each["SubnetId"] for each in self.subnets]
+        made = self.elb.call(
+            "CreateLoadBalancer", Name=name, Type="network", Subnets=subnets, SecurityGroups=[firewall]
+        )
+        return dict(made["LoadBalancers"][0])
+
+    def ensure_listeners(self, balancer: Object, groups: dict[int, str]) -> None:
+        arn = balancer["LoadBalancerArn"]
+        listeners = {
+            int(each["Port"]): each for each in self.elb.all("DescribeListeners", "Listeners", LoadBalancerArn=arn)
+        }
+        for port, listener in list(listeners.items()):
+            if self.is_stale(listener, groups.get(port)):
+                self.elb.call("DeleteListener", ListenerArn=listeners.pop(port)["ListenerArn"])
+        for port in groups.keys() - listeners.keys():
+            forward = [{"Type": "forward", "TargetGroupArn": groups[port]}]
+            self.elb.call("CreateListener", LoadBalancerArn=arn, Protocol="TCP", Port=port, DefaultActions=forward)
+
+    def is_stale(self, listener: Object, group: str | None) -> bool:
+        return bool(listener["DefaultActions"][0]["TargetGroupArn"] != group)
+
+    # Target groups.
+
+    def find_groups(self, name: str) -> dict[str, Object]:
+        groups = self.elb.all("DescribeTargetGroups", "TargetGroups")
+        return {each["TargetGroupName"]: each for each in groups if each["TargetGroupName"].startswith(f"{name}-")}
+
+    def ensure_group(self, name: str, service: Object, port: Object) -> str:
+        own_name, probe = f"{name}-{port['nodePort']}", self.probe_port(service)
+        if not (group := self.find_groups(name).get(own_name)):
+            settings = {
+                "Protocol": "TCP",
+                "Port": port["nodePort"],
+                "VpcId": self.subnets[0]["VpcId"],
+                "HealthCheckPort": probe,
+            }
+            group = self.elb.call("CreateTargetGroup", Name=own_name, TargetType="instance", **settings)[
+                "TargetGroups"
+            ][0]
+        elif group["HealthCheckPort"] != probe:
+            self.change_probe(group, probe)
+        return str(group["TargetGroupArn"])
+
+    def probe_port(self, service: Object) -> str:
+        return str(service["spec"].get("healthCheckNodePort") or "traffic-port")
+
+    def change_probe(self, group: Object, port: str) -> None:
+        self.elb.call("ModifyTargetGroup", TargetGroupArn=group["TargetGroupArn"], HealthCheckPort=port)
+
+    def prune_groups(self, name: str, wanted: set[str]) -> None:
+        for arn in {each["TargetGroupArn"] for each in self.find_groups(name).values()} - wanted:
+            self.elb.call("DeleteTargetGroup", TargetGroupArn=arn)
+
+    def ensure_backends(self, name: str, nodes: list[Object]) -> None:
+        wanted = self.instance_ids(nodes or [])
+        for arn in (each["TargetGroupArn"] for each in self.find_groups(name).values()):
+            health = self.elb.all("DescribeTargetHealth", "TargetHealthDescriptions", TargetGroupArn=arn)
+            found = {each["Target"]["Id"] for each in health}
+            self.change_backends("RegisterTargets", arn, wanted - found)
+            self.change_backends("DeregisterTargets", arn, found - wanted)
+
+    def change_backends(self, action: str, group: str, ids: set[str]) -> None:
+        if ids:
+            self.elb.call(action, TargetGroupArn=group, Targets=[{"Id": each} for each in ids])
+
+    def instance_ids(self, nodes: list[Object]) -> set[str]:
+        """A Node that is not ours, or not yet initialized, must not hold up the others."""
+        ids = set()
+        for node in nodes:
+            with suppress(GoError):
+                ids.add(self.context[Instances].parse_id(node["spec"].get("providerID", "")))
+        return ids
+
+    # The firewall.
+
+    def find_firewall(self, name: str) -> Object | None:
+        groups = self.ec2.all("DescribeSecurityGroups", "SecurityGroupInfo", Filter=filters({"group-name": name}))
+        return next(iter(groups), None)
+
+    def ensure_firewall(self, name: str, service: Object) -> str:
+        firewall = self.find_firewall(name) or self.ec2.call(
+            "CreateSecurityGroup", GroupName=name, GroupDescription=name, VpcId=self.subnets[0]["VpcId"]
+        )
+        permissions = firewall.get("IpPermissions") or []
+        found = {(int(each["FromPort"]), source["CidrIp"]) for each in permissions for source in each["IpRanges"]}
+        wanted = {(port["port"], cidr) for port in service["spec"]["ports"] for cidr in self.source_ranges(service)}
+        self.change_rules("AuthorizeSecurityGroupIngress", firewall["GroupId"], wanted - found)
+        self.change_rules("RevokeSecurityGroupIngress", firewall["GroupId"], found - wanted)
+        return str(firewall["GroupId"])
+
+    def source_ranges(self, service: Object) -> list[str]:
+        return service["spec"].get("loadBalancerSourceRanges") or ["0.0.0.0/0"]
+
+    def change_rules(self, action: str, firewall: str, rules: set[Rule]) -> None:
+        listed = [
+            {"IpProtocol": "tcp", "FromPort": port, "ToPort": port, "IpRanges": [{"CidrIp": cidr}]}
+            for port, cidr in rules
+        ]
+        if listed:
+            self.ec2.call(action, GroupId=firewall, IpPermissions=listed)
+
+    def delete_firewall(self, name: str) -> None:
+        if firewall := self.find_firewall(name):
+            self.ec2.call("DeleteSecurityGroup", GroupId=firewall["GroupId"])
+
+    @cached_property
+    def subnets(self) -> list[Object]:
+        return self.ec2.all("DescribeSubnets", "SubnetSet", Filter=filters({"tag-key": self.context.cluster_tag}))

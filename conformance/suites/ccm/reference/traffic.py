@@ -1,0 +1,105 @@
+"""The controllers for Services and routes."""
+
+import ipaddress
+import time
+from contextlib import suppress
+
+from conformance.bridge.server import GoError
+from conformance.suites.ccm.reference.api import has_finalizer
+from conformance.suites.ccm.reference.balancers import Balancers
+from conformance.suites.ccm.reference.context import Context
+from conformance.suites.ccm.reference.controller import Controller, is_deleted, logged
+from conformance.suites.ccm.reference.go import ImplementedElsewhere, Object
+from conformance.suites.ccm.reference.routes import Routes
+
+_FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
+_EXCLUDED = "node.kubernetes.io/exclude-from-external-load-balancers"
+
+
+class ServiceController(Controller):
+    """Like upstream's, it goes over a Service again only when something has changed, or after a failure."""
+
+    resource = "services"
+    retry_seconds = 1.0
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._cluster = context.options.cluster_name
+        self._seen: dict[str, tuple[object, object]] = {}
+        self._retry_at: dict[str, float] = {}
+
+    def sync(self, service: Object) -> None:
+        uid, nodes = service["metadata"]["uid"], self.backends()
+        state = (service["spec"], service["metadata"].get("annotations"), is_deleted(service))
+        members = [(node["metadata"]["name"], node["spec"].get("providerID")) for node in nodes]
+        before, self._seen[uid] = self._seen.get(uid, (None, None)), (state, members)
+        failed = uid in self._retry_at
+        if before == (state, members) and time.monotonic() < self._retry_at.get(uid, float("inf")):
+            return
+        self._retry_at.pop(uid, None)
+        try:
+            if is_deleted(service) or not self.wants(service):
+                self.clean_up(service)
+            elif before[0] == state and not failed:
+                self.context[Balancers].update_load_balancer(self._cluster, service, nodes)
+            else:
+                self.ensure(service, nodes)
+        except ImplementedElsewhere:
+            return
+        except GoError as error:
+            self._retry_at[uid] = time.monotonic() + self.retry_seconds
+            self.api.record(service, "Warning", "SyncLoadBalancerFailed", str(error))
+            raise
+
+    def wants(self, service: Object) -> bool:
+        return bool(service["spec"]["type"] == "LoadBalancer" and not service["spec"].get("loadBalancerClass"))
+
+    def backends(self) -> list[Object]:
+        return [
+            node
+            for node in self.api.all("nodes")
+            if not is_deleted(node) and _EXCLUDED not in node["metadata"]["labels"]
+        ]
+
+    def ensure(self, service: Object, nodes: list[Object]) -> None:
+        self.api.set_finalizer(service, _FINALIZER, held=True)  # Before anything is made that could be leaked.
+        status = self.context[Balancers].ensure_load_balancer(self._cluster, service, nodes)
+        if status is None:
+            raise GoError("EnsureLoadBalancer returned no status")
+        self.api.patch(service, {"status": {"loadBalancer": status}}, "/status")
+        self.api.record(service, "Normal", "EnsuredLoadBalancer")
+
+    def clean_up(self, service: Object) -> None:
+        if has_finalizer(service, _FINALIZER):
+            if self.context[Balancers].get_load_balancer(self._cluster, service)[1]:
+                with suppress(ImplementedElsewhere):
+                    self.context[Balancers].ensure_load_balancer_deleted(self._cluster, service)
+            self.api.set_finalizer(service, _FINALIZER, held=False)
+
+
+class RouteController(Controller):
+    period_flag = "route_reconciliation_period"
+
+    def sync_all(self) -> None:
+        cluster, routes = self.context.options.cluster_name, self.context[Routes]
+        listed = {(each["TargetNode"], each["DestinationCIDR"]): each for each in routes.list_routes(cluster)}
+        nodes = [node for node in self.api.all("nodes") if node["spec"].get("podCIDR")]
+        wanted = {(node["metadata"]["name"], node["spec"]["podCIDR"]): node for node in nodes}
+        for key, route in listed.items():
+            if self.is_ours(route) and (route["Blackhole"] or key not in wanted):
+                with logged(route["DestinationCIDR"]):
+                    routes.delete_route(cluster, route)
+        for (name, cidr), node in wanted.items():
+            with logged(name):
+                if (name, cidr) not in listed:
+                    routes.create_route(cluster, node["metadata"]["uid"], {"TargetNode": name, "DestinationCIDR": cidr})
+                self.announce(node)
+
+    def is_ours(self, route: Object) -> bool:
+        return ipaddress.ip_network(route["DestinationCIDR"]).overlaps(
+            ipaddress.ip_network(self.context.options.cluster_cidr)
+        )
+
+    def announce(self, node: Object) -> None:
+        if not any(each.get("reason") == "RouteCreated" for each in node["status"]["conditions"]):
+            self.api.set_condition(node, {"type": "NetworkUnavailable", "status": "False", "reason": "RouteCreated"})

@@ -1,0 +1,134 @@
+"""What a CCM makes of pod ranges. Through the bridge, we make the calls that the route controller would."""
+
+import ipaddress
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from conformance.core.findings import Breach, require
+from conformance.core.rule import Control
+from conformance.core.waiting import eventually
+from conformance.suites.ccm.client import Answer
+from conformance.suites.ccm.nodes import name_of
+from conformance.suites.ccm.target import INTERFACE
+from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud import Instance
+from conformance.world.network import Network, Route
+from fakecloud.cluster.api import Object
+
+_ELSEWHERE = ("172.29.0.0/24", "192.168.77.0/24")
+
+
+@dataclass(frozen=True)
+class Routed:
+    instance: Instance
+    node: Object
+    route: Route
+
+
+class Routing:
+    def __init__(self, world: CcmWorld) -> None:
+        self._world = world
+        self._network = Network(world.cloud)
+        self._cidrs: list[str] = []
+        self._failure = ""
+        world.on_end(self._clean_up)
+
+    def routes(self) -> dict[str, Route]:
+        return self._network.routes()
+
+    def join(self, beside: str = "") -> Routed:
+        """A new Node, once it has its route. `beside` names what might stand in the way."""
+        instance, cidr = self._world.nodes.launch(), self._world.cluster.pod_cidr(next(self._world.serials))
+        self._cidrs.append(cidr)
+        node = self._world.nodes.initialized(instance, cidr)
+
+        def routed() -> None:
+            route = self.routes().get(cidr)
+            got = f"it leads to {route.provider_id or 'nothing'}" if route else "no such route"
+            holds = route and route.provider_id == instance.provider_id
+            message = f"{name_of(node)} got no route" + f" beside {beside}" * bool(beside)
+            require(holds, message, expected=f"{cidr} to {instance.provider_id}", got=got)
+
+        self.follow(routed)
+        return Routed(instance, node, self.routes().get(cidr) or Route(cidr=cidr))
+
+    def establish(self, count: int) -> list[Routed]:
+        """For rules that are about what comes next."""
+        with self._world.basic("Nodes to get routes", "ccm.routes.created"):
+            return [self.join() for _ in range(count)]
+
+    def add_foreign(self, target: Instance) -> Route:
+        """One outside the cluster's range, such as a VPN's."""
+        cidr = next(each for each in _ELSEWHERE if not self._world.cluster.cidr.overlaps(ipaddress.IPv4Network(each)))
+        self._cidrs.append(cidr)
+        self._network.add_route(cidr, target)
+        return self.routes().get(cidr) or Route(cidr=cidr)
+
+    def await_removed(self, route: Route, message: str) -> None:
+        self.follow(lambda: require(route.cidr not in self.routes(), message, expected="no route", got=route.cidr))
+
+    def settle(self) -> None:
+        """Until the pass that is under way has ended, which a later Node's route shows."""
+        if self._world.way != INTERFACE:
+            self.establish(1)
+
+    def require_untouched(self, route: Route, message: str) -> None:
+        now = self.routes().get(route.cidr)
+        got = "it was deleted and made again" if now else "it was deleted"
+        require(now and now.id == route.id, message, expected=f"the route to {route.cidr} left alone", got=got)
+
+    def follow(self, holds: Callable[[], object]) -> None:
+        """Until `holds` does."""
+        bridged = self._world.way == INTERFACE
+
+        def step() -> None:
+            if bridged:
+                self._reconcile()
+            holds()
+
+        try:
+            eventually(self._world.deadlines.converge, step)
+        except Breach as breach:
+            got = f"{breach.got}\n{self._failure}".strip() if bridged else self._world.explain(breach.got)
+            raise Breach(breach.message, expected=breach.expected, got=got) from breach
+
+    def listed(self) -> Answer[list[Object]]:
+        return self._call("ListRoutes", shape=list[Object])
+
+    def _reconcile(self) -> None:
+        listed = self.listed()
+        if listed.error:
+            return
+        routes, nodes = listed.value or [], [each for each in self._world.nodes.all() if each["spec"].get("podCIDR")]
+        wanted = {(name_of(node), node["spec"]["podCIDR"]): node for node in nodes}
+        for route in routes:
+            # In an account that outlives us, other routes in the cluster's range are not ours to delete.
+            ours = route["DestinationCIDR"] in self._cidrs and route["DestinationCIDR"] not in _ELSEWHERE
+            if ours and (route.get("Blackhole") or _key(route) not in wanted):
+                self._call("DeleteRoute", route)
+        for (name, cidr), node in wanted.items():
+            if (name, cidr) not in map(_key, routes):
+                route = {
+                    "TargetNode": name,
+                    "TargetNodeAddresses": node["status"]["addresses"],
+                    "DestinationCIDR": cidr,
+                }
+                self._call("CreateRoute", node["metadata"]["uid"], route)
+
+    def _call(self, method: str, *args: Any, shape: Any = Any) -> Answer[Any]:
+        answer = self._world.provider.call("Routes", method, self._world.cluster.name, *args, shape=shape)
+        self._failure = str(answer) if answer.error else self._failure
+        return answer
+
+    def _clean_up(self) -> None:
+        self._world.nodes.clean_up()  # First, or the CCM would make the routes again.
+        if self._world.cloud.offers(Control.REMOVE_ROUTE):
+            for cidr in self._cidrs:
+                self._network.remove_route(cidr)
+        elif self._world.way == INTERFACE and self._world.implementation.started:
+            self._reconcile()
+
+
+def _key(route: Object) -> tuple[str, str]:
+    return route.get("TargetNode", ""), route["DestinationCIDR"]

@@ -1,0 +1,88 @@
+"""Balancing from outside: we change Services, and watch what the binary does."""
+
+from collections.abc import Callable
+
+from conformance.core.findings import Breach, given, require
+from conformance.core.waiting import Deadline, attempts, eventually
+from conformance.suites.ccm.balancing import Balancing
+from conformance.suites.ccm.services import ingress_of, node_ports, title
+from conformance.world.cloud import Outage
+from fakecloud.cluster.api import Object
+
+_MOMENT = Deadline("moment", 1.0, longest_pause=0.1)
+
+
+class Serving(Balancing):
+    def ensure(self, service: Object) -> list[Object]:
+        def ensured() -> list[Object]:
+            ingress = ingress_of(self._services.read(service))
+            if not (ingress or self._reported_success(service)):
+                got = self._explained("status.loadBalancer is empty", service)
+                raise Breach(f"{title(service)} is still pending", expected="an ingress address", got=got)
+            return ingress
+
+        self._hurry(service)
+        return eventually(self._deadlines.ready, ensured)
+
+    def ensure_again(self, service: Object) -> Object:
+        """A finished Service is left alone until it changes, so it gets another port, which also shows the work."""
+        port = max(node_ports(service)) + 1
+        edited = self._services.set_ports(service, [*node_ports(service), port])
+
+        def listening() -> None:
+            ports = [listener.port for each in self.balancers() for listener in each.listeners or []]
+            require(port in ports, f"nothing listens on port {port}", expected="a listener", got=f"the ports {ports}")
+
+        with given("a new port to get a listener", rule="ccm.lb.ports-converge"):
+            self.follow(edited, listening)
+        return self._services.read(service) or edited
+
+    def follow(self, service: Object, holds: Callable[[], object], *, nodes_only: bool = False) -> None:
+        try:
+            eventually(self._deadlines.converge, holds)
+        except Breach as breach:
+            raise Breach(breach.message, expected=breach.expected, got=self._explained(breach.got, service)) from breach
+
+    def try_ensure(self, service: Object, outage: Outage) -> None:
+        for _ in attempts(self._deadlines.ready):
+            if outage.hits or ingress_of(self._services.read(service)) or self._reported_success(service):
+                return
+
+    def try_release(self, service: Object, outage: Outage | None, tries: int = 3) -> None:
+        """A try that begins shows that the one before has ended. A CCM that does not try again is not waited for."""
+        for number in range(tries if outage else 1):
+            before = outage.hits if outage and number else 0
+            self._services.touch(service)
+            for _ in attempts(self._deadlines.converge if outage and not number else _MOMENT):
+                if self._is_released(service):
+                    return
+                if outage and outage.hits > before:
+                    break
+
+    def release(self, service: Object) -> None:
+        def released() -> None:
+            if not self._is_released(service):
+                held = (self._services.read(service) or service)["metadata"].get("finalizers")
+                got = self._explained(f"it still has {', '.join(held or [])}", service)
+                raise Breach(f"{title(service)} keeps its finalizer", expected="no finalizer", got=got)
+
+        self._hurry(service)
+        eventually(self._deadlines.terminate, released)
+
+    def refusal(self, service: Object) -> str:
+        warnings = [each for each in self._services.events(service) if each.get("type") == "Warning"]
+        return f"event {warnings[-1].get('reason')}: {warnings[-1].get('message')}" if warnings else ""
+
+    def _hurry(self, service: Object) -> None:
+        if self._world.cloud.disturbed:
+            self._services.touch(service)
+
+    def _is_released(self, service: Object) -> bool:
+        return not (self._services.read(service) or {"metadata": {}})["metadata"].get("finalizers")
+
+    def _reported_success(self, service: Object) -> bool:
+        return any(each.get("reason") == "EnsuredLoadBalancer" for each in self._services.events(service))
+
+    def _explained(self, state: str, service: Object) -> str:
+        refusal = self.refusal(service)
+        return f"{state}\n{refusal}" if refusal else self._world.explain(state, service["metadata"]["name"])

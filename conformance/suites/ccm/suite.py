@@ -1,0 +1,55 @@
+"""How the runner builds and starts a CCM, and how the demo starts the reference."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from conformance.core.errors import SetupError
+from conformance.suites.ccm.overlay import build_with_bridge
+from conformance.suites.ccm.target import CcmTable, Feature, table_of
+from conformance.suites.ccm.world import CcmWorld, manifests_of
+from conformance.world.build import require_program
+from conformance.world.placeholders import Placeholders
+from conformance.world.prepare import run_build
+from conformance.world.suite import Suite
+from conformance.world.target import Target
+
+
+def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
+    """Returns the command that serves the bridge, if there is one."""
+    table = table_of(target)
+    manifests_of(target)  # A typo should not cost a Go build.
+    run_build(target, "ccm", table, folder, say)
+    if table.command:
+        require_program(Placeholders(target.folder).command(table.command[:1])[0], None, "ccm.command")
+    if table.main and table.command:
+        say(f"building {table.main} with the bridge")
+        return [str(build_with_bridge(target.folder, table.main, folder)), *table.command[1:]]
+    return list(table.bridge_command or [])
+
+
+def _demo(fault: str | None, node_deletion: str | None) -> dict[str, Any]:
+    if node_deletion not in (None, "keep", "terminate"):
+        raise SetupError(f"there is no policy called {node_deletion!r}", hint="Give --node-deletion keep or terminate.")
+    # The faults of that policy's rules are named for the controller that carries it out.
+    policy = node_deletion or ("terminate" if fault and fault.startswith("reaper-") else "keep")
+    command = ["{python}", "-m", *([f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"])]
+    return {
+        "command": [*command, f"--node-deletion={policy}"],
+        "bridge_command": [*command, "--bridge"],
+        "features": list(map(str, Feature)),
+        "node_deletion": policy,
+        "settle": "100ms",
+        "provider_id_pattern": r"aws:///[a-z0-9-]+/i-[0-9a-f]+",
+        "elsewhere_annotations": {"reference.example.com/implemented-elsewhere": "true"},
+    }
+
+
+SUITE = Suite(
+    table=CcmTable,
+    groups=("provider", "instances", "metadata", "node", "node-deletion", "lb", "routes"),
+    prepare=_prepare,
+    world=CcmWorld,
+    demo=_demo,
+    fault_timeouts={"ready": "3s"},
+)

@@ -1,0 +1,77 @@
+"""The [ccm] table of the target file."""
+
+import re
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from conformance.suites.ccm.flags import ClusterFacts
+from conformance.world.tables import Command, SuiteTable, Text, Texts
+from conformance.world.target import Target
+
+INTERFACE = "interface"
+BLACK_BOX = "black-box"
+BOTH_WAYS = (INTERFACE, BLACK_BOX)
+
+
+class Feature(StrEnum):
+    INSTANCES = "instances"
+    BY_NAME = "by-name"
+    SHUTDOWN = "shutdown"
+    ZONES = "zones"
+    LB = "lb"
+    ROUTES = "routes"
+
+
+OF_INSTANCES = frozenset({Feature.BY_NAME, Feature.SHUTDOWN, Feature.ZONES})
+
+
+class CcmTable(SuiteTable):
+    main: Text | None = None
+    bridge_command: Command | None = None
+    standard_flags: bool = True
+    manifests: Texts = []  # noqa: RUF012 (pydantic copies defaults)
+    features: list[Feature] | None = None
+    node_deletion: Literal["keep", "terminate"] = "keep"
+    provider_id_pattern: str | None = None
+    service_annotations: dict[str, Text] = {}  # noqa: RUF012
+    elsewhere_annotations: dict[str, Text] = {}  # noqa: RUF012
+    load_balancer_class: str | None = None
+
+    @property
+    def bridged(self) -> bool:
+        return bool(self.main or self.bridge_command)
+
+    @property
+    def declared(self) -> set[Feature]:
+        """With no list and no bridge to ask, a CCM is taken to do what nearly all do."""
+        listed = set(self.features or [])
+        implied = listed & OF_INSTANCES or (self.features is None and not self.bridged)
+        return listed | {Feature.INSTANCES} if implied else listed
+
+    @field_validator("provider_id_pattern")
+    @classmethod
+    def _compiles(cls, pattern: str) -> str:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"is not a regular expression: {error}") from None
+        return pattern
+
+    @model_validator(mode="after")
+    def _ways_to_start(self) -> Self:
+        if self.main and self.bridge_command:
+            raise ValueError("give main or bridge_command, not both: they are two ways to get the bridge")
+        if self.main and not self.command:
+            raise ValueError("main needs command, whose arguments the build with the bridge is run with")
+        if not (self.command or self.bridge_command):
+            raise ValueError('give command (your binary and its flags, such as ["bin/ccm", "--cloud-provider=mine"])')
+        ClusterFacts.of(self.command or [])
+        return self
+
+
+def table_of(target: Target) -> CcmTable:
+    table = target.suites["ccm"]
+    assert isinstance(table, CcmTable)
+    return table

@@ -1,0 +1,190 @@
+"""A cluster and a cloud with no Node in them, and a CCM: the unmodified binary, or a build that serves the bridge."""
+
+import itertools
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from conformance.core.errors import SetupError
+from conformance.core.findings import Blocked, Crash, NotApplicable, given
+from conformance.core.rule import Case
+from conformance.core.waiting import Deadline
+from conformance.suites.ccm import flags
+from conformance.suites.ccm.client import ACCESSORS, Provider
+from conformance.suites.ccm.discovery import discover
+from conformance.suites.ccm.manager import Manager
+from conformance.suites.ccm.nodes import Nodes
+from conformance.suites.ccm.target import BLACK_BOX, INTERFACE, Feature, table_of
+from conformance.world.files import read_manifests
+from conformance.world.placeholders import Placeholders
+from conformance.world.program import BridgedProgram, NoStart, sha256_of
+from conformance.world.site import SitePlan
+from conformance.world.target import Target
+from conformance.world.world import World
+from fakecloud.cluster.api import Object
+from fakecloud.cluster.audit import ApiCall
+from fakecloud.cluster.embedded import EmbeddedCluster
+
+_FEATURE_OF_GROUP = {
+    **dict.fromkeys(["instances", "metadata", "node", "node-deletion"], Feature.INSTANCES),
+    "lb": Feature.LB,
+    "routes": Feature.ROUTES,
+}
+_TRIES_OF_A_BASIC = 2
+
+
+def manifests_of(target: Target) -> list[Object]:
+    locate = Placeholders(target.folder).path
+    return [each for path in table_of(target).manifests for each in read_manifests(locate(path), "ccm.manifests")]
+
+
+class CcmWorld(World):
+    implementation: Manager | BridgedProgram
+    provider: Provider
+    """Only where the way is the interface."""
+    features: set[Feature]
+    nodes: Nodes
+
+    @classmethod
+    def plan(cls, target: Target) -> SitePlan:
+        return SitePlan(cloud=True, audit=True)
+
+    @classmethod
+    def way_of(cls, target: Target, case: Case) -> str:
+        table = table_of(target)
+        if case.name == INTERFACE and not table.bridged:
+            raise NotApplicable("only the bridge can see this: it takes ccm.main or ccm.bridge_command")
+        if case.name == BLACK_BOX and not table.command:
+            raise NotApplicable("only the binary can show this: it takes ccm.command")
+        return case.name
+
+    def install(self) -> Manager | BridgedProgram:
+        self.table = table = table_of(self.target)
+        self.cluster = flags.ClusterFacts.of(table.command or [])
+        self.serials = itertools.count(1)
+        """For names and pod ranges that no earlier check has used."""
+        self.apply(manifests_of(self.target), "ccm.manifests")
+        assert isinstance(self.site.cluster, EmbeddedCluster)
+        assert self.site.cluster.audit
+        self._audit = self.site.cluster.audit
+        if table.bridged:
+            command = [*self._materials.command, *self._flags()] if table.main else self._materials.command
+            self._bridged = self.site.program(BridgedProgram, "the provider", "ccm.bridge_command", table, command, {})
+            self.provider = Provider(self._bridged, lambda: self.trace)
+        if self.way == INTERFACE:
+            return self._bridged
+        manager = self.site.program(Manager, "the CCM", "ccm.command", table, table.command or [], {})
+        manager.audit = self._audit
+        manager.use_flags(self._flags())
+        return manager
+
+    def greet(self) -> None:
+        table = self.table
+        self.features = table.declared
+        self._basics: Counter[str] = Counter()
+        self._proven: set[str] = set()
+        self.subject = replace(
+            self.subject, contract="cloud-provider", policies=(f"node_deletion = {table.node_deletion}",)
+        )
+        if self.way == INTERFACE and table.command:  # The report names the binary that is released.
+            binary = Placeholders(self.target.folder).command(table.command[:1])[0]
+            self.subject = replace(self.subject, binary_sha256=sha256_of(binary, os.environ.get("PATH", os.defpath)))
+        if table.bridged:
+            self._ask_the_bridge()
+
+    def require_applicable(self, case: Case) -> None:
+        group = case.rule.split(".")[1]
+        if feature := _FEATURE_OF_GROUP.get(group):
+            self.require(feature)
+        if group == "node-deletion" and self.table.node_deletion != "terminate":
+            raise NotApplicable('it is for node_deletion = "terminate"')
+
+    def require(self, feature: Feature) -> None:
+        if feature not in self.features:
+            found = " or found through the bridge" * self.table.bridged
+            raise NotApplicable(f"{feature} is not in ccm.features{found}")
+
+    def begin(self, case: Case) -> None:
+        if isinstance(self.implementation, Manager):
+            self.require_applicable(case)
+            self.implementation.use_flags(self._flags(case.rule.split(".")[1]))
+        super().begin(case)
+
+    def await_ready(self, case: Case) -> None:
+        self.nodes = Nodes(self.site.cluster.api, self.cloud, self.trace)
+        self.on_end(self.nodes.clean_up)
+        self._marks = self._audit.mark(), self.implementation.log.stat().st_size
+        if feature := _FEATURE_OF_GROUP.get(case.rule.split(".")[1]):
+            self.cover(feature)
+
+    def stop(self) -> None:
+        self.implementation.require_alive()  # A crash must not be hidden by the restart.
+        self.implementation.stop()
+        self.trace.add("suite", "kills the CCM")
+
+    def restart(self) -> None:
+        self.implementation.require_alive()
+        try:
+            self.implementation.start()
+        except NoStart as error:  # It did start before, so this is not the set-up's fault.
+            raise Crash(f"after a restart, {error.problem.message}", detail=error.problem.detail) from error
+        self.trace.add("suite", "has restarted the CCM")
+
+    @property
+    def settle(self) -> Deadline:
+        """How long its caches may hide a change."""
+        return Deadline("settle", self.table.settle, origin="ccm.settle")
+
+    @contextmanager
+    def basic(self, precondition: str, rule: str) -> Iterator[None]:
+        """Like `given`, for what most checks of a group need. What has never worked is not awaited again and again."""
+        if self._basics[precondition] >= _TRIES_OF_A_BASIC and precondition not in self._proven:
+            raise Blocked(f"this needs {precondition}", got="it has not happened once in this run", by=rule)
+        self._basics[precondition] += 1
+        with given(precondition, rule=rule):
+            yield
+        self._proven.add(precondition)
+
+    def api_calls(self) -> list[ApiCall]:
+        """The CCM's, in this check."""
+        return self._audit.since(self._marks[0])
+
+    def explain(self, state: str, about: str = "") -> str:
+        """What a black-box check saw, and under it the CCM's own account."""
+        assert isinstance(self.implementation, Manager)
+        return "\n".join(filter(None, [state, self.implementation.complaint(self._marks[1], about)]))
+
+    def record_cloud_calls(self) -> None:
+        super().record_cloud_calls()
+        for call in self.api_calls():
+            if call.verb not in ("get", "list", "watch") and call.status not in (404, 409):
+                refusal = f" -> refused: {call.message}" * (call.status >= 400)
+                self.trace.add("ccm", f"{call.verb} {call.resource}/{call.name}{refusal}", at=call.at)
+
+    def _flags(self, group: str = "") -> list[str]:
+        if not self.table.standard_flags:
+            return []
+        return flags.standard(self.table.command or [], str(self.site.cluster.kubeconfig), group)
+
+    def _ask_the_bridge(self) -> None:
+        """The black-box world starts the bridge for this alone, and never beside the binary."""
+        if self.way == BLACK_BOX:
+            self.implementation.stop()
+            self._bridged.start()
+        handshake = self._bridged.handshake
+        if missing := [
+            name for name in (*ACCESSORS, "ProviderName") if name not in handshake.objects.get("provider", [])
+        ]:
+            hint = "The object `provider` must be your cloudprovider.Interface (docs/ccm.md)."
+            raise SetupError(f"the bridge does not serve provider.{missing[0]}", hint=hint)
+        contract = f"cloud-provider {self.provider.version}".strip()
+        self.subject = replace(self.subject, contract=contract, go=handshake.build.go)
+        nodes = Nodes(self.site.cluster.api, self.cloud, self.trace)
+        try:
+            self.features |= discover(self.provider, self.cloud, nodes, self.features, self.deadlines.converge)
+        finally:
+            nodes.clean_up()
+            if self.way == BLACK_BOX:
+                self._bridged.stop()
