@@ -9,10 +9,10 @@ from pathlib import Path
 
 from conformance.bridge.server import GoError
 from conformance.suites.karpenter.reference import go, shapes
-from conformance.suites.karpenter.reference.cloud import ApiError, Cloud, Offer
+from conformance.suites.karpenter.reference.aws import ApiError
+from conformance.suites.karpenter.reference.cloud import Cloud, Offer
 from conformance.suites.karpenter.reference.provider import Provider
 from conformance.suites.karpenter.requirements import CAPACITY_TYPE, NODE_POOL, ZONE
-from fakecloud.cluster.api import Kube, reference
 
 
 class Zoneless(Provider):
@@ -74,14 +74,25 @@ class FailsBeforeItSucceeds(Provider):
         return super().create(claim)
 
 
-class KeepsItsProgressOnTheClaim(Provider):
+class InCluster(Provider):
+    def __init__(self, *args):
+        super().__init__(*args)
+        from fakecloud.cluster import api  # It is slow to import, and the other providers do without.
+
+        self.kube, self.reference = api.Kube(Path(os.environ["KUBECONFIG"])), api.reference
+
+    def node_ids(self):
+        return {node["spec"]["providerID"] for node in self.kube.list(self.reference("v1", "Node"))}
+
+
+class KeepsItsProgressOnTheClaim(InCluster):
     """As cluster-api does: the first call starts a machine and says "not yet"."""
 
     def create(self, claim):
         if machine := claim["metadata"]["annotations"].get("example.com/machine"):
             return json.loads(machine)
         noted = {"example.com/machine": json.dumps(super().create(claim))}
-        Kube(Path(os.environ["KUBECONFIG"])).patch(claim, {"metadata": {"annotations": noted}})
+        self.kube.patch(claim, {"metadata": {"annotations": noted}})
         raise GoError("the machine has no ID yet")
 
 
@@ -105,12 +116,12 @@ class RetriesAndIgnoresReadiness(FailsBeforeItSucceeds):
         return super().get_instance_types(pool)
 
 
-class LaunchesInTheBackground(Provider):
+class LaunchesInTheBackground(InCluster):
     def create(self, claim):
         try:
             return super().create(claim)
         except go.InsufficientCapacity:
-            threading.Timer(0.2, Kube(Path(os.environ["KUBECONFIG"])).delete, [claim]).start()
+            threading.Timer(0.2, self.kube.delete, [claim]).start()
             return {"status": {"providerID": f"aws:///us-west-2a/{claim['metadata']['name']}"}}
 
 
@@ -255,15 +266,6 @@ class TagsInTheBackground(Provider):
         return instance
 
 
-class InCluster(Provider):
-    def __init__(self, *args):
-        super().__init__(*args)
-        self.kube = Kube(Path(os.environ["KUBECONFIG"]))
-
-    def node_ids(self):
-        return {node["spec"]["providerID"] for node in self.kube.list(reference("v1", "Node"))}
-
-
 class SeesInstancesThroughNodes(InCluster):
     def list(self):
         return [each for each in super().list() if each["status"]["providerID"] in self.node_ids()]
@@ -283,7 +285,7 @@ class InstanceGoesWithItsNode(InCluster):
 
     def create(self, claim):
         created = super().create(claim)
-        node = reference("v1", "Node", claim["metadata"]["name"])
+        node = self.reference("v1", "Node", claim["metadata"]["name"])
         self.kube.create(node | {"spec": {"providerID": created["status"]["providerID"]}})
         return created
 
@@ -295,7 +297,7 @@ class InstanceGoesWithItsNode(InCluster):
 
 class SweepsUnclaimedInstances(InCluster):
     def list(self):
-        claims = self.kube.list(reference("karpenter.sh/v1", "NodeClaim"))
+        claims = self.kube.list(self.reference("karpenter.sh/v1", "NodeClaim"))
         owned = {each.get("status", {}).get("providerID") for each in claims}
         for each in super().list():
             if each["status"]["providerID"] not in owned:

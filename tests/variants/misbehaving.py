@@ -12,7 +12,7 @@ from pathlib import Path
 
 from conformance.bridge.server import GoError
 from conformance.suites.karpenter.reference import shapes
-from conformance.suites.karpenter.reference.cloud import ApiError
+from conformance.suites.karpenter.reference.aws import ApiError
 from conformance.suites.karpenter.reference.provider import Provider
 from conformance.suites.karpenter.requirements import ZONE
 from tests.variants.correct import Cloudless

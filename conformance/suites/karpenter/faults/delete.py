@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from conformance.bridge.server import GoError
 from conformance.suites.karpenter.faults.base import Fault, turning
-from conformance.suites.karpenter.reference.cloud import ApiError
+from conformance.suites.karpenter.reference.aws import ApiError
 from conformance.suites.karpenter.reference.go import NodeClaimNotFound, Object
 
 

@@ -11,7 +11,8 @@ from typing import Any
 
 from conformance.suites.karpenter.faults.base import Fault, edits_types
 from conformance.suites.karpenter.reference import shapes
-from conformance.suites.karpenter.reference.cloud import ApiError, Cloud
+from conformance.suites.karpenter.reference.aws import ApiError
+from conformance.suites.karpenter.reference.cloud import Cloud
 from conformance.suites.karpenter.reference.go import (
     REGION,
     Object,

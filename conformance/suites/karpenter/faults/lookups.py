@@ -8,7 +8,8 @@ from conformance.bridge.server import GoError
 from conformance.suites.karpenter.faults.base import Fault, edits_created, turning
 from conformance.suites.karpenter.faults.instance_types import SkipsFailedPages
 from conformance.suites.karpenter.reference import shapes
-from conformance.suites.karpenter.reference.cloud import ApiError, Cloud
+from conformance.suites.karpenter.reference.aws import ApiError
+from conformance.suites.karpenter.reference.cloud import Cloud
 from conformance.suites.karpenter.reference.go import NodeClaimNotFound, Object, Objects
 
 # Get.

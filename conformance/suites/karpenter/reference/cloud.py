@@ -1,28 +1,17 @@
-"""The reference's client for the fake cloud: the real AWS SDK, pointed there by its environment."""
+"""The reference's client for the fake cloud, which its environment names."""
 
+import base64
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import botocore.session
-from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
-
-from conformance.bridge.server import GoError
+from conformance.suites.karpenter.reference import aws
 from conformance.suites.karpenter.reference.go import Object, Objects
 from conformance.suites.karpenter.requirements import ON_DEMAND, RESERVED, SPOT
 
 _LIVE = {"Name": "instance-state-name", "Values": ["pending", "running", "stopping", "stopped", "shutting-down"]}
-
-
-class ApiError(GoError):
-    package = "github.com/aws/smithy-go"
-    type_name = "GenericAPIError"
-
-    @property
-    def code(self) -> str:
-        return str(self.fields["Code"])
 
 
 @dataclass(frozen=True)
@@ -37,18 +26,11 @@ class Offer:
 
 class Cloud:
     def __init__(self) -> None:
-        session = botocore.session.get_session()
-        config = Config(retries={"total_max_attempts": 1})  # Karpenter does the retrying.
-        self._clients = {name: session.create_client(name, config=config) for name in ("ec2", "pricing")}
-        self.region: str = self._clients["ec2"].meta.region_name
+        self.region = os.environ["AWS_DEFAULT_REGION"]
 
     def call(self, operation: str, service: str = "ec2", **params: Any) -> Any:
-        try:
-            return getattr(self._clients[service], operation)(**params)
-        except ClientError as error:
-            raise ApiError(str(error), Code=error.response["Error"]["Code"]) from None
-        except BotoCoreError as error:
-            raise ApiError(str(error), Code="") from None
+        send = {"ec2": aws.ec2, "pricing": aws.pricing}[service]
+        return send(self.region, operation.title().replace("_", ""), params)
 
     def pages(self, operation: str, key: str, service: str = "ec2", **params: Any) -> Iterator[Any]:
         """The items of every page."""
@@ -102,7 +84,7 @@ class Cloud:
             MinCount=1,
             MaxCount=1,
             TagSpecifications=tagging if tags else [],
-            UserData=user_data,
+            UserData=base64.b64encode(user_data.encode()).decode(),
             **market,
         )
         return dict(launched["Instances"][0])

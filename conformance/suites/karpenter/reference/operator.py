@@ -9,13 +9,13 @@ from pathlib import Path
 from conformance.bridge.protocol import Build, Module
 from conformance.bridge.server import BridgeServer
 from conformance.suites.karpenter.generation import CORE_MODULE, NEWEST, RESERVATIONS, supported
-from conformance.suites.karpenter.reference.cloud import ApiError
-from conformance.suites.karpenter.reference.go import NODE_CLASS, REGION, WINDOWS_BUILD, Object
+from conformance.suites.karpenter.reference.aws import ApiError
+from conformance.suites.karpenter.reference.go import REGION, WINDOWS_BUILD, Object
+from conformance.suites.karpenter.reference.node_classes import NodeClasses
 from conformance.suites.karpenter.reference.older import built_on
 from conformance.suites.karpenter.reference.provider import Provider
 from conformance.suites.karpenter.reference.shapes import RESERVATION_ID
 from conformance.suites.karpenter.requirements import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, OS, ZONE
-from fakecloud.cluster.api import Kube, reference
 
 _RESYNC_SECONDS = 0.1
 
@@ -43,22 +43,22 @@ def serve(provider_class: type[Provider]) -> None:
     if release.series < NEWEST:
         provider_class = built_on(provider_class, release)
 
-    kube = Kube(Path(os.environ["KUBECONFIG"]))
-    provider = provider_class(lambda name: kube.get(reference(*NODE_CLASS, name)))
-    threading.Thread(target=_control_node_classes, args=(kube, provider), daemon=True).start()
+    node_classes = NodeClasses(Path(os.environ["KUBECONFIG"]))
+    provider = provider_class(node_classes.get)
+    threading.Thread(target=_control_node_classes, args=(node_classes, provider), daemon=True).start()
     objects = {"provider": provider, "karpenter": GlobalsWithReservations() if release >= RESERVATIONS else Globals()}
     BridgeServer(objects, Build(deps=[Module(path=CORE_MODULE, version=version)])).serve_forever()
 
 
-def _control_node_classes(kube: Kube, provider: Provider) -> None:
+def _control_node_classes(node_classes: NodeClasses, provider: Provider) -> None:
     written: dict[str, Object] = {}
     while True:
-        for node_class in kube.list(reference(*NODE_CLASS)):
+        for node_class in node_classes.list():
             name, status = node_class["metadata"]["name"], node_class.get("status", {})
             stale = status.get("observedGeneration") != node_class["metadata"]["generation"]
             if stale or status != written.setdefault(name, status):
                 try:
-                    patched = kube.patch(node_class, {"status": provider.resolve(node_class)}, status=True)
+                    patched = node_classes.patch_status(name, provider.resolve(node_class))
                     written[name] = (patched or {}).get("status", {})
                 except ApiError as error:
                     print(f"resolving {name}: {error}")

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from conformance.bridge.server import GoError
 from conformance.suites.karpenter import sources
 from conformance.suites.karpenter.reference import shapes
-from conformance.suites.karpenter.reference.cloud import ApiError, Cloud, Offer
+from conformance.suites.karpenter.reference.aws import ApiError
+from conformance.suites.karpenter.reference.cloud import Cloud, Offer
 from conformance.suites.karpenter.reference.go import (
     NODE_CLASS,
     CreateError,
