@@ -85,8 +85,9 @@ class EmbeddedCluster:
             f"--advertise-client-urls={url}",
             f"--listen-peer-urls=http://127.0.0.1:{peer_port}",
             "--unsafe-no-fsync",
-            "--heartbeat-interval=2",
-            "--election-timeout=20",
+            # The first election takes a few ticks, and must end before the API server dials. Each idle tick costs CPU.
+            "--heartbeat-interval=20",
+            "--election-timeout=100",
         ]
 
     def _apiserver_flags(self, etcd_url: str, port: int) -> list[str]:
