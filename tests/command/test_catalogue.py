@@ -34,6 +34,15 @@ def test_it_loads_no_heavy_library(tmp_path, args):
     assert not loaded & {"moto", "botocore", "grpc", "grpc_tools", "google", "rattler"}
 
 
+def test_the_karpenter_reference_loads_no_sdk(tmp_path):
+    modules = "conformance.suites.karpenter.faults, conformance.suites.karpenter.reference.operator"
+
+    loaded = run(tmp_path, "-c", f"import sys, {modules}; print(*sys.modules)", command=[sys.executable]).stdout.split()
+
+    assert "pydantic" in loaded
+    assert not {"botocore", "httpx2", "lightkube"} & set(loaded)
+
+
 @pytest.mark.parametrize(
     ("args", "said"),
     [
