@@ -53,7 +53,8 @@ def test_a_failure_explains_itself(tmp_path):
 
 def test_the_order_follows_the_seed(tmp_path):
     def order(seed):
-        done = run(tmp_path, "demo", "*-defined", "*-declared", "*.overhead-*", "--shuffle", "--seed", seed)
+        patterns = ["karpenter.*-defined", "karpenter.*-declared", "karpenter.*.overhead-*"]
+        done = run(tmp_path, "demo", *patterns, "--shuffle", "--seed", seed)
         return re.findall(r"^pass +(\S+)", done.stdout, re.M)
 
     first = order(1)

@@ -41,7 +41,7 @@ def test_the_reference_is_conformant(tmp_path, binaries, version, not_applicable
     ("version", "not_applicable"), [("1.1", FROM_1_2), ("1.2", FROM_1_3), ("1.8", FROM_1_14), ("1.14", set())]
 )
 def test_the_releases_between_add_their_own_rules(tmp_path, binaries, version, not_applicable):
-    patterns = [f"*.{name}" for name in FROM_1_1] + ["*.allocatable*", "*.not-found-when-gone"]
+    patterns = [f"karpenter.*.{name}" for name in (*FROM_1_1, "allocatable*", "not-found-when-gone")]
 
     done = run(tmp_path, "demo", *patterns, "--core-version", version, "--strict")
 
@@ -127,7 +127,7 @@ def test_a_node_class_that_the_provider_rejects_is_an_error_of_the_set_up(tmp_pa
 
 
 def test_the_report_has_the_level_of_the_providers_release_even_for_a_rule_left_out(tmp_path, binaries):
-    done = run(tmp_path, "demo", "*.meta.name", "--core-version", "1.1.1")
+    done = run(tmp_path, "demo", "karpenter.meta.name", "--core-version", "1.1.1")
 
     assert done.results["karpenter.node.unregistered-taint"]["level"] == "MUST"
 
