@@ -4,6 +4,21 @@ from conformance.world.build import go as run_go
 from tests.real.engine import find_engine
 from tests.support import ROOT
 
+# The groups that keep a core busy, longest first. Any other is an example that spends minutes waiting.
+BUSY = ["karpenter-kwok", "dra-example-driver", "wire"]
+
+
+def pytest_collection_modifyitems(items):
+    """Those that wait go first, so that the other worker has builds to do meanwhile."""
+
+    def turn(item):
+        group = item.get_closest_marker("xdist_group")
+        if not (group and item.get_closest_marker("real")):
+            return len(BUSY)
+        return BUSY.index(group.args[0]) if group.args[0] in BUSY else -1
+
+    items.sort(key=turn)
+
 
 @pytest.fixture(scope="session")
 def module_folder(go):

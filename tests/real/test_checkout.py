@@ -9,7 +9,8 @@ import pytest
 from conformance.suites.karpenter.overlay import write_overlay
 from tests.support import ROOT, run
 
-pytestmark = pytest.mark.real
+# It needs the packages that the example compiles.
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("karpenter-kwok")]
 
 TARGET = """
 [karpenter]

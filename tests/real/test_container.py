@@ -13,7 +13,8 @@ from fakecloud.container import Container, fetch_image, open_ledger
 from fakecloud.errors import FakeCloudError
 from tests.support import all_gone, descendants, start, wait_for
 
-pytestmark = pytest.mark.real
+# It shares an engine with test_image.py.
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("dra-example-driver")]
 
 OWNER = """
 import sys, time

@@ -9,7 +9,8 @@ import tomli_w
 from conformance.world.build import go as run_go
 from tests.support import COMMAND, ROOT, run
 
-pytestmark = pytest.mark.real
+# It builds the same file as the example does.
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("dra-example-driver")]
 
 EXAMPLE = ROOT / "examples" / "dra-example-driver"
 TARGET = tomllib.loads((EXAMPLE / "conformance.toml").read_text())

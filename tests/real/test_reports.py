@@ -34,7 +34,7 @@ def findings(report):
     }
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
+@pytest.mark.parametrize("example", [pytest.param(each, marks=pytest.mark.xdist_group(each)) for each in EXAMPLES])
 def test_the_report_is_current(example, tmp_path, go, binaries, pytestconfig):
     published = ROOT / "reports" / f"{example}.json"
 

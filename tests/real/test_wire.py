@@ -10,7 +10,7 @@ from google.protobuf import descriptor_pb2
 from conformance.suites.dra.wire import PROTOS, methods
 from conformance.world.build import go as run_go
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.xdist_group("wire")]
 
 KUBELETS = {
     "0.30": ["registration", "dra_v1alpha2", "dra_v1alpha3"],
