@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+stage = $(BIN)/tox run -e test --override 'testenv:test.commands={[$(1)]commands}'
 
 .PHONY: demo test journeys lint real reports constraints clean
 
@@ -12,16 +13,16 @@ test: $(VENV)/.tox ## Lint, then run our own tests, the fault matrix among them
 	$(BIN)/tox run -e test -- $(ARGS)
 
 journeys: $(VENV)/.tox ## The slower tests: whole runs of the command, and older releases of Karpenter
-	$(BIN)/tox run -e journeys -- $(ARGS)
+	$(call stage,journeys) -- $(ARGS)
 
 lint: $(VENV)/.tox
-	$(BIN)/tox run -e lint
+	$(call stage,lint)
 
 real: $(VENV)/.tox ## Build and check each real implementation in examples/, and compare with its report
-	$(BIN)/tox run -e real -- $(ARGS)
+	$(call stage,real) -- $(ARGS)
 
-reports: $(VENV)/.tox ## The same, but rewrite reports/ from the runs
-	$(BIN)/tox run -e real -- --rewrite-reports -k test_the_report_is_current
+reports: $(VENV)/.tox ## The same, but one at a time, and rewrite reports/ from the runs
+	$(call stage,real) -- --numprocesses 0 --rewrite-reports -k test_the_report_is_current
 
 constraints: ## Pin the newest version of every dependency
 	rm -rf build/pins
