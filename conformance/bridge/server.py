@@ -14,30 +14,11 @@ from typing import Any
 from pydantic_core import PydanticSerializationError
 
 from conformance.bridge.protocol import SOCKET_VARIABLE, VERSION, Build, Failure, Handshake, Link, Panic, Reply
+from conformance.bridge.values import GoError, Handle, Results
+
+__all__ = ["BridgeServer", "GoError", "Handle", "Results"]
 
 _LONGEST_CHAIN = 1000
-
-
-class GoError(Exception):
-    """Raise it to return an error. `raise ... from` wraps, like %w. Any other exception is a panic."""
-
-    package = "errors"
-    type_name = "errorString"
-
-    def __init__(self, message: str, **fields: Any) -> None:
-        super().__init__(message)
-        self.fields = fields
-
-
-class Results(tuple[Any, ...]):
-    """Return it for a method that has several results besides its error."""
-
-
-class Handle:
-    """Return it for a Go interface: the caller can then call the methods of `value`."""
-
-    def __init__(self, value: object) -> None:
-        self.value = value
 
 
 class BridgeServer(socketserver.ThreadingUnixStreamServer):

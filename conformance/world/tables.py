@@ -43,7 +43,8 @@ def _version(value: Any) -> str:
 
 Duration = Annotated[float, BeforeValidator(_seconds), Field(ge=0, le=86400)]
 Text = Annotated[str, BeforeValidator(_text)]
-Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Texts = Annotated[list[Text], ONE_OR_MORE]
 Command = Annotated[
     list[Text],
     BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),

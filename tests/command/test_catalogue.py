@@ -54,6 +54,7 @@ def test_the_karpenter_reference_loads_no_sdk(tmp_path):
         (["demo", "--fault", "no-ark"], "Did you mean no-arch?"),
         (["demo", "--core-version", "0.35"], "Give a release from 0.36"),
         (["demo", "--core-version", "latest"], "cannot be built on Karpenter 'latest'"),
+        (["demo", "--node-deletion", "drain"], "Give --node-deletion keep or terminate"),
         (["demo", "--dra-api", "v2"], "Give one of v1, v1beta1, v1alpha4"),
         (["run", "karpenter.get", "--skip", "karpenter"], "--skip leaves no rule to run"),
         (["run", "--skip", "karpenter.gte"], "Did you mean karpenter.get?"),

@@ -27,4 +27,7 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path):
     assert (done.code, *map(done.outcome, rules)) == (0, "passed", "passed"), done.output
     assert str(site) in run(tmp_path, "-c", "import fakecloud; print(fakecloud.__file__)", command=[python]).stdout
     assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"conformance", "fakecloud"}
-    assert {"conformance/bridge/go/bridge.go", "conformance/suites/karpenter/glue/glue.go"} <= set(names)
+    assert {
+        "conformance/bridge/go/bridge.go",
+        *(f"conformance/suites/{each}/glue/glue.go" for each in ("karpenter", "ccm")),
+    } <= set(names)

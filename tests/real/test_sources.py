@@ -11,6 +11,7 @@ pytestmark = pytest.mark.real
 
 PINNED = {
     "kubernetes-sigs/karpenter": ("karpenter-kwok", "sigs.k8s.io/karpenter"),
+    "kubernetes/cloud-provider": ("ccm-aws", "k8s.io/cloud-provider"),
     "aws/karpenter-provider-aws": ("karpenter-aws", "github.com/aws/karpenter-provider-aws"),
 }
 

@@ -22,12 +22,14 @@ LAUNCHER = (
 class Stack:
     """Runs checks on the product's own bench, with the fixtures of the suite's conftest."""
 
-    def __init__(self, suite, folder, binaries, ready="60s", version=None):
+    def __init__(self, suite, folder, binaries, ready="60s", version=None, keys=None, command=None):
+        """`keys` of the suite's table and the prepared `command` replace the launcher that `use` steers."""
         self._scratch = scratch = make_scratch()
         self._choice = folder / "provider.json"
-        command = ["{python}", "-c", LAUNCHER, str(self._choice)]
+        command = command or ["{python}", "-c", LAUNCHER, str(self._choice)]
         timeouts = {"converge": "1s", "terminate": "1s", "ready": ready}
-        target = write_target(folder, suite=suite, version=version, timeouts=timeouts, **{suite: {"command": command}})
+        table = {suite: keys or {"command": command}}
+        target = write_target(folder, suite=suite, version=version, timeouts=timeouts, **table)
         self._plan = Plan.of(Request(target, folder / "out", Options()))
         self._bench = Bench(self._plan, {suite: Materials(binaries, command)}, scratch, "")
         self._fixtures = importlib.import_module(f"conformance.suites.{suite}.checks.conftest")

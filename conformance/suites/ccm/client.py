@@ -11,6 +11,7 @@ from conformance.bridge.protocol import Failure
 from conformance.core.errors import SetupError
 from conformance.core.findings import Blocked
 from conformance.core.release import Release
+from conformance.core.text import count
 from conformance.core.trace import Trace
 from conformance.world.cloud import Address
 from conformance.world.program import BridgedProgram
@@ -145,7 +146,7 @@ class Provider:
 
 def _brief(argument: Any) -> str:
     if isinstance(argument, list):
-        return f"{len(argument)} nodes"
+        return count(len(argument), "Node")
     if isinstance(argument, dict):
         return str(argument.get("metadata", {}).get("name") or argument.get("DestinationCIDR"))
     return str(argument)

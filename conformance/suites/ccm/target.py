@@ -2,12 +2,12 @@
 
 import re
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import field_validator, model_validator
 
 from conformance.suites.ccm.flags import ClusterFacts
-from conformance.world.tables import Command, SuiteTable, Text, Texts
+from conformance.world.tables import ONE_OR_MORE, Command, SuiteTable, Text, Texts
 from conformance.world.target import Target
 
 INTERFACE = "interface"
@@ -32,7 +32,7 @@ class CcmTable(SuiteTable):
     bridge_command: Command | None = None
     standard_flags: bool = True
     manifests: Texts = []  # noqa: RUF012 (pydantic copies defaults)
-    features: list[Feature] | None = None
+    features: Annotated[list[Feature], ONE_OR_MORE] | None = None
     node_deletion: Literal["keep", "terminate"] = "keep"
     provider_id_pattern: str | None = None
     service_annotations: dict[str, Text] = {}  # noqa: RUF012

@@ -2,7 +2,7 @@
 
 import time
 
-from conformance.core.findings import given, require
+from conformance.core.findings import require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadline, Deadlines, attempts, eventually
@@ -11,6 +11,7 @@ from conformance.suites.ccm.flags import ROUTE_SECONDS
 from conformance.suites.ccm.nodes import Nodes, name_of
 from conformance.suites.ccm.routing import Routed, Routing
 from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS, INTERFACE
+from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud
 
 _BASICS = [Control.LAUNCH, Control.ROUTES]
@@ -94,11 +95,18 @@ def test_a_route_is_listed_as_it_was_made(case: str, routing: Routing, cloud: Cl
     cases=BOTH_WAYS,
     faults=["delete-clears-the-table", "delete-does-nothing"],
 )
-def test_a_deleted_nodes_route_goes_alone(routing: Routing, nodes: Nodes) -> None:
-    """When a Node is deleted its route is removed, and no other."""
+def test_a_deleted_nodes_route_goes_alone(case: str, routing: Routing, nodes: Nodes, world: CcmWorld) -> None:
+    """When a Node is deleted its route is removed, and no other.
+
+    Its kubelet registers it again, with no range yet, so that the route does not lead to a stranger.
+    """
     leaving, staying = routing.establish(2)
 
-    nodes.delete(leaving.node)
+    if case == BLACK_BOX and world.table.node_deletion == "terminate":
+        nodes.delete(leaving.node)
+    else:
+        nodes.unregister(leaving.node)
+        nodes.initialized(leaving.instance)
 
     routing.await_removed(leaving.route, "the route of a deleted Node stays")
     routing.settle()
@@ -120,6 +128,7 @@ def test_a_dead_instances_route_goes(routing: Routing, nodes: Nodes, cloud: Clou
     [routed] = routing.establish(1)
 
     cloud.terminate(routed.instance)
+    routing.settle()  # Or a pass that had listed the route as alive would remove it.
     nodes.delete(routed.node)
 
     routing.await_removed(routed.route, "the route to a terminated instance stays")
@@ -137,10 +146,7 @@ def test_a_dead_instances_route_goes(routing: Routing, nodes: Nodes, cloud: Clou
 )
 def test_a_route_to_a_stranger_stops_nothing(routing: Routing, nodes: Nodes) -> None:
     """A route to an instance that is not a Node does not keep Nodes from getting theirs."""
-    [first] = routing.establish(1)
-    nodes.delete(first.node)
-    with given("a deleted Node's route to be removed", rule="ccm.routes.deleted"):
-        routing.await_removed(first.route, "the route of a deleted Node stays")
+    routing.establish(3)  # So the number of routes is not what stops it.
 
     routing.add_foreign(nodes.launch())
 
@@ -154,19 +160,19 @@ def test_a_route_to_a_stranger_stops_nothing(routing: Routing, nodes: Nodes) -> 
     source=sources.route("isResponsibleForRoute"),
     matters="The route table is shared. Pruning it cuts a VPN, a peering or another cluster's pods.",
     fix="Delete only routes whose destination is within --cluster-cidr.",
-    needs=[*_BASICS, Control.ADD_ROUTE],
+    needs=[*_BASICS, Control.ADD_ROUTE, Control.TERMINATE],
     cases=[BLACK_BOX],
     faults=["prunes-every-route"],
 )
-def test_routes_outside_the_cluster_survive(routing: Routing, nodes: Nodes) -> None:
+def test_routes_outside_the_cluster_survive(routing: Routing, nodes: Nodes, cloud: Cloud) -> None:
     """A route outside the cluster's range survives while the CCM adds and removes its own."""
     [gateway] = routing.establish(1)
 
     foreign = routing.add_foreign(gateway.instance)
 
     [witness] = routing.establish(1)
+    cloud.terminate(witness.instance)
     nodes.delete(witness.node)
-    with given("a deleted Node's route to be removed", rule="ccm.routes.deleted"):
-        routing.await_removed(witness.route, "the route of a deleted Node stays")
+    routing.settle()
     routing.settle()
     routing.require_untouched(foreign, "it deleted a route that is outside the cluster's range")

@@ -4,7 +4,7 @@ import functools
 import secrets
 from contextlib import suppress
 
-from conformance.bridge.server import GoError, Results
+from conformance.bridge.values import GoError, Results
 from conformance.suites.ccm.faults.base import fault
 from conformance.suites.ccm.reference.balancers import Balancers, Rule
 from conformance.suites.ccm.reference.cloud import CloudError

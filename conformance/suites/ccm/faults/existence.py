@@ -2,7 +2,7 @@
 
 import time
 
-from conformance.bridge.server import GoError, Results
+from conformance.bridge.values import GoError, Results
 from conformance.suites.ccm.faults.base import FAULTS, fault
 from conformance.suites.ccm.reference.balancers import Balancers
 from conformance.suites.ccm.reference.cloud import CloudError

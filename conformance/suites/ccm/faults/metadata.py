@@ -3,7 +3,7 @@
 import functools
 import itertools
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.faults.base import edits_metadata, fault
 from conformance.suites.ccm.reference.cloud import CloudError
 from conformance.suites.ccm.reference.go import InstanceNotFound, Object

@@ -3,7 +3,7 @@
 import threading
 from contextlib import suppress
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.faults.base import fault
 from conformance.suites.ccm.reference.cloud import CloudError, filters
 from conformance.suites.ccm.reference.controller import is_deleted, logged

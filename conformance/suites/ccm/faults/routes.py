@@ -1,6 +1,6 @@
 """Faults in routes."""
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.faults.base import fault
 from conformance.suites.ccm.reference.api import Api
 from conformance.suites.ccm.reference.go import Object
@@ -50,12 +50,10 @@ class HidesBlackholes(Routes):
 
 @fault
 class StrangerFailsTheList(Routes):
-    """A route within the cluster's range is let by, so that a deleted Node's can still be removed."""
-
     def describe(self, entry: Object) -> Object:
         route = super().describe(entry)
         nodes = {each["metadata"]["name"] for each in self.context[Api].get("/api/v1/nodes")["items"]}
-        if not (route["TargetNode"] in nodes or self.context[RouteController].is_ours(route)):
+        if not (route["TargetNode"] in nodes or route["Blackhole"]):
             raise GoError(f"no Node has the instance {entry.get('InstanceId')}")
         return route
 

@@ -1,31 +1,20 @@
 """The little that the controllers ask of the API server: patches, deletions, and a watched copy of two lists."""
 
-import base64
-import http.client
 import json
-import ssl
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import urlsplit
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.reference.context import Context, Part
 from conformance.suites.ccm.reference.go import Object
+from fakecloud.plain import PlainKube
 
 
 class Api(Part):
     def __init__(self, context: Context) -> None:
-        """The kubeconfig is the suite's own: JSON, with one cluster and one token."""
         super().__init__(context)
-        config = json.loads(Path(context.options.kubeconfig).read_text())
-        cluster = config["clusters"][0]["cluster"]
-        self._trust = ssl.create_default_context(
-            cadata=base64.b64decode(cluster["certificate-authority-data"]).decode()
-        )
-        self._address = urlsplit(cluster["server"]).netloc
-        self._authorization = f"Bearer {config['users'][0]['user']['token']}"
-        self._own = threading.local()
+        self._kube = PlainKube(Path(context.options.kubeconfig))
         self._copies: dict[str, dict[str, Object]] = {}
         self.listeners: list[Callable[[str, Object], object]] = []
         """Each is told of every change: its type, and the object."""
@@ -56,7 +45,7 @@ class Api(Part):
         )
 
     def delete(self, target: Object) -> None:
-        self._request("DELETE", _path(target), {})
+        self._request("DELETE", _path(target), None)
 
     def record(self, service: Object, kind: str, reason: str, message: str = "") -> None:
         about = {key: service["metadata"][key] for key in ("name", "namespace", "uid")}
@@ -70,7 +59,7 @@ class Api(Part):
 
         def follow() -> None:
             path = f"/api/v1/{resource}?watch=true&resourceVersion={listed['metadata']['resourceVersion']}"
-            for event in map(json.loads, self._send("GET", path, None, "")):
+            for event in map(json.loads, self._kube.watch(path)):
                 copy[event["object"]["metadata"]["uid"]] = event["object"]
                 if event["type"] == "DELETED":
                     del copy[event["object"]["metadata"]["uid"]]
@@ -80,19 +69,10 @@ class Api(Part):
         threading.Thread(target=follow, daemon=True).start()
 
     def _request(self, method: str, path: str, body: Object | None, patch: str = "merge-patch") -> Object:
-        reply = self._send(method, path, body, f"{patch}+" * (method == "PATCH"))
-        answer: Object = json.load(reply)
-        if reply.status >= 400:
-            raise GoError(f"{method} {path}: {answer.get('message')}")
-        return answer
-
-    def _send(self, method: str, path: str, body: Object | None, media: str) -> http.client.HTTPResponse:
-        if not hasattr(self._own, "connection"):
-            self._own.connection = http.client.HTTPSConnection(self._address, context=self._trust)
-        connection: http.client.HTTPSConnection = self._own.connection
-        headers = {"authorization": self._authorization, "content-type": f"application/{media}json"}
-        connection.request(method, path, json.dumps(body) if body else None, headers)
-        return connection.getresponse()
+        status, answer = self._kube.request(method, path, body, patch)
+        if status >= 400:
+            raise GoError(f"{method} {path}: {answer['message']}")
+        return dict(answer)
 
 
 def has_finalizer(target: Object, finalizer: str) -> bool:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import cached_property
 
-from conformance.bridge.server import GoError, Results
+from conformance.bridge.values import GoError, Results
 from conformance.suites.ccm.reference.cloud import filters
 from conformance.suites.ccm.reference.context import Part
 from conformance.suites.ccm.reference.go import ImplementedElsewhere, Object

@@ -1,14 +1,13 @@
 """A client for EC2 and Elastic Load Balancing. The reference starts often, and an SDK takes a second to load."""
 
-import http.client
-import os
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 from xml.etree import ElementTree
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.reference.go import Object
+from fakecloud.plain import post_to_aws
 
 
 class CloudError(GoError):
@@ -21,27 +20,17 @@ class CloudError(GoError):
 class Service:
     """One of AWS's query APIs. In answers, every field's name begins with a capital and every value is text."""
 
-    def __init__(self, name: str, version: str, member: str) -> None:
-        self._version, self._member = version, member
-        self._address = urlsplit(os.environ["AWS_ENDPOINT_URL"]).netloc
-        # The fake reads the service and the region from this, and checks no signature.
-        scope = f"reference/20200101/{os.environ['AWS_REGION']}/{name}/aws4_request"
-        self._headers = {
-            "authorization": f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0",
-            "content-type": "application/x-www-form-urlencoded",
-        }
+    def __init__(self, region: str, name: str, version: str, member: str) -> None:
+        self._name, self._version, self._member = name, version, member
+        self._region = region
 
     def call(self, action: str, **params: Any) -> Object:
         body = urlencode([("Action", action), ("Version", self._version), *self._flatten("", params)])
-        connection = http.client.HTTPConnection(self._address)
-        try:
-            connection.request("POST", "/", body, self._headers)
-            reply = connection.getresponse()
-            root = ElementTree.fromstring(reply.read())
-        finally:
-            connection.close()
-        if reply.status != 200:
-            raise CloudError(action, reply.status, root.findtext(".//{*}Code") or "")
+        form = {"content-type": "application/x-www-form-urlencoded"}
+        status, reply = post_to_aws(self._region, self._name, body, form)
+        root = ElementTree.fromstring(reply)
+        if status != 200:
+            raise CloudError(action, status, root.findtext(".//{*}Code") or "")
         answer = _parse(root) or {}
         return answer.get(f"{action}Result", answer) or {}
 

@@ -17,8 +17,8 @@ class Context:
         self.options = options
         self.region = os.environ["AWS_REGION"]
         self.cluster_tag = f"kubernetes.io/cluster/{options.cluster_name}"
-        self.ec2 = Service("ec2", "2016-11-15", "")
-        self.elb = Service("elasticloadbalancing", "2015-12-01", ".member")
+        self.ec2 = Service(self.region, "ec2", "2016-11-15", "")
+        self.elb = Service(self.region, "elasticloadbalancing", "2015-12-01", ".member")
         self._replacements = replacements
         self._parts: dict[type, Any] = {}
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.reference.api import Api
 from conformance.suites.ccm.reference.context import Context, Part
 from conformance.suites.ccm.reference.go import Object

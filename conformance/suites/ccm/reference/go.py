@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 
 Object = dict[str, Any]
 

@@ -3,7 +3,7 @@
 import re
 import time
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.reference.cloud import filters
 from conformance.suites.ccm.reference.context import Context, Part
 from conformance.suites.ccm.reference.go import InstanceNotFound, Object

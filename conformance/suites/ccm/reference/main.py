@@ -6,8 +6,6 @@ import sys
 import threading
 import traceback
 
-from conformance.bridge.protocol import Build, Module
-from conformance.bridge.server import BridgeServer
 from conformance.suites.ccm.reference.api import Api
 from conformance.suites.ccm.reference.context import Context, Part
 from conformance.suites.ccm.reference.controller import Controller
@@ -20,8 +18,7 @@ from conformance.suites.ccm.reference.traffic import RouteController, ServiceCon
 def run(*replacements: type[Part]) -> None:
     context = Context(_options(), replacements)
     if context.options.bridge:
-        build = Build(deps=[Module(path="k8s.io/cloud-provider", version=context[Provider].module_version)])
-        BridgeServer({"provider": context[Provider]}, build, sentinels=SENTINELS).serve_forever()
+        _serve(context[Provider])
 
     kinds: list[type[Controller]] = [Initializer, Addresses, Lifecycle, ServiceController]
     kinds += [RouteController] * (context.options.configure_cloud_routes == "true")
@@ -33,6 +30,14 @@ def run(*replacements: type[Part]) -> None:
     for controller in controllers:
         threading.Thread(target=controller.run, daemon=True).start()
     threading.Event().wait()
+
+
+def _serve(provider: Provider) -> None:
+    from conformance.bridge.protocol import Build, Module  # Slow to import, and only the bridge needs them.
+    from conformance.bridge.server import BridgeServer
+
+    build = Build(deps=[Module(path="k8s.io/cloud-provider", version=provider.module_version)])
+    BridgeServer({"provider": provider}, build, sentinels=SENTINELS).serve_forever()
 
 
 def _options() -> argparse.Namespace:

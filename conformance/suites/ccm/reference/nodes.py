@@ -1,6 +1,6 @@
 """The controllers for Nodes: initialization, addresses, lifecycle, and the optional one that terminates instances."""
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.reference.api import has_finalizer
 from conformance.suites.ccm.reference.controller import Controller, is_deleted
 from conformance.suites.ccm.reference.go import Object

@@ -1,6 +1,6 @@
 """cloudprovider.Interface."""
 
-from conformance.bridge.server import Handle, Results
+from conformance.bridge.values import Handle, Results
 from conformance.suites.ccm.reference.balancers import Balancers
 from conformance.suites.ccm.reference.context import Part
 from conformance.suites.ccm.reference.instances import Instances

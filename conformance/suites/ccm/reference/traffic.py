@@ -4,7 +4,7 @@ import ipaddress
 import time
 from contextlib import suppress
 
-from conformance.bridge.server import GoError
+from conformance.bridge.values import GoError
 from conformance.suites.ccm.reference.api import has_finalizer
 from conformance.suites.ccm.reference.balancers import Balancers
 from conformance.suites.ccm.reference.context import Context

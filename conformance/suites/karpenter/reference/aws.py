@@ -1,18 +1,16 @@
 """EC2's and the Price List's wire protocols, under an SDK's names. The provider starts often, so this loads no SDK."""
 
 import json
-import os
 from collections.abc import Iterator
-from contextlib import closing
-from http.client import HTTPConnection, HTTPException
+from http.client import HTTPException
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 from xml.etree import ElementTree
 
 from conformance.bridge.server import GoError
 from conformance.suites.karpenter.reference.go import Object
+from fakecloud.plain import post_to_aws
 
-_SECONDS = 60
 _SENT_AS = {"Resources": "ResourceId"}
 """Any other list is sent under its singular."""
 _READ_AS = {"instancesSet": "Instances", "instanceState": "State", "spotPriceHistorySet": "SpotPriceHistory"}
@@ -54,16 +52,9 @@ def pricing(region: str, action: str, params: Object) -> Any:
 
 
 def _post(region: str, service: str, action: str, body: str, headers: dict[str, str]) -> tuple[int, bytes]:
-    """Once, since Karpenter does the retrying. The fake reads a signature's scope, and verifies nothing."""
-    if not (endpoint := os.environ.get("AWS_ENDPOINT_URL")):
-        raise _failure(action, "", "AWS_ENDPOINT_URL is not set, and the reference knows only the fake cloud")
-    scope = f"reference/20200101/{region}/{service}/aws4_request"
-    signature = {"Authorization": f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"}
+    """Once, since Karpenter does the retrying."""
     try:
-        with closing(HTTPConnection(urlsplit(endpoint).netloc, timeout=_SECONDS)) as connection:
-            connection.request("POST", "/", body.encode(), headers | signature)
-            reply = connection.getresponse()
-            return reply.status, reply.read()
+        return post_to_aws(region, service, body, headers)
     except (OSError, HTTPException) as error:
         raise _failure(action, "", str(error)) from None
 

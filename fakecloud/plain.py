@@ -1,0 +1,69 @@
+"""Reaches the embedded cluster and the fake AWS with the standard library alone, for programs that start often."""
+
+import base64
+import json
+import os
+import ssl
+import threading
+import time
+from contextlib import closing
+from http.client import HTTPConnection, HTTPResponse, HTTPSConnection
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+_SECONDS = 60
+_IDLE_SECONDS = 30
+"""The API server closes a connection that has been idle for 90."""
+
+
+class PlainKube:
+    """Each thread keeps a connection of its own."""
+
+    def __init__(self, kubeconfig: Path) -> None:
+        """The kubeconfig is the suite's own: JSON, with one cluster and one token."""
+        config = json.loads(kubeconfig.read_text())
+        cluster = config["clusters"][0]["cluster"]
+        self._trust = ssl.create_default_context(
+            cadata=base64.b64decode(cluster["certificate-authority-data"]).decode()
+        )
+        self._address = urlsplit(cluster["server"]).netloc
+        self._authorization = f"Bearer {config['users'][0]['user']['token']}"
+        self._own = threading.local()
+
+    def request(self, method: str, path: str, body: Any = None, patch: str = "merge-patch") -> tuple[int, Any]:
+        """The status, and the answer as JSON or else as text."""
+        if not hasattr(self._own, "connection"):
+            self._own.connection = HTTPSConnection(self._address, timeout=_SECONDS, context=self._trust)
+        elif time.monotonic() - self._own.used > _IDLE_SECONDS:
+            self._own.connection.close()
+        connection: HTTPSConnection = self._own.connection
+        self._own.used = time.monotonic()
+        media = f"application/{patch}+json" if method == "PATCH" else "application/json"
+        headers = {"authorization": self._authorization, "content-type": media}
+        try:
+            connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
+            reply = connection.getresponse()
+            text = reply.read().decode()
+        except Exception:
+            connection.close()  # The next request opens another.
+            raise
+        return reply.status, json.loads(text) if "json" in reply.getheader("content-type", "") else text
+
+    def watch(self, path: str) -> HTTPResponse:
+        """A line an event."""
+        connection = HTTPSConnection(self._address, context=self._trust)
+        connection.request("GET", path, headers={"authorization": self._authorization})
+        return connection.getresponse()
+
+
+def post_to_aws(region: str, service: str, body: str, headers: dict[str, str]) -> tuple[int, bytes]:
+    """To $AWS_ENDPOINT_URL, once. The fake reads a signature's scope, and verifies nothing."""
+    if not (endpoint := os.environ.get("AWS_ENDPOINT_URL")):
+        raise ConnectionError("AWS_ENDPOINT_URL is not set, and the reference knows only the fake cloud")
+    scope = f"reference/20200101/{region}/{service}/aws4_request"
+    signature = {"Authorization": f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"}
+    with closing(HTTPConnection(urlsplit(endpoint).netloc, timeout=_SECONDS)) as connection:
+        connection.request("POST", "/", body.encode(), headers | signature)
+        reply = connection.getresponse()
+        return reply.status, reply.read()

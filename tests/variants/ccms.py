@@ -1,0 +1,234 @@
+"""CCMs that differ from the reference as real ones do, and some that do nothing. Usage: ccms.py NAME [FLAG...]"""
+
+import datetime
+import secrets
+import sys
+import time
+
+from conformance.bridge.values import GoError, Results
+from conformance.suites.ccm.reference.api import Api
+from conformance.suites.ccm.reference.balancers import Balancers
+from conformance.suites.ccm.reference.go import ImplementedElsewhere, InstanceNotFound, Unimplemented
+from conformance.suites.ccm.reference.instances import Instances
+from conformance.suites.ccm.reference.instances_v1 import InstancesV1
+from conformance.suites.ccm.reference.main import run
+from conformance.suites.ccm.reference.nodes import Addresses, Initializer, Lifecycle, Reaper
+from conformance.suites.ccm.reference.provider import UNSUPPORTED, Provider
+from conformance.suites.ccm.reference.routes import Routes
+from conformance.suites.ccm.reference.traffic import RouteController, ServiceController
+
+
+class InstancesV2Alone(Provider):
+    def instances(self):
+        return UNSUPPORTED
+
+    zones = load_balancer = routes = instances
+
+    def has_cluster_id(self):
+        return False
+
+
+class BalancersAlone(InstancesV2Alone):
+    instances_v2 = InstancesV2Alone.instances
+    load_balancer = Provider.load_balancer
+
+
+class Bare(Instances):
+    """No zone, no region, no InternalIP, and a scheme that is not the provider's name."""
+
+    def describe(self, instance):
+        return super().describe(instance) | {"Zone": "", "Region": "", "AdditionalLabels": None}
+
+    def addresses(self, instance):
+        return [each for each in super().addresses(instance) if each["type"] == "ExternalIP"]
+
+    def format_id(self, instance):
+        return f"robot://{instance['InstanceId']}"
+
+    def parse_id(self, provider_id):
+        return provider_id[8:] if provider_id.startswith("robot://") else super().parse_id(provider_id)
+
+
+class NoShutdown(Instances):
+    def instance_shutdown(self, node):
+        raise Unimplemented
+
+
+class GoneIsShutDown(Instances):
+    def instance_shutdown(self, node):
+        return not self.instance_exists(node) or super().instance_shutdown(node)
+
+
+class BrokenV1(Provider):
+    """Controllers never call these where there is InstancesV2."""
+
+    def instances(self):
+        return self._supported(Routes)
+
+    zones = instances
+
+
+class V1WithoutIds(InstancesV1):
+    def instance_id(self, name):
+        raise Unimplemented
+
+
+class V1Wrapping(InstancesV1):
+    def instance_id(self, name):
+        try:
+            return super().instance_id(name)
+        except InstanceNotFound as error:
+            raise GoError(f"looking for {name}: {error}") from error
+
+
+class ListCache(Instances):
+    """Every answer comes from one list, which is good for a while."""
+
+    listed = (0, [])
+
+    def look_up(self, field, value):
+        if time.monotonic() > self.listed[0]:
+            groups = self.ec2.all("DescribeInstances", "ReservationSet")
+            self.listed = (time.monotonic() + 0.4, [each for group in groups for each in group["InstancesSet"]])
+        found = (each for each in self.listed[1] if value in (each["InstanceId"], each["PrivateDnsName"]))
+        return next(filter(self.is_alive, found), None)
+
+
+class GracePeriod(Instances):
+    def instance_exists(self, node):
+        born = datetime.datetime.fromisoformat(node["metadata"]["creationTimestamp"])
+        return time.time() - born.timestamp() < 1.5 or super().instance_exists(node)
+
+
+class StableLabelsOnly(Initializer):
+    def labels(self, node, metadata):
+        return {key: value for key, value in super().labels(node, metadata).items() if "beta." not in key}
+
+
+class RetryError(GoError):
+    package, type_name = "k8s.io/cloud-provider/api", "RetryError"
+
+
+class Fussy(Balancers):
+    """Not ready at first, refuses to balance over nothing, and writes settings that have not changed."""
+
+    seen = frozenset()
+
+    def ensure_load_balancer(self, cluster, service, nodes):
+        if not nodes:
+            raise GoError("there are no available nodes")
+        status = super().ensure_load_balancer(cluster, service, nodes)
+        for group in self.find_groups(self.name(service)).values():
+            self.change_probe(group, group["HealthCheckPort"])
+        if service["metadata"]["uid"] not in self.seen:
+            self.seen |= {service["metadata"]["uid"]}
+            raise GoError("ensuring") from RetryError("the load balancer is being created")
+        return status
+
+
+class Prompt(ServiceController):
+    retry_seconds = 0.1
+
+
+class Nameless(Balancers):
+    """It makes a name up, and keeps it on the Service."""
+
+    def get_load_balancer_name(self, cluster, service):
+        return f"k8s-{secrets.token_hex(8)}"
+
+    def ensure_load_balancer(self, cluster, service, nodes):
+        return super().ensure_load_balancer(cluster, self.named(cluster, service), nodes)
+
+
+class IdentityInAnnotations(Nameless):
+    def named(self, cluster, service):
+        meta = service["metadata"]
+        service = self.context[Api].get(f"/api/v1/namespaces/{meta['namespace']}/services/{meta['name']}")
+        if self.name(service) == "none":
+            changes = {"annotations": {"example.com/name": self.get_load_balancer_name(cluster, service)}}
+            self.context[Api].patch(service, {"metadata": changes})
+            service["metadata"] |= changes
+        return service
+
+    def name(self, service):
+        return (service["metadata"].get("annotations") or {}).get("example.com/name", "none")
+
+
+class IdentityInStatus(Nameless):
+    def named(self, cluster, service):
+        fresh = {"loadBalancer": {"ingress": [{"hostname": self.get_load_balancer_name(cluster, service) + "-new"}]}}
+        return service | {"status": fresh} if self.name(service) == "none" else service
+
+    def name(self, service):
+        ingress = service["status"].get("loadBalancer", {}).get("ingress")
+        return ingress[0]["hostname"][:20] if ingress else "none"
+
+
+class ForcesCleanUp(Balancers):
+    """It always says that one exists. Delete leaves a protected one, and says when there was none of its own."""
+
+    def get_load_balancer(self, cluster, service):
+        return Results((None, True))
+
+    def ensure_load_balancer_deleted(self, cluster, service):
+        if "example.com/protected" in (service["metadata"].get("annotations") or {}):
+            return
+        if not super().get_load_balancer(cluster, service)[1]:
+            raise ImplementedElsewhere
+        super().ensure_load_balancer_deleted(cluster, service)
+
+
+class AllElsewhere(Balancers):
+    def require_ours(self, service):
+        raise ImplementedElsewhere
+
+
+class EmptyStatus(Balancers):
+    def status(self, balancer):
+        return {}
+
+
+class RefusesSourceRanges(Balancers):
+    def require_ours(self, service):
+        if service["spec"].get("loadBalancerSourceRanges"):
+            raise GoError("source ranges are not supported")
+
+
+class Silent(Api):
+    def record(self, *_):
+        return
+
+
+class OnlyItsClass(ServiceController):
+    def wants(self, service):
+        return (service["spec"]["type"], service["spec"].get("loadBalancerClass")) == (
+            "LoadBalancer",
+            "example.com/mine",
+        )
+
+
+class ListsEverything(Routes):
+    """With the gateway's route and the VPC's own."""
+
+    def list_routes(self, cluster):
+        return [self.describe(each) for each in self.table()["RouteSet"]]
+
+
+class Panics(Instances):
+    def instance_shutdown(self, node):
+        raise KeyError("nil map")
+
+
+def idle(*controllers):
+    return [type("Idle", (each,), {"sync_all": lambda _: None}) for each in controllers]
+
+
+VARIANTS = {
+    "Reference": [],
+    "Fussy": [Fussy, Prompt],
+    "DoesNothing": idle(Initializer, Addresses, Lifecycle, Reaper, ServiceController, RouteController),
+    "OnlyInitializes": idle(Lifecycle, Reaper),
+}
+
+if __name__ == "__main__":
+    run(*VARIANTS[sys.argv[1]] if sys.argv[1] in VARIANTS else [globals()[sys.argv[1]]])
