@@ -46,6 +46,11 @@ class Needs(Exception):
 class NotApplicable(Exception):
     """The rule is for another API version, or for a feature that the implementation does not offer."""
 
+    def __init__(self, message: str, *missing: str) -> None:
+        """`missing` names keys of the target, if it is only this way of checking the rule that is not offered."""
+        super().__init__(message)
+        self.missing = missing
+
 
 def require(holds: object, message: str, *, expected: str = "", got: str = "") -> None:
     if not holds:

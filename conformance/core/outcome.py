@@ -73,7 +73,8 @@ class RuleResult:
     @classmethod
     def of(cls, rule: Rule, cases: Iterable[CaseResult]) -> "RuleResult":
         results = tuple(cases)
-        top = max(results, key=lambda case: case.rank)
+        # A case that could have run says more about why a rule does not apply than one that could not.
+        top = max(results, key=lambda case: (case.rank, case.outcome is Outcome.NOT_RUN or not case.missing))
         return cls(
             id=rule.id,
             level=rule.level,

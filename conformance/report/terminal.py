@@ -33,7 +33,7 @@ def rule_lines(result: RuleResult) -> list[Text]:
         return [line for case in ran for line in rule_lines(_narrowed(result, case))]
     kind = label(result)
     aside = result.message if kind in ("not run", "n/a") else ""
-    if kind == "not run" and (missing := sorted({name for case in ran for name in case.missing})):
+    if kind == "not run" and (missing := _wants(result)):
         aside = f"needs {', '.join(missing)}"
     if kind == "not run" and (passed := [case for case in ran if case.outcome is Outcome.PASSED]):
         aside = f"{len(passed)} of {len(ran)} cases passed; {aside}"
@@ -106,11 +106,15 @@ def _groups(report: Report, suite: str) -> list[str]:
 def _not_run(results: list[RuleResult]) -> list[str]:
     reasons = Counter(result.reason for result in results if result.outcome is Outcome.NOT_RUN)
     lines = [f"{count(reasons[why], 'rule')} {why}" for why in (Reason.DESELECTED, Reason.INTERRUPTED) if reasons[why]]
-    wants = Counter(name for each in results for name in sorted({name for case in each.cases for name in case.missing}))
+    wants = Counter(name for each in results for name in _wants(each))
     lines += [f"{name} would unlock {count(number, 'rule')}" for name, number in wants.most_common()]
     if wants.keys() & set(Control):
         lines.append("(these operations come with a [cloud] tier: docs/cloud-control.md)")
     return lines
+
+
+def _wants(result: RuleResult) -> list[str]:
+    return sorted({name for case in result.cases if case.reason is Reason.NEEDS for name in case.missing})
 
 
 def _narrowed(result: RuleResult, case: CaseResult) -> RuleResult:

@@ -28,7 +28,7 @@ def judge(case: Case, ending: BaseException | None) -> CaseResult:
         case Needs():
             return CaseResult(case.id, Outcome.NOT_RUN, Reason.NEEDS, str(ending), missing=ending.missing)
         case NotApplicable():
-            return CaseResult(case.id, Outcome.NOT_APPLICABLE, message=str(ending))
+            return CaseResult(case.id, Outcome.NOT_APPLICABLE, message=str(ending), missing=ending.missing)
     return CaseResult(case.id, Outcome.ERROR, message=problem_of(ending).message)
 
 

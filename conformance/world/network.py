@@ -1,9 +1,14 @@
 """Cloud control for what is not an instance: load balancers, their parts, and routes."""
 
-from pydantic import BaseModel, Field
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, Field
 
 from conformance.core.rule import Control
 from conformance.world.cloud import Cloud, Instance
+
+Cidr = Annotated[str, AfterValidator(lambda text: str(ip_network(text, strict=False)))]
 
 
 class Listener(BaseModel):
@@ -22,7 +27,7 @@ class LoadBalancer(BaseModel):
     address: str = ""
     listeners: list[Listener] | None = None
     backends: list[str] | None = None
-    ranges: list[str] | None = None
+    ranges: list[Cidr] | None = None
     probe: Probe | None = None
 
 
@@ -37,8 +42,13 @@ class Part(BaseModel, frozen=True):
 class Route(BaseModel):
     id: str = ""
     """If given, it differs each time that the route is made."""
-    cidr: str
+    cidr: Cidr
     provider_id: str = Field(default="", alias="providerID")
+
+    def lies_in(self, network: IPv4Network | IPv6Network) -> bool:
+        """As the route controller sees it: by its first or its last address."""
+        own = ip_network(self.cidr, strict=False)
+        return own[0] in network or own[-1] in network
 
 
 class Network:

@@ -172,8 +172,9 @@ class World(ABC):
     def end(self) -> None:
         """Undo the check. Providers remember shortages and errors for minutes, so one that saw any is replaced."""
         self.cloud.restore()
-        while self._cleanups:
-            self._cleanups.pop()()
+        with ExitStack() as cleanups:  # Each runs, even if one before it fails.
+            while self._cleanups:
+                cleanups.callback(self._cleanups.pop(0))
         self.site.reset_cloud()
         if self.spent:
             self.implementation.stop()

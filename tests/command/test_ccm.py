@@ -96,12 +96,32 @@ def test_a_command_alone_is_enough_and_its_own_flags_win(tmp_path):
     assert not (done.out / "logs" / "ccm-interface").exists()
 
 
-def test_a_cloud_of_ones_own_unlocks_what_it_serves_and_is_left_clean(tmp_path):
+def on_another_cloud(tmp_path):
     control = ["{python}", str(ROOT / "tests" / "variants" / "ccm_cloud.py"), "{scratch}/address"]
     command = ["sh", "-c", 'AWS_ENDPOINT_URL=$(cat "$0") exec "$@"', "{scratch}/address", *REFERENCE]
     cloud, env = {"tier": "bridge", "command": control}, {"AWS_REGION": "us-west-2"}
     target(tmp_path, cloud, command=command, bridge_command=None, env=env)
-    rules = ["stopped-still-exists", "gone-not-exists", "ports-converge", "backends-converge", "delete-complete"]
+
+
+def test_routes_that_were_there_before_are_not_put_at_risk(tmp_path):
+    on_another_cloud(tmp_path)
+
+    done = run(tmp_path, "run", "ccm.routes")
+
+    assert done.code == 2
+    assert "the cloud already has routes that these checks would delete: 10.244.7.0/24" in done.words
+
+
+def test_a_cloud_of_ones_own_unlocks_what_it_serves_and_is_left_clean(tmp_path):
+    on_another_cloud(tmp_path)
+    rules = [
+        "stopped-still-exists",
+        "gone-not-exists",
+        "ports-converge",
+        "backends-converge",
+        "delete-complete",
+        "ensure-idempotent",
+    ]
 
     done = run(tmp_path, "run", *(f"ccm.*.{rule}" for rule in rules))
 
@@ -111,6 +131,7 @@ def test_a_cloud_of_ones_own_unlocks_what_it_serves_and_is_left_clean(tmp_path):
         "stopped-still-exists": "needs SetState",
         "gone-not-exists": "passed",
         "ports-converge": "needs listeners in LoadBalancers",
+        "ensure-idempotent": "needs listeners in LoadBalancers",
         "backends-converge": "passed",
         "delete-complete": "passed",
     }

@@ -29,6 +29,10 @@ class Control:
     def load_balancers(self):
         return [{"id": each["id"], "backends": each["backends"]} for each in aws.control("LoadBalancers")] or None
 
+    def routes(self):
+        """A production cluster shares the account."""
+        return [{"cidr": "10.244.7.0/24", "providerID": "aws:///us-west-2a/i-0123456789abcdef0"}]
+
     def parts(self):
         return aws.control("Parts")
 

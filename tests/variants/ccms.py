@@ -4,8 +4,10 @@ import datetime
 import secrets
 import sys
 import time
+from contextlib import suppress
 
 from conformance.bridge.values import GoError, Results
+from conformance.suites.ccm.faults.nodes import UntaintsOnError
 from conformance.suites.ccm.reference.api import Api
 from conformance.suites.ccm.reference.balancers import Balancers
 from conformance.suites.ccm.reference.go import ImplementedElsewhere, InstanceNotFound, Unimplemented
@@ -219,6 +221,32 @@ class Panics(Instances):
         raise KeyError("nil map")
 
 
+class Retrying(Instances):
+    """Like an SDK, it tries each call three times, with pauses."""
+
+    def look_up(self, field, value):
+        for _ in range(2):
+            try:
+                return super().look_up(field, value)
+            except GoError:
+                time.sleep(0.3)
+        return super().look_up(field, value)
+
+
+class SlowToSwallow(Balancers):
+    def ensure_load_balancer_deleted(self, cluster, service):
+        for pause in (1.2, 0):
+            with suppress(GoError):
+                return super().ensure_load_balancer_deleted(cluster, service)
+            time.sleep(pause)
+        return None
+
+
+class SkipsUnknownNodes(Balancers):
+    def instance_ids(self, nodes):
+        return {found["InstanceId"] for node in nodes if (found := self.context[Instances].find(node))}
+
+
 def idle(*controllers):
     return [type("Idle", (each,), {"sync_all": lambda _: None}) for each in controllers]
 
@@ -226,6 +254,8 @@ def idle(*controllers):
 VARIANTS = {
     "Reference": [],
     "Fussy": [Fussy, Prompt],
+    "BalancesFromItsCache": [ListCache, SkipsUnknownNodes],
+    "RetriesThenUntaints": [Retrying, UntaintsOnError],
     "DoesNothing": idle(Initializer, Addresses, Lifecycle, Reaper, ServiceController, RouteController),
     "OnlyInitializes": idle(Lifecycle, Reaper),
 }

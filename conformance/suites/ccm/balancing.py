@@ -14,7 +14,7 @@ from conformance.core.waiting import eventually
 from conformance.suites.ccm.nodes import remove
 from conformance.suites.ccm.services import Services, node_ports, title
 from conformance.suites.ccm.world import CcmWorld
-from conformance.world.cloud import Outage
+from conformance.world.cloud import Instance, Outage
 from conformance.world.network import LoadBalancer, Network, Part
 from fakecloud.cluster.api import Object
 
@@ -31,7 +31,7 @@ class Balancing(ABC):
             {each.id for each in self._network.load_balancers()} if self._sees(Control.LOAD_BALANCERS) else set()
         )
         self._earlier_parts = self._network.parts() if self._sees(Control.PARTS) else set()
-        self.first_instance = world.nodes.launch()
+        [self.first_instance] = self.launch(1)
         self.first_node = world.nodes.initialized(self.first_instance)
         world.on_end(self._clean_up)
 
@@ -54,7 +54,7 @@ class Balancing(ABC):
         """Until the outage is met, or it is clear that it will not be."""
 
     @abstractmethod
-    def try_release(self, service: Object, outage: Outage | None, tries: int = 3) -> None:
+    def try_release(self, service: Object, outage: Outage | None) -> None:
         """Let the CCM try to clean up for a deleted Service, which may well fail."""
 
     @abstractmethod
@@ -66,6 +66,12 @@ class Balancing(ABC):
         """The last error that the CCM gave for it, if any."""
 
     # What the cloud has.
+
+    def launch(self, number: int) -> list[Instance]:
+        """Machines for Nodes to come. A real Node is initialized first, so the CCM's caches know its machine."""
+        instances = [self._world.nodes.launch() for _ in range(number)]
+        self._world.outlast_caches()
+        return instances
 
     def balancers(self) -> list[LoadBalancer]:
         """Those made since the check began."""

@@ -28,6 +28,8 @@ class Calling(Balancing):
 
     def call_with(self, method: str, service: Object, nodes: list[Object]) -> Answer[Any]:
         """GetLoadBalancer's value is `exists`."""
+        if method == "EnsureLoadBalancer":  # It is by this that clean-up knows to call Delete.
+            self._set_finalizer(service, held=True)
         args = [self._world.cluster.name, service, *[nodes] * (method in ("EnsureLoadBalancer", "UpdateLoadBalancer"))]
         return self._world.provider.call("LoadBalancer", method, *args, result=int(method == "GetLoadBalancer"))
 
@@ -76,7 +78,8 @@ class Calling(Balancing):
             if not self._ensure_once(service).error or outage.hits:
                 return
 
-    def try_release(self, service: Object, outage: Outage | None, tries: int = 3) -> None:
+    def try_release(self, service: Object, outage: Outage | None) -> None:
+        tries = 2  # The second shows what the first left in a cache.
         for _ in attempts(self._deadlines.converge):
             failed = self._release_once(service, despite_get=True)
             tries -= outage is None or outage.hits > 0
@@ -94,7 +97,6 @@ class Calling(Balancing):
         return self._errors.get(title(service), "")
 
     def _ensure_once(self, service: Object) -> Answer[Any]:
-        self._set_finalizer(service, held=True)
         answer = self.call("EnsureLoadBalancer", service)
         if answer.is_bare(ELSEWHERE):
             raise NotApplicable("EnsureLoadBalancer returns ImplementedElsewhere, so only the binary can show this")

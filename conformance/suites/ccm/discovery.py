@@ -42,7 +42,7 @@ def discover(provider: Provider, cloud: Cloud, nodes: Nodes, known: set[Feature]
         try:
             found |= {feature} if trial() else set()
         except Crash:
-            found.add(feature)
+            return found | {feature}  # It may be dead, and would then seem to offer all the rest.
         except Blocked:
             break
     return found

@@ -31,6 +31,11 @@ _BY_GROUP = {
         "route-reconciliation-period": f"{ROUTE_SECONDS}s",
     },
 }
+_CONTROLLERS = {
+    "instances": ("cloud-node", "cloud-node-controller"),
+    "lb": ("service", "service-lb-controller"),
+    "routes": ("route", "node-route-controller"),
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,13 @@ class ClusterFacts:
             raise ValueError(f"--cluster-cidr needs an IPv4 range of /20 or more, such as {_CLUSTER_CIDR}; or drop it")
         return cls(given["cluster-name"], wide[0])
 
+    @property
+    def foreign_cidr(self) -> str:
+        """For a route that is not the cluster's."""
+        return next(
+            each for each in ("172.29.0.0/24", "192.168.77.0/24") if not self.cidr.overlaps(ipaddress.ip_network(each))
+        )
+
     def pod_cidr(self, number: int) -> str:
         return f"{self.cidr[number * 256 % self.cidr.num_addresses]}/24"
 
@@ -58,6 +70,19 @@ def standard(command: Sequence[str], kubeconfig: str, group: str = "") -> list[s
     """Those to add to the command, while the rules of this group run."""
     ours: Mapping[str, str] = _ALWAYS | {"kubeconfig": kubeconfig} | _BY_GROUP.get(group, {})
     return [f"--{name}={value}" for name, value in ours.items() if name not in _given(command)]
+
+
+def turned_off(command: Sequence[str]) -> set[str]:
+    """The features whose default controllers the author's own flags disable."""
+    given = _given(command)
+    chosen = given.get("controllers", "*").split(",")
+    off = {
+        feature
+        for feature, names in _CONTROLLERS.items()
+        if not any(name in chosen for name in names)
+        and ("*" not in chosen or any(f"-{name}" in chosen for name in names))
+    }
+    return off | {"routes"} if given.get("configure-cloud-routes") == "false" else off
 
 
 def _given(command: Sequence[str]) -> dict[str, str]:

@@ -23,6 +23,7 @@ class Manager(Program):
         self._flags = flags
 
     def start(self) -> None:
+        self.stop()  # Before the mark, or its last calls would be taken for the new process's.
         mark = self.audit.mark()
         process = self._launch([*self.command, *self._flags])
 

@@ -2,6 +2,7 @@
 
 import datetime
 import secrets
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -56,6 +57,7 @@ class Nodes:
         self._trace = trace
         self._instances: list[Instance] = []
         self._nodes: dict[str, Object] = {}
+        self._last_beat: dict[str, float] = {}
 
     def launch(self, *, variant: int | None = None, foreign: bool = False) -> Instance:
         """Unless told which variant, each is of another type and zone than the last, if the cloud can do that."""
@@ -123,6 +125,12 @@ class Nodes:
     def set_ready(self, node: Object, ready: bool) -> None:
         self._api.patch(node, {"status": {"conditions": [_readiness(ready)]}}, status=True)
         self._trace.add("kubelet", f"Node {name_of(node)} is {'Ready' if ready else 'not Ready'}")
+
+    def heartbeat(self, node: Object) -> None:
+        """At most once a second. A change has the node controller try again, however long its back-off has grown."""
+        if time.monotonic() - self._last_beat.setdefault(name_of(node), time.monotonic()) >= 1:
+            self._last_beat[name_of(node)] = time.monotonic()
+            self._api.patch(node, {"status": {"conditions": [_readiness(True)]}}, status=True)
 
     def edit(self, node: Object, story: str, **changes: Any) -> Object:
         if story:

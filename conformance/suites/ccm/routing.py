@@ -1,12 +1,14 @@
 """What a CCM makes of pod ranges. Through the bridge, we make the calls that the route controller would."""
 
-import ipaddress
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from conformance.core.findings import Breach, require
+from conformance.core.errors import Problem
+from conformance.core.findings import Blocked, Breach, Crash, require
 from conformance.core.rule import Control
+from conformance.core.text import some
 from conformance.core.waiting import eventually
 from conformance.suites.ccm.client import Answer
 from conformance.suites.ccm.nodes import name_of
@@ -15,8 +17,6 @@ from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Instance
 from conformance.world.network import Network, Route
 from fakecloud.cluster.api import Object
-
-_ELSEWHERE = ("172.29.0.0/24", "192.168.77.0/24")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Routing:
 
     def add_foreign(self, target: Instance) -> Route:
         """One outside the cluster's range, such as a VPN's."""
-        cidr = next(each for each in _ELSEWHERE if not self._world.cluster.cidr.overlaps(ipaddress.IPv4Network(each)))
+        cidr = self._world.cluster.foreign_cidr
         self._cidrs.append(cidr)
         self._network.add_route(cidr, target)
         return self.routes().get(cidr) or Route(cidr=cidr)
@@ -75,6 +75,8 @@ class Routing:
 
     def require_untouched(self, route: Route, message: str) -> None:
         now = self.routes().get(route.cidr)
+        if now and not now.id and self._world.way != INTERFACE:
+            self._world.trace.note("Routes gives no id, so a route that was deleted and made again would go unseen")
         got = "it was deleted and made again" if now else "it was deleted"
         require(now and now.id == route.id, message, expected=f"the route to {route.cidr} left alone", got=got)
 
@@ -103,8 +105,7 @@ class Routing:
         routes, nodes = listed.value or [], [each for each in self._world.nodes.all() if each["spec"].get("podCIDR")]
         wanted = {(name_of(node), node["spec"]["podCIDR"]): node for node in nodes}
         for route in routes:
-            # In an account that outlives us, other routes in the cluster's range are not ours to delete.
-            ours = route["DestinationCIDR"] in self._cidrs and route["DestinationCIDR"] not in _ELSEWHERE
+            ours = route["DestinationCIDR"] in {*self._cidrs} - {self._world.cluster.foreign_cidr}
             if ours and (route.get("Blackhole") or _key(route) not in wanted):
                 self._call("DeleteRoute", route)
         for (name, cidr), node in wanted.items():
@@ -122,12 +123,19 @@ class Routing:
         return answer
 
     def _clean_up(self) -> None:
-        self._world.nodes.clean_up()  # First, or the CCM would make the routes again.
-        if self._world.cloud.offers(Control.REMOVE_ROUTE):
+        world = self._world
+        world.nodes.clean_up()  # First, or the CCM would make the routes again.
+        if world.target.cloud.tier != "aws" and world.way != INTERFACE:
+            world.taint()  # The other world may share the account, and this CCM would delete its routes.
+        if world.cloud.offers(Control.REMOVE_ROUTE):
             for cidr in self._cidrs:
                 self._network.remove_route(cidr)
-        elif self._world.way == INTERFACE and self._world.implementation.started:
-            self._reconcile()
+            return
+        with suppress(Breach, Blocked, Crash):
+            self.follow(lambda: require(not self.routes().keys() & {*self._cidrs}, "routes are left"))
+        if left := sorted(self.routes().keys() & {*self._cidrs}):
+            hint = "The CCM did not remove them. Delete them in the cloud, or serve RemoveRoute."
+            world.notices.append(Problem(f"a check left the routes {some(left)}", hint=hint))
 
 
 def _key(route: Object) -> tuple[str, str]:

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 
-from conformance.core.findings import Breach, given, require
-from conformance.core.waiting import Deadline, attempts, eventually
+from conformance.core.findings import Breach, Needs, given, require
+from conformance.core.waiting import attempts, eventually
 from conformance.suites.ccm.balancing import Balancing
 from conformance.suites.ccm.services import ingress_of, node_ports, title
 from conformance.world.cloud import Outage
 from fakecloud.cluster.api import Object
-
-_MOMENT = Deadline("moment", 1.0, longest_pause=0.1)
 
 
 class Serving(Balancing):
@@ -26,6 +24,8 @@ class Serving(Balancing):
 
     def ensure_again(self, service: Object) -> Object:
         """A finished Service is left alone until it changes, so it gets another port, which also shows the work."""
+        if any("listeners" not in each.model_fields_set for each in self.balancers()):
+            raise Needs("listeners in LoadBalancers")
         port = max(node_ports(service)) + 1
         edited = self._services.set_ports(service, [*node_ports(service), port])
 
@@ -45,19 +45,22 @@ class Serving(Balancing):
 
     def try_ensure(self, service: Object, outage: Outage) -> None:
         for _ in attempts(self._deadlines.ready):
-            if outage.hits or ingress_of(self._services.read(service)) or self._reported_success(service):
+            if outage.hits or self._is_done(service):
                 return
 
-    def try_release(self, service: Object, outage: Outage | None, tries: int = 3) -> None:
-        """A try that begins shows that the one before has ended. A CCM that does not try again is not waited for."""
-        for number in range(tries if outage else 1):
-            before = outage.hits if outage and number else 0
+    def try_release(self, service: Object, outage: Outage | None) -> None:
+        """A warning shows that a try has ended, with all of an SDK's retries. With no events, the deadline does."""
+
+        def prompt_until(done: Callable[[], object]) -> None:
             self._services.touch(service)
-            for _ in attempts(self._deadlines.converge if outage and not number else _MOMENT):
-                if self._is_released(service):
+            for _ in attempts(self._deadlines.converge):
+                if self._is_released(service) or done():
                     return
-                if outage and outage.hits > before:
-                    break
+
+        if outage:
+            prompt_until(lambda: outage.hits)
+        before = self._count_warnings(service)  # Only now, since an earlier one may be of an earlier outage.
+        prompt_until(lambda: self._count_warnings(service) > before)
 
     def release(self, service: Object) -> None:
         def released() -> None:
@@ -70,8 +73,20 @@ class Serving(Balancing):
         eventually(self._deadlines.terminate, released)
 
     def refusal(self, service: Object) -> str:
-        warnings = [each for each in self._services.events(service) if each.get("type") == "Warning"]
+        return "" if self._is_done(service) else self._last_warning(service)
+
+    def _warnings(self, service: Object) -> list[Object]:
+        return [each for each in self._services.events(service) if each.get("type") == "Warning"]
+
+    def _count_warnings(self, service: Object) -> int:
+        return sum(each.get("count") or 1 for each in self._warnings(service))
+
+    def _last_warning(self, service: Object) -> str:
+        warnings = sorted(self._warnings(service), key=lambda each: each.get("lastTimestamp") or "")
         return f"event {warnings[-1].get('reason')}: {warnings[-1].get('message')}" if warnings else ""
+
+    def _is_done(self, service: Object) -> bool:
+        return bool(ingress_of(self._services.read(service))) or self._reported_success(service)
 
     def _hurry(self, service: Object) -> None:
         if self._world.cloud.disturbed:
@@ -84,5 +99,6 @@ class Serving(Balancing):
         return any(each.get("reason") == "EnsuredLoadBalancer" for each in self._services.events(service))
 
     def _explained(self, state: str, service: Object) -> str:
-        refusal = self.refusal(service)
-        return f"{state}\n{refusal}" if refusal else self._world.explain(state, service["metadata"]["name"])
+        refusal = self._last_warning(service)
+        logged = self._world.explain(state, service["metadata"]["name"])
+        return f"{state}\n{refusal}" if refusal else logged

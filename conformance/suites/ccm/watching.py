@@ -4,9 +4,9 @@ That nothing happened proves nothing by itself. So such a check ends with witnes
 initialize and then, once their instances are terminated, delete.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from conformance.core.findings import Breach, given, require
+from conformance.core.findings import Blocked, Breach, given, require
 from conformance.core.waiting import attempts, eventually
 from conformance.suites.ccm.client import Metadata
 from conformance.suites.ccm.flags import MONITOR_SECONDS
@@ -23,8 +23,8 @@ from conformance.suites.ccm.nodes import (
 from conformance.world.cloud import Address, Instance, Outage
 from fakecloud.cluster.api import Object
 
-_LOOKS = 4
-"""An SDK tries a call three times, so the fourth shows that one failure has reached the provider's code."""
+_LOOKS = 6
+"""SDKs try a call up to five times, so the sixth shows that one failure has reached the provider's code."""
 
 
 class _Seen(Exception):
@@ -35,17 +35,17 @@ class Watching(Lookups):
     blocker = "ccm.node.initialized"
 
     def await_initialized(self, node: Object, instance: Instance) -> Member:
-        return eventually(self._converge, lambda: self._initialized(node, instance))
+        def initialized() -> Member:
+            self._nodes.heartbeat(node)
+            return self._initialized(node, instance)
+
+        return eventually(self._converge, initialized)
 
     def initialized_despite(self, outage: Outage, node: Object, instance: Instance) -> Member | None:
-        for _ in attempts(self._converge):
-            met = _looks(outage) >= 2
+        for _ in self._while_meeting(outage):
+            self._nodes.heartbeat(node)
             if not has_taint(self.current(node), CLOUD_TAINT):
                 return self._initialized(node, instance)
-            if met:
-                return None
-        if not outage.hits:
-            raise unmet(self._converge)
         return None
 
     def addresses(self, member: Member) -> list[Address]:
@@ -141,20 +141,26 @@ class Watching(Lookups):
                     eventually(self._converge, lambda: deleted(witness))  # noqa: B023 (it is called at once)
         except _Seen as seen:
             raise seen.args[0] from None
+        except Blocked:
+            holds()  # A breach needs no witness.
+            raise
         holds()
 
     def throughout(self, outage: Outage, holds: Callable[[], object]) -> None:
         """`holds` is tried until the CCM has met the outage again and again."""
-        for looks in range(1, _LOOKS + 1):
+        for _ in self._while_meeting(outage):
+            holds()
+
+    def _while_meeting(self, outage: Outage) -> Iterator[None]:
+        """If it backs off for a whole deadline after its first call, it has seen the failure."""
+        for looks in (1, _LOOKS):
             for _ in attempts(self._converge):
                 met = _looks(outage) >= looks
-                holds()
+                yield
                 if met:
                     break
-            else:
-                if looks == 1:
-                    raise unmet(self._converge)
-                return  # It backs off, so it has seen the failure.
+            if not outage.hits:
+                raise unmet(self._converge)
 
     def _initialized(self, node: Object, instance: Instance) -> Member:
         now, name = self.current(node), name_of(node)

@@ -1,5 +1,6 @@
 """A cluster and a cloud with no Node in them, and a CCM: the unmodified binary, or a build that serves the bridge."""
 
+import ipaddress
 import itertools
 import os
 from collections import Counter
@@ -9,8 +10,9 @@ from dataclasses import replace
 
 from conformance.core.errors import SetupError
 from conformance.core.findings import Blocked, Crash, NotApplicable, given
-from conformance.core.rule import Case
-from conformance.core.waiting import Deadline
+from conformance.core.rule import Case, Control
+from conformance.core.text import some
+from conformance.core.waiting import Deadline, attempts
 from conformance.suites.ccm import flags
 from conformance.suites.ccm.client import ACCESSORS, Provider
 from conformance.suites.ccm.discovery import discover
@@ -18,6 +20,7 @@ from conformance.suites.ccm.manager import Manager
 from conformance.suites.ccm.nodes import Nodes
 from conformance.suites.ccm.target import BLACK_BOX, INTERFACE, Feature, table_of
 from conformance.world.files import read_manifests
+from conformance.world.network import Network
 from conformance.world.placeholders import Placeholders
 from conformance.world.program import BridgedProgram, NoStart, sha256_of
 from conformance.world.site import SitePlan
@@ -33,6 +36,7 @@ _FEATURE_OF_GROUP = {
     "routes": Feature.ROUTES,
 }
 _TRIES_OF_A_BASIC = 2
+_WORTH_WAITING_SECONDS = 1.0
 
 
 def manifests_of(target: Target) -> list[Object]:
@@ -55,9 +59,9 @@ class CcmWorld(World):
     def way_of(cls, target: Target, case: Case) -> str:
         table = table_of(target)
         if case.name == INTERFACE and not table.bridged:
-            raise NotApplicable("only the bridge can see this: it takes ccm.main or ccm.bridge_command")
+            raise NotApplicable("only the bridge can see this: it takes ccm.main or ccm.bridge_command", "ccm.main")
         if case.name == BLACK_BOX and not table.command:
-            raise NotApplicable("only the binary can show this: it takes ccm.command")
+            raise NotApplicable("only the binary can show this: it takes ccm.command", "ccm.command")
         return case.name
 
     def install(self) -> Manager | BridgedProgram:
@@ -65,6 +69,7 @@ class CcmWorld(World):
         self.cluster = flags.ClusterFacts.of(table.command or [])
         self.serials = itertools.count(1)
         """For names and pod ranges that no earlier check has used."""
+        self._routes_guarded = False
         self.apply(manifests_of(self.target), "ccm.manifests")
         assert isinstance(self.site.cluster, EmbeddedCluster)
         assert self.site.cluster.audit
@@ -103,13 +108,16 @@ class CcmWorld(World):
 
     def require(self, feature: Feature) -> None:
         if feature not in self.features:
-            found = " or found through the bridge" * self.table.bridged
+            found = ", and the bridge or the command's flags say that it is not in use" * self.table.bridged
             raise NotApplicable(f"{feature} is not in ccm.features{found}")
 
     def begin(self, case: Case) -> None:
+        self.require_applicable(case)
+        group = case.rule.split(".")[1]
+        if group == "routes" and self.target.cloud.tier != "aws":
+            self._guard_routes()
         if isinstance(self.implementation, Manager):
-            self.require_applicable(case)
-            self.implementation.use_flags(self._flags(case.rule.split(".")[1]))
+            self.implementation.use_flags(self._flags(group))
         super().begin(case)
 
     def await_ready(self, case: Case) -> None:
@@ -137,14 +145,25 @@ class CcmWorld(World):
         """How long its caches may hide a change."""
         return Deadline("settle", self.table.settle, origin="ccm.settle")
 
+    def outlast_caches(self) -> None:
+        """By waiting if they are short, and else by a restart."""
+        if self.table.settle > _WORTH_WAITING_SECONDS:
+            self.restart()
+        elif self.table.settle:
+            for _ in attempts(self.settle):
+                self.implementation.require_alive()
+
     @contextmanager
     def basic(self, precondition: str, rule: str) -> Iterator[None]:
         """Like `given`, for what most checks of a group need. What has never worked is not awaited again and again."""
         if self._basics[precondition] >= _TRIES_OF_A_BASIC and precondition not in self._proven:
             raise Blocked(f"this needs {precondition}", got="it has not happened once in this run", by=rule)
-        self._basics[precondition] += 1
-        with given(precondition, rule=rule):
-            yield
+        try:
+            with given(precondition, rule=rule):
+                yield
+        except Blocked:
+            self._basics[precondition] += 1
+            raise
         self._proven.add(precondition)
 
     def api_calls(self) -> list[ApiCall]:
@@ -154,6 +173,7 @@ class CcmWorld(World):
     def explain(self, state: str, about: str = "") -> str:
         """What a black-box check saw, and under it the CCM's own account."""
         assert isinstance(self.implementation, Manager)
+        self.implementation.require_alive()  # Its death is the better account, and there is no use in waiting on.
         return "\n".join(filter(None, [state, self.implementation.complaint(self._marks[1], about)]))
 
     def record_cloud_calls(self) -> None:
@@ -162,6 +182,20 @@ class CcmWorld(World):
             if call.verb not in ("get", "list", "watch") and call.status not in (404, 409):
                 refusal = f" -> refused: {call.message}" * (call.status >= 400)
                 self.trace.add("ccm", f"{call.verb} {call.resource}/{call.name}{refusal}", at=call.at)
+
+    def _guard_routes(self) -> None:
+        """The account may outlive this run, and a route controller deletes each route in its range with no Node."""
+        if self._routes_guarded or not self.cloud.offers(Control.ROUTES):
+            return
+        ranges = (self.cluster.cidr, ipaddress.ip_network(self.cluster.foreign_cidr))
+        taken = [route.cidr for route in Network(self.cloud).routes().values() if any(map(route.lies_in, ranges))]
+        if taken:
+            raise SetupError(
+                f"the cloud already has routes that these checks would delete: {some(taken)}",
+                hint=f"They need {ranges[0]} and {ranges[1]} to themselves. Remove those routes, give the command "
+                "another --cluster-cidr, or --skip ccm.routes.",
+            )
+        self._routes_guarded = True
 
     def _flags(self, group: str = "") -> list[str]:
         if not self.table.standard_flags:
@@ -183,7 +217,9 @@ class CcmWorld(World):
         self.subject = replace(self.subject, contract=contract, go=handshake.build.go)
         nodes = Nodes(self.site.cluster.api, self.cloud, self.trace)
         try:
-            self.features |= discover(self.provider, self.cloud, nodes, self.features, self.deadlines.converge)
+            found = discover(self.provider, self.cloud, nodes, self.features, self.deadlines.converge)
+            unused = flags.turned_off(self.table.command or []) if self.way == BLACK_BOX else set()
+            self.features |= {feature for feature in found if feature not in unused}
         finally:
             nodes.clean_up()
             if self.way == BLACK_BOX:

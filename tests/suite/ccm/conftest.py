@@ -31,7 +31,8 @@ class CcmStack(Stack):
         command = ["{python}", str(ROOT / "tests" / "variants" / "ccms.py"), name, *flags]
         commands = {"command": command, "bridge_command": [*command, "--bridge"]}
         table = catalogue.suites()["ccm"].demo(None, None) | commands | keys
-        self._choose(table, discover=table["features"] is None, seconds=seconds)
+        given = {key: value for key, value in table.items() if value is not None}
+        self._choose(given, discover="features" not in given, seconds=seconds)
 
     def one(self, case_id):
         [result] = self.check(case_id).values()

@@ -63,4 +63,17 @@ def test_a_panic_during_discovery_does_not_hide_the_feature(ccm):
     cases = ccm.cases("ccm.instances.stopped-is-shutdown")
 
     assert [case.outcome for case in cases.values()] == [Outcome.FAILED] * 2
-    assert all("nil map" in case.detail for case in cases.values())
+    assert all("nil map" in case.message + case.detail for case in cases.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "case"),
+    [
+        ("RetriesThenUntaints", "ccm.node.waits-for-cloud/black-box"),
+        ("SlowToSwallow", "ccm.lb.error-is-not-gone/black-box"),
+    ],
+)
+def test_an_outage_outlasts_the_retries_of_an_sdk(ccm, name, case):
+    ccm.use_variant(name, seconds={"converge": 3})
+
+    assert ccm.one(case).outcome is Outcome.FAILED

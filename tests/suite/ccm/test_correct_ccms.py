@@ -29,6 +29,7 @@ def outcomes(cases):
         ("GoneIsShutDown", [], {}, ["*.gone-not-exists", "*.stopped-is-shutdown"]),
         ("ListCache", [], {"settle": 0.4}, [*EXISTENCE, "*.running-not-shutdown", "*.waits-for-cloud", "*-follow"]),
         ("ListCache", [], {"settle": 0.4}, ["ccm.instances.error-is-not-gone/interface", "*.error-not-partial"]),
+        ("BalancesFromItsCache", [], {"settle": 0.4}, ["*.backends-converge"]),
         ("GracePeriod", [], {"settle": 1.5}, ["*.gone-not-exists", "*.running-exists/black-box"]),
         ("Fussy", [], {}, ["*.ensure-address", "*.ensure-idempotent", "*.backends-converge", "*.source-ranges"]),
         ("IdentityInAnnotations", [], {}, [*SHORT_LIFE, "*.service-unchanged"]),

@@ -77,3 +77,16 @@ def test_pod_ranges_lie_in_the_authors_ipv4_range_and_wrap_around():
         "172.20.31.0/24",
         "172.20.16.0/24",
     ]
+
+
+@pytest.mark.parametrize(
+    ("own", "off"),
+    [
+        ([], set()),
+        (["--configure-cloud-routes=false"], {"routes"}),
+        (["--controllers=*,-service"], {"lb"}),
+        (["--controllers", "service-lb-controller,route"], {"instances"}),
+    ],
+)
+def test_features_that_the_authors_flags_turn_off(own, off):
+    assert flags.turned_off(["ccm", *own]) == off

@@ -11,6 +11,7 @@ from conformance.suites.ccm.lookups import Lookups
 from conformance.suites.ccm.nodes import CLOUD_TAINT, Nodes, addresses_of, has_taint
 from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS
 from conformance.suites.ccm.watching import Watching
+from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Address, Cloud
 
 _TYPES = ("Hostname", "InternalIP", "ExternalIP", "InternalDNS", "ExternalDNS")
@@ -53,6 +54,8 @@ def test_addresses_are_well_formed_and_the_instances(lookups: Lookups) -> None:
     """
     for member in lookups.admit_new(2):
         reported, real = lookups.addresses(member), member.instance.addresses
+        if not reported:
+            raise NotApplicable("it reports no address")
         for each in reported:
             require(each.type in _TYPES, "an address has an unknown type", expected=", ".join(_TYPES), got=str(each))
         for each in _ips(reported):
@@ -74,7 +77,7 @@ def test_addresses_are_well_formed_and_the_instances(lookups: Lookups) -> None:
     cases=BOTH_WAYS,
     faults=["addresses-in-map-order"],
 )
-def test_the_order_of_addresses_repeats(lookups: Lookups, nodes: Nodes, cloud: Cloud) -> None:
+def test_the_order_of_addresses_repeats(lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
     """Addresses of one type come in the same order each time."""
     instance = nodes.launch()
     for _ in range(3):
@@ -88,6 +91,7 @@ def test_the_order_of_addresses_repeats(lookups: Lookups, nodes: Nodes, cloud: C
     if len({each.type for each in first}) == len(first):
         raise NotApplicable("it reports at most one address of each type")
     for _ in range(_ROUNDS):
+        world.outlast_caches()
         member = lookups.ask_again(member)
         now = order()
         if set(now) != set(first):  # A cache had not yet seen them all.

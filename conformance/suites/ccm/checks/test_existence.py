@@ -29,9 +29,9 @@ def test_running_instances_exist(lookups: Lookups, cloud: Cloud) -> None:
 
     If the cloud control has SetPageSize, lists come in pages of one.
     """
+    members = lookups.admit_new(3)
     if cloud.offers(Control.PAGE_SIZE):
         cloud.set_page_size(1)
-    members = lookups.admit_new(3)
 
     lookups.require_kept([each.node for each in members], "the Node of a running instance")
 
@@ -134,18 +134,18 @@ def test_a_gone_instance_without_an_id_does_not_exist(
     fix='Return the error. Only the cloud\'s own "not found" means that the instance is gone.',
     needs=[*_BASICS, Control.FAULTS],
     cases=BOTH_WAYS,
-    faults=["refusal-is-gone", "failed-name-lookup-is-gone"],
+    faults=["refusal-is-gone", "failed-name-lookup-is-gone", "throttling-is-gone"],
 )
 def test_a_failed_call_is_not_absence(lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
     """No failed cloud call yields (false, nil).
 
-    Calls are refused, fail with a server error and are throttled, in turn; last, with a Node that has no provider ID.
+    Calls fail with a server error; are refused, also for a Node that has no provider ID; and are throttled.
     """
     nameless = nodes.launch()
     [member] = lookups.admit_new()
     kept = [member.node]
 
-    for kind in (FaultKind.REFUSED, FaultKind.SERVER_ERROR, FaultKind.THROTTLED):
+    for kind in (FaultKind.SERVER_ERROR, FaultKind.REFUSED):
         lookups.require_kept_during(cloud.inject(kind), kept, f"with calls failing ({kind}), a live instance's Node")
     if Feature.BY_NAME in world.features:
         outage = cloud.inject(FaultKind.REFUSED)
@@ -154,6 +154,9 @@ def test_a_failed_call_is_not_absence(lookups: Lookups, nodes: Nodes, cloud: Clo
     cloud.clear_fault()
 
     lookups.require_kept(kept, "after an outage, a live instance's Node", may_fail=True)
+    # Last, because a provider may rightly slow all its calls down for minutes afterwards.
+    outage = cloud.inject(FaultKind.THROTTLED)
+    lookups.require_kept_during(outage, kept[:1], "with calls throttled, a live instance's Node")
 
 
 @rule(

@@ -68,9 +68,9 @@ def test_listeners_follow_the_ports(balancing: Balancing, services: Services) ->
 )
 def test_backends_follow_the_nodes(balancing: Balancing, nodes: Nodes) -> None:
     """The backends follow as Nodes join, get the exclude-from-external-load-balancers label, and are deleted."""
+    first, second, third = balancing.first_instance, *balancing.launch(2)
     service, balancer = balancing.establish()
     _needs(balancer, "backends")
-    first, second, third = balancing.first_instance, nodes.launch(), nodes.launch()
 
     excluded, _ = nodes.initialized(second), nodes.initialized(third)
     _await_backends(balancing, service, balancer, [first, second, third], "after two Nodes joined")
@@ -94,11 +94,12 @@ def test_backends_follow_the_nodes(balancing: Balancing, nodes: Nodes) -> None:
 )
 def test_a_node_without_an_id_blocks_no_other(balancing: Balancing, nodes: Nodes) -> None:
     """A Node with no provider ID and no instance does not keep another Node from becoming a backend."""
+    [later] = balancing.launch(1)
     service, balancer = balancing.establish()
     _needs(balancer, "backends")
 
     nodes.register("bare-node", taints=[CLOUD_TAINT])
-    nodes.initialized(later := nodes.launch())
+    nodes.initialized(later)
 
     _await_backends(
         balancing, service, balancer, [balancing.first_instance, later], "beside a Node with no provider ID"

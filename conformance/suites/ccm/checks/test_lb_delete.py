@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from conformance.core.findings import Blocked, given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
-from conformance.core.waiting import Deadlines, eventually
+from conformance.core.waiting import Deadlines, attempts, eventually
 from conformance.suites.ccm import sources
 from conformance.suites.ccm.balancing import Balancing
 from conformance.suites.ccm.calling import Calling
@@ -73,11 +73,13 @@ def test_get_of_a_load_balancer_that_exists(
             answer = balancing.call("GetLoadBalancer", service)
             require(answer.value, f"{what} is not found", expected="exists is true", got=str(answer))
 
-        world.restart()  # A cache could still have it as active.
+        world.restart()  # Here and below, since a cache could still have it as active.
         eventually(deadlines.converge, found)
         return
 
+    world.stop()
     services.delete(service)
+    world.restart()
     balancing.try_release(service, None)
     if provisioning:
         network.set_provisioning(False)
@@ -116,9 +118,10 @@ def test_a_failed_call_does_not_release_the_service(
         if not number:
             services.delete(service)
         balancing.try_release(service, outage)
-        if not outage.hits:
+        released = services.read(service) is None
+        if not (number and released) and not any(outage.hits for _ in attempts(deadlines.converge)):
             raise unmet(deadlines.converge)
-        if services.read(service) is None:
+        if released:
             break
     cloud.clear_fault()
 
@@ -222,7 +225,7 @@ def test_half_done_work_leaves_no_part(balancing: Balancing, services: Services,
         service, _ = balancing.establish()
         outage = cloud.inject(FaultKind.REFUSED, call=call)
         services.delete(service)
-        balancing.try_release(service, outage, tries=1)
+        balancing.try_release(service, outage)
         cloud.clear_fault()
         balancing.release(service)
         balancing.await_no_parts(f"{call} failed for a while as the Service was deleted")

@@ -2,7 +2,6 @@
 
 import ipaddress
 import re
-from collections.abc import Callable
 from contextlib import suppress
 
 from conformance.core.findings import Blocked, Breach, given, require
@@ -41,10 +40,10 @@ def _is_valid(entry: Object) -> bool:
     fix="Return the load balancer's IP or host name. Until it has one, return an api.RetryError.",
     needs=_BASICS,
     cases=BOTH_WAYS,
-    faults=["nil-status", "blank-ingress", "someone-elses-address"],
+    faults=["nil-status", "blank-ingress", "host-name-as-ip", "someone-elses-address"],
 )
 def test_a_service_gets_an_address(
-    case: str, balancing: Balancing, services: Services, deadlines: Deadlines, note: Callable[[str], None]
+    case: str, balancing: Balancing, services: Services, deadlines: Deadlines, world: CcmWorld
 ) -> None:
     """A Service gets a load balancer, and a status whose ingress entries are valid and lead to it.
 
@@ -60,7 +59,9 @@ def test_a_service_gets_an_address(
             eventually(deadlines.converge, lambda: require(ingress_of(services.read(service)), "no ingress"))
         ingress = ingress_of(services.read(service))
     if not ingress:
-        note("it reports success with no ingress, so the Service shows as pending")
+        refused = [call.message for call in world.api_calls() if call.status == 422 and call.resource == "services"]
+        require(not refused, "the API server refuses the status", expected="valid ingress", got=some(refused, 1))
+        world.trace.note("it reports success with no ingress, so the Service shows as pending")
         return
     for entry in ingress:
         require(_is_valid(entry), "an ingress entry is not valid", expected="an IP or a host name", got=str(entry))
@@ -79,11 +80,12 @@ def test_a_service_gets_an_address(
     fix="Find the load balancer in the cloud by a name or tag made from the Service's UID, not in memory.",
     needs=_BASICS,
     cases=BOTH_WAYS,
-    faults=["names-kept-in-memory", "recreates-each-time"],
+    faults=["names-kept-in-memory", "recreates-each-time", "second-status-differs"],
 )
-def test_ensuring_again_changes_nothing(balancing: Balancing, world: CcmWorld) -> None:
+def test_ensuring_again_changes_nothing(balancing: Balancing, services: Services, world: CcmWorld) -> None:
     """Ensuring a Service again, also after a restart, keeps its one load balancer and its address."""
     service, balancer = balancing.establish()
+    announced = _addresses(ingress_of(services.read(service))) or {balancer.address.lower()} - {""}
 
     for when in ("again", "after a restart"):
         if when != "again":
@@ -93,9 +95,12 @@ def test_ensuring_again_changes_nothing(balancing: Balancing, world: CcmWorld) -
         found = balancing.balancers()
         message = f"ensured {when}, the Service has {count(len(found), 'load balancer')}"
         require(len(found) == 1, message, expected=balancer.id, got=some(each.id for each in found) or "none")
-        same = (found[0].id, found[0].address) == (balancer.id, balancer.address or found[0].address)
         was, now = (each.address or each.id for each in (balancer, found[0]))
-        require(same, f"ensured {when}, the Service has another load balancer", expected=was, got=now)
+        message = f"ensured {when}, the Service has another load balancer"
+        require(now == was or (found[0].id == balancer.id and not balancer.address), message, expected=was, got=now)
+        status = _addresses(ingress_of(service))
+        message = f"ensured {when}, the Service's status has lost its address"
+        require(announced <= status or not status, message, expected=some(announced), got=some(status))
 
 
 @rule(

@@ -157,7 +157,7 @@ def test_deleting_a_node_keeps_its_instance(lookups: Watching, nodes: Nodes, clo
     def running() -> None:
         found = cloud.find(member.instance.provider_id)
         state = found.state if found else "terminated"
-        require(state == "running", "deleting a Node ended its instance", expected="running", got=state)
+        require(state in ("running", "pending"), "deleting a Node ended its instance", expected="running", got=state)
 
     for _ in range(2):
         lookups.throughout_a_pass(running)

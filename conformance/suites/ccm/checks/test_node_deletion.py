@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from conformance.core.findings import given, require
 from conformance.core.rule import MUST, Control, rule
-from conformance.core.waiting import Deadlines, attempts, eventually
+from conformance.core.waiting import attempts, eventually
 from conformance.suites.ccm import sources
 from conformance.suites.ccm.lookups import Member, unmet
 from conformance.suites.ccm.nodes import Nodes, name_of
 from conformance.suites.ccm.target import BLACK_BOX
 from conformance.suites.ccm.watching import Watching
 from conformance.suites.ccm.world import CcmWorld
-from conformance.world.cloud import Cloud, FaultKind, Instance
+from conformance.world.cloud import Cloud, FaultKind, Instance, Scope
 
 _BASICS = [Control.LAUNCH, Control.TERMINATE]
 _ENDED = ("terminating", "terminated")
@@ -95,7 +95,7 @@ def test_only_the_nodes_own_instance_ends(lookups: Watching, nodes: Nodes, world
     namesake, named, foreign, own = nodes.launch(), nodes.launch(), nodes.launch(foreign=True), nodes.launch()
     doomed = [
         nodes.register(named.node_name, taints=()),
-        nodes.register(foreign.node_name, foreign.provider_id, taints=()),
+        nodes.register(foreign.node_name, foreign.provider_id),
         _admit(lookups, own.model_copy(update={"node_name": namesake.node_name}))[0].node,
     ]
 
@@ -152,22 +152,21 @@ def test_nothing_else_ends_an_instance(lookups: Watching, nodes: Nodes, cloud: C
     needs=[*_BASICS, Control.FAULTS],
     cases=[BLACK_BOX],
     extension=True,
-    faults=["reaper-has-no-finalizer", "reaper-lets-go-on-error"],
+    faults=["reaper-has-no-finalizer", "reaper-lets-go-on-error", "reaper-ignores-a-refused-termination"],
 )
-def test_a_deletion_is_never_lost(
-    lookups: Watching, nodes: Nodes, cloud: Cloud, deadlines: Deadlines, world: CcmWorld
-) -> None:
+def test_a_deletion_is_never_lost(lookups: Watching, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
     """A Node that is deleted while the CCM is down, or while calls fail, has its instance terminated afterwards."""
-    during_downtime, during_outage = _admit(lookups, nodes.launch(), nodes.launch())
+    during_downtime, *during_outages = _admit(lookups, *(nodes.launch() for _ in range(3)))
 
     world.stop()
     nodes.delete(during_downtime.node)
     world.restart()
     _await_end(world, during_downtime, "while the CCM was down")
 
-    outage = cloud.inject(FaultKind.REFUSED)
-    nodes.delete(during_outage.node)
-    if not any(outage.hits for _ in attempts(deadlines.converge)):
-        raise unmet(deadlines.converge)
-    cloud.clear_fault()
-    _await_end(world, during_outage, "during an outage")
+    for member, scope in zip(during_outages, (Scope.EVERY_CALL, Scope.WRITES), strict=True):
+        outage = cloud.inject(FaultKind.REFUSED, scope)
+        nodes.delete(member.node)
+        if not any(outage.hits for _ in attempts(world.deadlines.converge)):
+            raise unmet(world.deadlines.converge)
+        cloud.clear_fault()
+        _await_end(world, member, f"while {scope} was refused")

@@ -2,7 +2,7 @@
 
 import time
 
-from conformance.core.findings import require
+from conformance.core.findings import Needs, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadline, Deadlines, attempts, eventually
@@ -49,7 +49,7 @@ def test_nodes_get_routes(case: str, routing: Routing, nodes: Nodes) -> None:
     matters="The controller does not recognise the route, and makes it anew on every pass, dropping traffic.",
     fix="List each route with the Node's name as TargetNode, and with the DestinationCIDR that it was created with.",
     needs=_BASICS,
-    cases={INTERFACE: [], BLACK_BOX: [Control.FAULTS]},
+    cases=BOTH_WAYS,
     faults=["lists-another-name"],
 )
 def test_a_route_is_listed_as_it_was_made(case: str, routing: Routing, cloud: Cloud, deadlines: Deadlines) -> None:
@@ -80,9 +80,16 @@ def test_a_route_is_listed_as_it_was_made(case: str, routing: Routing, cloud: Cl
             writes = cloud.calls(began, writes=True)
             require(not writes, "it keeps writing while nothing changes", expected="no writes", got=some(writes))
 
-    eventually(deadlines.converge, listed if case == INTERFACE else at_rest)
-    if case == BLACK_BOX:
-        routing.establish(1)  # It was alive meanwhile, and able to list.
+    if case == INTERFACE:
+        eventually(deadlines.converge, listed)
+        return
+    if cloud.offers(Control.FAULTS):
+        eventually(deadlines.converge, at_rest)
+    elif not routed.route.id:
+        raise Needs("id in Routes")
+    for _ in range(2):  # So a whole pass has seen the route, however long its passes take.
+        routing.settle()
+    routing.require_untouched(routed.route, "a route is made anew while nothing about it changes")
 
 
 @rule(
@@ -90,15 +97,15 @@ def test_a_route_is_listed_as_it_was_made(case: str, routing: Routing, cloud: Cl
     level=MUST,
     source=sources.interface("Routes.DeleteRoute"),
     matters="A stale route blocks the range's next Node. A lost one cuts off a live Node's pods.",
-    fix="Accept the route just as ListRoutes gave it, and delete that destination alone.",
+    fix="List a route even if its target is no longer a Node. Delete the one that you are given, and no other.",
     needs=_BASICS,
     cases=BOTH_WAYS,
-    faults=["delete-clears-the-table", "delete-does-nothing"],
+    faults=["delete-clears-the-table", "delete-does-nothing", "hides-routes-to-strangers"],
 )
 def test_a_deleted_nodes_route_goes_alone(case: str, routing: Routing, nodes: Nodes, world: CcmWorld) -> None:
     """When a Node is deleted its route is removed, and no other.
 
-    Its kubelet registers it again, with no range yet, so that the route does not lead to a stranger.
+    The first Node registers again, with no range yet. The second stays away while its instance runs on.
     """
     leaving, staying = routing.establish(2)
 
@@ -112,6 +119,10 @@ def test_a_deleted_nodes_route_goes_alone(case: str, routing: Routing, nodes: No
     routing.settle()
     routing.require_untouched(staying.route, "deleting one Node's route took another's")
 
+    nodes.delete(staying.node)
+
+    routing.await_removed(staying.route, "the route of a deleted Node stays while its instance runs")
+
 
 @rule(
     "ccm.routes.dead-target",
@@ -123,13 +134,14 @@ def test_a_deleted_nodes_route_goes_alone(case: str, routing: Routing, nodes: No
     cases=BOTH_WAYS,
     faults=["hides-blackholes"],
 )
-def test_a_dead_instances_route_goes(routing: Routing, nodes: Nodes, cloud: Cloud) -> None:
+def test_a_dead_instances_route_goes(routing: Routing, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
     """The route to a terminated instance is listed, and so is removed."""
     [routed] = routing.establish(1)
 
+    world.stop()  # Or a pass that had listed the route as alive would remove it.
     cloud.terminate(routed.instance)
-    routing.settle()  # Or a pass that had listed the route as alive would remove it.
     nodes.delete(routed.node)
+    world.restart()
 
     routing.await_removed(routed.route, "the route to a terminated instance stays")
 
@@ -139,7 +151,7 @@ def test_a_dead_instances_route_goes(routing: Routing, nodes: Nodes, cloud: Clou
     level=MUST,
     source=sources.route("reconcileNodeRoutes"),
     matters="One NAT or VPN instance in the route table stops all routing: no new Node gets a pod network.",
-    fix="Skip a route whose target is not a Node, or list it with no TargetNode, instead of returning an error.",
+    fix="List a route whose target is not a Node with an empty TargetNode, instead of returning an error.",
     needs=[*_BASICS, Control.ADD_ROUTE],
     cases=BOTH_WAYS,
     faults=["stranger-fails-the-list"],
@@ -173,6 +185,6 @@ def test_routes_outside_the_cluster_survive(routing: Routing, nodes: Nodes, clou
     [witness] = routing.establish(1)
     cloud.terminate(witness.instance)
     nodes.delete(witness.node)
-    routing.settle()
-    routing.settle()
+    for _ in range(2):
+        routing.settle()
     routing.require_untouched(foreign, "it deleted a route that is outside the cluster's range")

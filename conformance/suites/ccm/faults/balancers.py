@@ -26,6 +26,12 @@ class BlankIngress(Balancers):
 
 
 @fault
+class HostNameAsIp(Balancers):
+    def status(self, balancer: Object) -> Object | None:
+        return {"ingress": [{"ip": balancer["DNSName"]}]}
+
+
+@fault
 class SomeoneElsesAddress(Balancers):
     def status(self, balancer: Object) -> Object | None:
         return {"ingress": [{"ip": "192.0.2.1"}]}
@@ -48,6 +54,14 @@ class RecreatesEachTime(Balancers):
     def ensure_load_balancer(self, cluster: str, service: Object, nodes: list[Object]) -> Object | None:
         self.ensure_load_balancer_deleted(cluster, service)
         return super().ensure_load_balancer(cluster, service, nodes)
+
+
+@fault
+class SecondStatusDiffers(Balancers):
+    def ensure_load_balancer(self, cluster: str, service: Object, nodes: list[Object]) -> Object | None:
+        existed = self.find_balancer(self.name(service))
+        status = super().ensure_load_balancer(cluster, service, nodes)
+        return {"ingress": [{"ip": "192.0.2.1"}]} if existed else status
 
 
 @fault

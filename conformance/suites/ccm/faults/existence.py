@@ -105,6 +105,17 @@ class RefusalIsGone(Instances):
 
 
 @fault
+class ThrottlingIsGone(Instances):
+    def instance_exists(self, node: Object) -> bool:
+        try:
+            return super().instance_exists(node)
+        except CloudError as error:
+            if error.status == 503:
+                return False
+            raise
+
+
+@fault
 class FailedNameLookupIsGone(Instances):
     def look_up(self, field: str, value: str) -> Object | None:
         try:

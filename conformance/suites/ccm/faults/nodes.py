@@ -173,3 +173,11 @@ class ReaperLetsGoOnError(Reaper):
     def terminate(self, node: Object) -> None:
         with suppress(GoError):
             super().terminate(node)
+
+
+@fault
+class ReaperIgnoresARefusedTermination(Reaper):
+    def terminate(self, node: Object) -> None:
+        self.instance_of(node)
+        with suppress(GoError):
+            super().terminate(node)

@@ -48,14 +48,25 @@ class HidesBlackholes(Routes):
         return [each for each in super().list_routes(cluster) if not each["Blackhole"]]
 
 
-@fault
-class StrangerFailsTheList(Routes):
-    def describe(self, entry: Object) -> Object:
-        route = super().describe(entry)
+class _Suspicious(Routes):
+    def strangers(self, routes: list[Object]) -> list[Object]:
         nodes = {each["metadata"]["name"] for each in self.context[Api].get("/api/v1/nodes")["items"]}
-        if not (route["TargetNode"] in nodes or route["Blackhole"]):
-            raise GoError(f"no Node has the instance {entry.get('InstanceId')}")
-        return route
+        return [each for each in routes if not (each["TargetNode"] in nodes or each["Blackhole"])]
+
+
+@fault
+class HidesRoutesToStrangers(_Suspicious):
+    def list_routes(self, cluster: str) -> list[Object]:
+        hidden = self.strangers(routes := super().list_routes(cluster))
+        return [each for each in routes if each not in hidden]
+
+
+@fault
+class StrangerFailsTheList(_Suspicious):
+    def list_routes(self, cluster: str) -> list[Object]:
+        if strangers := self.strangers(routes := super().list_routes(cluster)):
+            raise GoError(f"there is no Node {strangers[0]['TargetNode']}")
+        return routes
 
 
 @fault

@@ -66,8 +66,8 @@ class ServiceController(Controller):
         status = self.context[Balancers].ensure_load_balancer(self._cluster, service, nodes)
         if status is None:
             raise GoError("EnsureLoadBalancer returned no status")
-        self.api.patch(service, {"status": {"loadBalancer": status}}, "/status")
         self.api.record(service, "Normal", "EnsuredLoadBalancer")
+        self.api.patch(service, {"status": {"loadBalancer": status}}, "/status")
 
     def clean_up(self, service: Object) -> None:
         if has_finalizer(service, _FINALIZER):
