@@ -4,6 +4,8 @@ go 1.26.0
 
 tool sigs.k8s.io/dra-example-driver/cmd/dra-example-kubeletplugin
 
+// Some indirect dependencies are newer than the driver asks for: the same as in ../karpenter-kwok, so that Go compiles them once.
+
 require (
 	cyphar.com/go-pathrs v0.2.7 // indirect
 	github.com/beorn7/perks v1.0.1 // indirect

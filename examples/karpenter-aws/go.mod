@@ -5,6 +5,7 @@ go 1.26.11
 tool github.com/aws/karpenter-provider-aws/cmd/controller
 
 // The provider asks for sigs.k8s.io/karpenter v1.15.1. It is built here with v1.15.2, as the kwok example is.
+// Some indirect dependencies are newer than the provider asks for: the same as in ../ccm-aws, so that Go compiles them once.
 
 require (
 	cel.dev/expr v0.25.1 // indirect

@@ -4,6 +4,8 @@ go 1.26.11
 
 tool sigs.k8s.io/karpenter/kwok
 
+// Some indirect dependencies are newer than the provider asks for: the same as in ../dra-example-driver, so that Go compiles them once.
+
 require (
 	cel.dev/expr v0.25.1 // indirect
 	github.com/Pallinder/go-randomdata v1.2.0 // indirect

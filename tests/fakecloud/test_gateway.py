@@ -209,3 +209,12 @@ def test_the_proxy_variables_exempt_only_loopback_and_allowed_hosts(guard):
     assert {env[name] for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")} == {guard.url}
     assert env["NO_PROXY"] == env["no_proxy"] == "127.0.0.1,localhost,::1,allowed.invalid"
     assert urlsplit(guard.url).hostname == "127.0.0.1"
+
+
+def test_a_lost_reply_is_an_error_for_a_call_that_was_carried_out(gateway, api):
+    gateway.fault = Fault(FaultKind.SERVER_ERROR, call="launch", lost_reply=True)
+
+    statuses = [ask(gateway, "POST", "/launch", b"one").status, ask(gateway, "GET", "/list").status]
+
+    assert (statuses, [path for _, path, *_ in api.seen]) == ([500, 200], ["/launch", "/list"])
+    assert [(call.writes, call.faulted) for call in gateway.calls()] == [(True, True), (False, False)]

@@ -10,7 +10,7 @@ import httpx2
 import pytest
 
 from conformance.bridge.protocol import SOCKET_VARIABLE, Build, Module
-from conformance.bridge.server import BridgeServer, GoError
+from conformance.bridge.server import BridgeServer, GoError, Handle, Results
 from conformance.core.errors import SetupError
 from tests.support import ROOT
 
@@ -181,3 +181,24 @@ def test_the_example_in_the_specification_works(start_bridged, bridge_client):
     found, missing = (bridge_client.call("machines", "GetByID", name, seconds=60) for name in ("i-1", "i-2"))
     assert found.results == [{"State": "running"}]
     assert missing.error.find("example.com/errs", "NotFound").fields == {"Name": "i-2"}
+
+
+class Mall:
+    def shop(self):
+        return Results((Handle(Shop()), True))
+
+    def close(self):
+        raise NotFound("no such door")
+
+
+def test_handles_several_results_and_sentinels(socket_path, bridge_client):
+    with BridgeServer({"mall": Mall()}, socket=str(socket_path), sentinels={"NotFound": NotFound}) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        handle, supported = bridge_client.call("mall", "Shop", seconds=60).results
+        wrapped = bridge_client.call(handle["$handle"], "Find", seconds=60).error
+        bare = bridge_client.call("mall", "Close", seconds=60).error
+        server.shutdown()
+
+    assert (handle["type"], supported) == ("Shop", True)
+    assert (wrapped.equals, wrapped.matches) == ([], ["NotFound"])
+    assert bare.equals == bare.matches == ["NotFound"]

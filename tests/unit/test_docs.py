@@ -72,6 +72,15 @@ def test_the_schema_is_current():
     assert json.loads(SCHEMA.read_text()) == Report.model_json_schema(mode="serialization")
 
 
+def without_additions(opened, stored):
+    """What was opened, less the defaults of fields that are newer than what was stored."""
+    if isinstance(stored, dict):
+        return {key: without_additions(value, stored[key]) for key, value in opened.items() if key in stored}
+    if isinstance(stored, list):
+        return [without_additions(*pair) for pair in zip(opened, stored, strict=True)]
+    return opened
+
+
 @pytest.mark.parametrize("path", REPORTS, ids=name_of)
 def test_a_published_report_opens_whole_and_its_findings_are_traced(path):
     stored = json.loads(path.read_text())
@@ -80,7 +89,7 @@ def test_a_published_report_opens_whole_and_its_findings_are_traced(path):
     sections = re.split(r"^## ", (ROOT / "reports" / "README.md").read_text(), flags=re.MULTILINE)
     [section] = [each for each in sections[1:] if f"({path.name})" in each]
 
-    assert report.model_dump(mode="json", exclude_unset=True) == stored
+    assert without_additions(report.model_dump(mode="json"), stored) == stored
     assert set(re.findall(r"^\| `([\w.-]+)`", section, re.MULTILINE)) == {
         result.id for result in report.results if result.outcome == "failed"
     }

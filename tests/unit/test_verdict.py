@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conformance.core.rule import MUST
-from conformance.core.verdict import verdict
+from conformance.core.verdict import group_result, verdict
 from tests.unit.results import NOT_RUN, result, results, runs
 
 HIGHEST_FIRST = ["failed", "error", "needs", "passed", "not-applicable"]
@@ -61,3 +61,19 @@ def test_a_must_left_out_or_any_error_is_never_conformant(others, spoiler):
 def test_only_a_failed_must_is_not_conformant(rules):
     accused = any(rule.startswith("MUST") and "failed" in rule for rule in rules)
     assert (verdict(results(*rules)) == "not-conformant") == accused
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        (["MUST passed", "SHOULD failed"], "conformant"),
+        (["SHOULD passed", "MUST not-applicable"], "conformant"),
+        (["MUST passed", "MUST known failed", "MUST needs"], "not-conformant"),
+        (["MUST passed, blocked"], "partial"),
+        (["MUST passed", "SHOULD error"], "partial"),
+        (["MUST deselected", "MUST not-applicable, needs"], "not-run"),
+        (["MUST not-applicable", "SHOULD not-applicable"], "not-applicable"),
+    ],
+)
+def test_the_result_of_a_group(rules, expected):
+    assert group_result(results(*rules)) == expected
