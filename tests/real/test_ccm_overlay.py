@@ -44,6 +44,7 @@ def test_bugs_in_real_go_are_found_and_the_default_controllers_do_not_run_beside
 
 def test_the_glue_passes_go_vet(module, tmp_path_factory):
     overlay, package = write_overlay(module, ".", tmp_path_factory.mktemp("overlay"))
+    (module / "conformancebridge").mkdir()  # Unlike the compiler, vet enters each package's folder.
 
     vet = run(module, "vet", "-overlay", overlay, package, command=["go"], timeout=1800)
 
