@@ -19,6 +19,8 @@ _SUPERVISOR = Path(__file__).with_name("_supervisor.py")
 _TAIL_BYTES = 8 << 20  # After a fatal error, Go prints the stack of every goroutine.
 _TAIL_LINES = 20
 _GO_CRASH = re.compile(r"^(panic|fatal error): ")
+_USAGE = re.compile(r"^(Usage( of .*)?|NAME):$")  # How Go's flag libraries begin it.
+_BEFORE_USAGE = 4
 
 
 class Process:
@@ -110,12 +112,22 @@ def describe_exit(code: int | None) -> str:
 
 
 def tail_of(log: Path, start: int) -> str:
-    """The end of a log; after a Go crash, the start of the crash, since the cause comes first there."""
+    """The end of a log. The cause comes first in a Go crash, and may come before a long usage text."""
     with log.open("rb") as file:
         file.seek(max(start, log.stat().st_size - _TAIL_BYTES))
         lines = file.read(_TAIL_BYTES).decode(errors="replace").strip("\n").splitlines()
-    crash = next((index for index, line in enumerate(lines) if _GO_CRASH.match(line)), None)
-    return "\n".join(lines[-_TAIL_LINES:] if crash is None else lines[crash : crash + _TAIL_LINES])
+    if (crash := _first(_GO_CRASH, lines)) is not None:
+        return "\n".join(lines[crash : crash + _TAIL_LINES])
+    if (usage := _first(_USAGE, lines)) is not None:
+        lines = lines[max(usage - _BEFORE_USAGE, 0) :]
+        if len(lines) > _TAIL_LINES:
+            half = _TAIL_LINES // 2
+            lines = [*lines[: half - 1], "...", *lines[-half:]]
+    return "\n".join(lines[-_TAIL_LINES:])
+
+
+def _first(pattern: re.Pattern[str], lines: Sequence[str]) -> int | None:
+    return next((index for index, line in enumerate(lines) if pattern.match(line)), None)
 
 
 def python_environment() -> dict[str, str]:

@@ -130,6 +130,17 @@ def test_the_tail_after_a_go_crash_starts_at_its_cause(tail_after, cause, frames
     assert tail.splitlines() == [cause] + ["main.work(0xc000)"] * 19
 
 
+@pytest.mark.parametrize("heading", ["Usage of ./driver:", "Usage:", "NAME:"])
+@pytest.mark.parametrize("flags", [3, 17, 200])
+def test_the_tail_keeps_what_comes_before_and_after_a_usage_text(tail_after, heading, flags):
+    output = "starting\n" * 50 + f"unknown flag\n\n{heading}\n" + "  --flag\n" * flags + "giving up"
+    tail = tail_after(python(f"print({output!r})")).splitlines()
+    assert "unknown flag" in tail
+    assert tail[-1] == "giving up"
+    assert len(tail) <= 20
+    assert ("..." in tail) == (tail.count("  --flag") < flags)
+
+
 def test_a_long_line_is_kept_whole_and_bad_bytes_do_no_harm(tail_after):
     tail = tail_after(python("import os; os.write(1, b'start\\xff' + b'x' * 9000 + b'end')"))
     assert tail == f"start\ufffd{'x' * 9000}end"
