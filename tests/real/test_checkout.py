@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from conformance.suites.karpenter.overlay import write_overlay
+from conformance.world.build import go as run_go
 from tests.support import ROOT, run
 
 # It needs the packages that the example compiles.
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("karpenter-kwok")]
 
+MODULE = "sigs.k8s.io/karpenter"
 TARGET = """
 [karpenter]
 main = "./kwok"
@@ -37,10 +39,12 @@ BUGS = {
 @pytest.fixture(scope="module")
 def checkout(tmp_path_factory, module_folder):
     folder = tmp_path_factory.mktemp("an author's") / "karpenter"
-    shutil.copytree(module_folder("karpenter-kwok", "sigs.k8s.io/karpenter"), folder, copy_function=shutil.copyfile)
+    shutil.copytree(module_folder("karpenter-kwok", MODULE), folder, copy_function=shutil.copyfile)
     subprocess.run(["chmod", "-R", "u+w", folder], check=True)
-    for name in ("node-class.yaml", "cloud.py"):
+    # With the example's pins, client-go is not compiled a second time.
+    for name in ("node-class.yaml", "cloud.py", "go.mod", "go.sum"):
         shutil.copy(ROOT / "examples" / "karpenter-kwok" / name, folder)
+    run_go(folder, "mod", "edit", f"-module={MODULE}", f"-droprequire={MODULE}", f"-droptool={MODULE}/kwok")
     (folder / "conformance.toml").write_text(TARGET)
     provider = folder / "kwok" / "cloudprovider" / "cloudprovider.go"
     for right, wrong in BUGS.items():
