@@ -216,6 +216,11 @@ class ListsEverything(Routes):
         return [self.describe(each) for each in self.table()["RouteSet"]]
 
 
+class NothingExists(Instances):
+    def instance_exists(self, node):
+        return False
+
+
 class Panics(Instances):
     def instance_shutdown(self, node):
         raise KeyError("nil map")

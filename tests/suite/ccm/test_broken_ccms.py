@@ -39,6 +39,16 @@ def test_nothing_happening_is_no_pass_if_the_ccm_never_looked(ccm):
     }
 
 
+def test_a_gone_instance_is_no_pass_if_every_instance_is_gone(ccm):
+    ccm.use_variant("NothingExists")
+
+    cases = ccm.cases("*.gone-not-exists", "*.gone-by-name", "*.id-beats-name")
+
+    assert [(case.reason, case.blocked_by) for case in cases.values()] == [
+        (Reason.BLOCKED, "ccm.instances.running-exists")
+    ] * 6
+
+
 def test_an_outage_that_no_call_met_is_no_pass(ccm):
     ccm.use_variant("OnlyInitializes")
 

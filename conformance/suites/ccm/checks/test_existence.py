@@ -14,6 +14,13 @@ from conformance.world.cloud import Cloud, FaultKind
 _BASICS = [Control.LAUNCH, Control.TERMINATE]
 
 
+def _given_that_not_all_are_gone(lookups: Lookups) -> None:
+    """A stub's (false, nil) is right about a dead instance by accident."""
+    [alive] = lookups.admit_new()
+    with given("a live instance's Node to be kept", rule="ccm.instances.running-exists"):
+        lookups.require_kept([alive.node], "the Node of a running instance", may_fail=True)
+
+
 @rule(
     "ccm.instances.running-exists",
     level=MUST,
@@ -101,6 +108,7 @@ def test_a_gone_instance_does_not_exist(lookups: Lookups, cloud: Cloud) -> None:
     if cloud.offers(Control.FORGET):
         cloud.forget(forgotten.instance)
         lookups.require_gone(forgotten.node, "a Node whose instance is no longer known")
+    _given_that_not_all_are_gone(lookups)
 
 
 @rule(
@@ -124,6 +132,7 @@ def test_a_gone_instance_without_an_id_does_not_exist(
     node = nodes.register(instance.node_name, ready=False)
 
     lookups.require_gone(node, "a Node with no provider ID and no instance")
+    _given_that_not_all_are_gone(lookups)
 
 
 @rule(
@@ -198,6 +207,7 @@ def test_the_id_wins_over_the_name(lookups: Lookups, nodes: Nodes, cloud: Cloud)
     require(not wrong, "the Node got its namesake's addresses", expected=f"those of {own.provider_id}", got=got)
     cloud.terminate(own)
     lookups.require_gone(member.node, "a Node whose instance is terminated, while another has its name,")
+    _given_that_not_all_are_gone(lookups)
 
 
 @rule(
