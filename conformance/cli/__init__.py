@@ -1,13 +1,14 @@
 """The provider-conformance command. Each command imports what it needs when it runs, so --help is quick."""
 
 import gc
+import importlib
+import importlib.util
 import sys
 from typing import Annotated
 
 import typer
 
 from conformance import __version__
-from conformance.cli import bridge, demo, explain, rules, run
 from conformance.core.errors import SetupError
 
 _TYPER_INTERRUPTED = 130
@@ -15,8 +16,14 @@ _ALLOCATIONS_PER_COLLECTION = 50_000
 """At Python's default, a fifth of the start goes on looking for garbage among what has just been imported."""
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (demo.demo, run.run, rules.rules, explain.explain, bridge.bridge):
-    app.command()(command)
+for name in ("init", "doctor", "run", "accept", "report", "demo", "rules", "explain", "cloud", "bridge"):
+    if not importlib.util.find_spec(f"{__name__}.{name}"):
+        continue
+    command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

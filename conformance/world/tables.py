@@ -113,6 +113,11 @@ class ImplementationTable(Table):
     url: str = ""
 
 
+class GateTable(Table):
+    release: Version | None = None
+    """Ours. Rules that a later one added are left out."""
+
+
 class ClusterTable(Table):
     backend: Literal["embedded", "kind", "existing"] = "embedded"
     version: Version | None = None

@@ -19,6 +19,7 @@ from conformance.world.tables import (
     CloudTable,
     ClusterTable,
     ErrorTable,
+    GateTable,
     ImplementationTable,
     SuiteTable,
     Table,
@@ -29,6 +30,7 @@ T = TypeVar("T", bound=Table)
 
 _SHARED: dict[str, type[Table]] = {
     "implementation": ImplementationTable,
+    "gate": GateTable,
     "cluster": ClusterTable,
     "cloud": CloudTable,
     "timeouts": TimeoutsTable,
@@ -51,6 +53,7 @@ class _Written(float):
 class Target:
     path: Path
     implementation: ImplementationTable
+    gate: GateTable
     cluster: ClusterTable
     cloud: CloudTable
     timeouts: TimeoutsTable
@@ -96,6 +99,7 @@ def load_target(path: Path, suite_tables: Mapping[str, type[SuiteTable]]) -> Tar
     return Target(
         path=path.absolute(),
         implementation=_table(path, "implementation", ImplementationTable, data),
+        gate=_table(path, "gate", GateTable, data),
         cluster=_table(path, "cluster", ClusterTable, data),
         cloud=cloud,
         timeouts=_table(path, "timeouts", TimeoutsTable, data),
