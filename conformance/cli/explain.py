@@ -1,10 +1,13 @@
 """provider-conformance explain"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from conformance.core.errors import SetupError
+
+if TYPE_CHECKING:
+    from conformance.core.rule import Case, Rule
 
 
 def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id, or ID/case.")]) -> None:
@@ -30,7 +33,8 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
         *field("contract", f"{rule.source}\n{rule.source.url}", wrap=False),
         *field("extension", EXTENSION * rule.extension),
         *field("releases", rule.scope),
-        *field("cases", ", ".join(case.name for case in rule.cases)),
+        *field("added", f"in provider-conformance {rule.added}"),
+        *field("cases", ", ".join(_named(rule, case) for case in rule.cases)),
         *field("needs", ", ".join(rule.needs)),
         *field("slow", "it runs last, and --skip slow leaves it out" * rule.slow),
         *field("trials", "a few by default, and with --deep as many as the budget allows" * rule.explores),
@@ -42,3 +46,7 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
         ),
     ]
     make_console().print(*lines, sep="\n")
+
+
+def _named(rule: "Rule", case: "Case") -> str:
+    return case.name if case.added == rule.added else f"{case.name} (added in {case.added})"

@@ -34,6 +34,7 @@ def rules(
             "slow": rule.slow,
             "extension": rule.extension,
             "explores": rule.explores,
+            "added": str(rule.added),
         }
         for rule in chosen
     ]

@@ -33,6 +33,9 @@ def run(
     workers: Workers = 1,
     strict: Strict = False,
     complete: Complete = False,
+    unpinned: Annotated[
+        bool, typer.Option("--unpinned", help="Also run the checks that are newer than the target's gate.release.")
+    ] = False,
     shuffle: Shuffle = False,
     seed: Seed = 0,
     deep: Deep = False,
@@ -52,6 +55,7 @@ def run(
         patterns=selection(patterns, skip),
         strict=strict,
         complete=complete,
+        unpinned=unpinned,
         shuffle=shuffle,
         seed=seed,
         workers=workers,

@@ -108,6 +108,9 @@ class RuleResult:
     cases: tuple[CaseResult, ...]
     extension: bool = False
     """The rule is ours, where upstream leaves the matter open."""
+    source_url: str = ""
+    added: str = ""
+    """The release of provider-conformance that added the rule."""
 
     @classmethod
     def of(cls, rule: Rule, cases: Iterable[CaseResult]) -> "RuleResult":
@@ -126,6 +129,8 @@ class RuleResult:
             source=str(rule.source),
             cases=results,
             extension=rule.extension,
+            source_url=rule.source.url,
+            added=str(rule.added),
         )
 
     @property

@@ -10,6 +10,8 @@ from conformance.core.release import EVERY_RELEASE, Release, Releases
 
 Check = TypeVar("Check", bound=Callable[..., None])
 
+FIRST_RELEASE = Release(0, 1)
+
 
 class Level(StrEnum):
     MUST = "MUST"
@@ -71,6 +73,8 @@ class Case:
     name: str
     needs: tuple[Control, ...]
     applies: Releases = EVERY_RELEASE
+    added: Release = FIRST_RELEASE
+    """The release of ours that first had it."""
 
     @property
     def id(self) -> str:
@@ -120,6 +124,10 @@ class Rule:
         return self.id.partition(".")[0]
 
     @property
+    def added(self) -> Release:
+        return min(case.added for case in self.cases)
+
+    @property
     def needs(self) -> list[str]:
         return list(dict.fromkeys([*(need.value for case in self.cases for need in case.needs), *self.may_need]))
 
@@ -140,6 +148,8 @@ def rule(
     slow: bool = False,
     extension: bool = False,
     explores: bool = False,
+    added: Release = FIRST_RELEASE,
+    cases_added: Mapping[str, Release] | None = None,
 ) -> Callable[[Check], Check]:
     """Declare a check. Its docstring's first paragraph is the rule's summary, and the rest says how it is checked.
 
@@ -149,12 +159,14 @@ def rule(
 
     Outside the releases that it `applies` to, the rule is not applicable; a case may name its own. In those of
     `other_level`, it has that level. `slow` rules run last, and --skip slow leaves them out.
+
+    `added` is the release of ours that first has the rule, and `cases_added` names the cases that came later.
     """
 
     def case(name: str, conditions: Sequence[Control | Releases]) -> Case:
         controls = [each for each in conditions if isinstance(each, Control)]
         releases = next((each for each in conditions if isinstance(each, Releases)), applies)
-        return Case(rule_id, name, (*needs, *controls), releases)
+        return Case(rule_id, name, (*needs, *controls), releases, (cases_added or {}).get(name, added))
 
     def declare(check: Check) -> Check:
         summary, _, method = inspect.cleandoc(check.__doc__ or "").partition("\n\n")

@@ -25,6 +25,8 @@ class Options(BaseModel):
     budget: float = DEFAULT_BUDGET
     """The seconds that each worker may spend on trials, if the run is deep."""
     trial: str = ""
+    unpinned: bool = False
+    """Whether the checks that are newer than the target's gate.release ran too."""
 
 
 class Report(BaseModel):
@@ -38,6 +40,8 @@ class Report(BaseModel):
     groups: dict[str, GroupResult] = {}
     """By the first two parts of a rule id."""
     gate: Gate
+    pinned_release: str = ""
+    """The target's gate.release."""
     suites: dict[str, Subject]
     options: Options
     timeouts: dict[str, float]

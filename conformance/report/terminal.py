@@ -71,7 +71,7 @@ def summary(report: Report, out: Path) -> list[Text]:
     reasons = "; ".join(report.gate.reasons) or "the gate holds"
     return [
         *lines,
-        *field("report", f"{out / 'report.json'}, junit.xml and logs/", wrap=False),
+        *field("report", f"{out / 'report.html'}, beside report.json, junit.xml and logs/", wrap=False),
         Text(),
         Text(f"exit {report.gate.exit_code} after {report.seconds:.0f}s: {reasons}"),
     ]

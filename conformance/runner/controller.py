@@ -14,13 +14,13 @@ from conformance.report import terminal
 from conformance.report.files import write_report
 from conformance.report.model import Report
 from conformance.report.text import plain
-from conformance.runner import catalogue, handover
+from conformance.runner import handover
 from conformance.runner.judgement import problem_of
+from conformance.runner.materials import prepare
 from conformance.runner.plan import Plan
 from conformance.runner.progress import Display
 from conformance.runner.record import Record
-from conformance.world.prepare import kubernetes_binaries, run_build
-from conformance.world.world import Materials, make_scratch
+from conformance.world.world import make_scratch
 
 
 class Controller:
@@ -44,7 +44,8 @@ class Controller:
         try:
             # If we are killed, what is left says "interrupted", and not what an earlier run found.
             write_report(self._record.report(), self._out)
-            self._config.stash[handover.BRIEFING] = handover.Briefing(self._scratch, self._prepare(), os.getpid())
+            materials = prepare(self._plan, self._scratch, self._display.say, self._display.download)
+            self._config.stash[handover.BRIEFING] = handover.Briefing(self._scratch, materials, os.getpid())
         except Exception as error:  # noqa: BLE001 (it goes into the report)
             self._record.abort(self._scrubber.scrub(problem_of(error)))
             self._config.option.dist, self._config.option.tx = "no", []
@@ -52,20 +53,6 @@ class Controller:
             self._display.say(f"starting {' and '.join(self._plan.suites)}")
         else:
             self._display.stop()
-
-    def _prepare(self) -> dict[str, Materials]:
-        target, say = self._plan.target, self._display.say
-        plans = {suite: catalogue.suites()[suite].world.plan(target) for suite in self._plan.suites}
-        if any(plan.cloud for plan in plans.values()):
-            run_build(target, "cloud", target.cloud, self._scratch, say)
-        commands = {}
-        for suite in self._plan.suites:
-            (folder := self._scratch / f"build-{suite}").mkdir()
-            commands[suite] = catalogue.suites()[suite].prepare(target, folder, say)
-        return {
-            suite: Materials(kubernetes_binaries(target, plans[suite], self._display.download), command)
-            for suite, command in commands.items()
-        }
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

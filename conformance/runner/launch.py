@@ -29,6 +29,7 @@ def _arguments(plan: Plan) -> list[str]:
     switches = {
         "strict": options.strict,
         "complete": options.complete,
+        "unpinned": options.unpinned,
         "shuffle": options.shuffle,
         "keep": request.keep,
         "deep": options.deep,

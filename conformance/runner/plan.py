@@ -10,7 +10,7 @@ from conformance.core.errors import SetupError
 from conformance.core.rule import Case, Rule
 from conformance.core.text import Scrubber
 from conformance.report.model import DEFAULT_BUDGET, Options
-from conformance.runner import catalogue
+from conformance.runner import catalogue, pinning
 from conformance.runner.selection import select, suggestion
 from conformance.world.tables import seconds_in
 from conformance.world.target import Target, load_target
@@ -45,6 +45,8 @@ class Plan:
     """Every rule of each suite that has a selected case."""
     cases: dict[str, Case]
     """The selected ones, in running order."""
+    held_back: tuple[Case, ...] = ()
+    """Those that would be selected, but for [gate] release."""
 
     @classmethod
     def of(cls, request: Request) -> "Plan":
@@ -55,6 +57,10 @@ class Plan:
             message = f"{request.target}: the known failure {unknown[0]!r} is not a rule id or ID/case"
             raise SetupError(message, hint=suggestion(unknown[0], offered))
         cases = select(offered, request.options.patterns)
+        newer = [] if request.options.unpinned else pinning.held_back(target, cases, request.options.patterns)
+        if not (cases := [case for case in cases if case not in newer]):
+            problem = pinning.notice(newer)
+            raise SetupError(f"{problem.message}, and no other is selected", detail=problem.detail, hint=problem.hint)
         explorers = {rule.id for rule in offered if rule.explores}
         if request.options.trial and not (len(cases) == 1 and cases[0].rule in explorers):
             message = "--trial goes with one case of a sweep or of a sequence rule"
@@ -70,9 +76,8 @@ class Plan:
         if request.options.workers > 1 and target.cluster.backend == "existing":
             message = "[cluster] names an existing cluster, which workers cannot share"
             raise SetupError(message, hint="Leave out -n, or use a back end that starts a cluster for each worker.")
-        return cls(
-            request, target, {rule.id: rule for rule in offered if rule.suite in touched}, {c.id: c for c in cases}
-        )
+        rules = {rule.id: rule for rule in offered if rule.suite in touched}
+        return cls(request, target, rules, {case.id: case for case in cases}, tuple(newer))
 
     @property
     def suites(self) -> list[str]:

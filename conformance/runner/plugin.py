@@ -12,6 +12,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--conformance-rules", metavar="PATTERN", action="append", default=[], help="a rule id, prefix or glob to run")
     add("--conformance-strict", action="store_true", help="a failed SHOULD fails the run too")
     add("--conformance-complete", action="store_true", help="a MUST that did not run fails the run")
+    add("--conformance-unpinned", action="store_true", help="run the checks that are newer than gate.release too")
     add("--conformance-shuffle", action="store_true", help="run the checks in an order drawn from the seed")
     add("--conformance-seed", metavar="N", type=int, default=0, help="the seed")
     add("--conformance-deep", action="store_true", help="run every trial that the budget has time for")
@@ -37,6 +38,7 @@ def pytest_configure(config: pytest.Config) -> None:
             patterns=tuple(option.conformance_rules),
             strict=option.conformance_strict,
             complete=option.conformance_complete,
+            unpinned=option.conformance_unpinned,
             shuffle=option.conformance_shuffle,
             seed=option.conformance_seed,
             workers=_workers(config),

@@ -9,8 +9,10 @@ from dataclasses import replace
 from conformance import __version__
 from conformance.core.errors import Problem
 from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, RuleResult, Subject
+from conformance.core.rule import Rule
 from conformance.core.verdict import gate, group_result, verdict
 from conformance.report.model import SCHEMA_VERSION, Report
+from conformance.runner import pinning
 from conformance.runner.plan import Plan
 
 
@@ -27,6 +29,12 @@ class Record:
             for rule in plan.rules.values()
             for case in rule.cases
         }
+        for case in plan.held_back:
+            self._cases[case.id] = CaseResult(
+                case.id, Outcome.NOT_RUN, Reason.DESELECTED, f"added in {case.added}, after gate.release"
+            )
+        if plan.held_back:
+            self.add_notice(pinning.notice(plan.held_back))
 
     def pending(self, rule_id: str | None = None) -> list[str]:
         waiting = (case.id for case in self._plan.cases.values() if rule_id in (None, case.rule))
@@ -46,7 +54,10 @@ class Record:
         for problem in observation.problems:
             self.add_problem(problem)
         for notice in observation.notices:
-            self._notices.setdefault(notice.message, notice)
+            self.add_notice(notice)
+
+    def add_notice(self, notice: Problem) -> None:
+        self._notices.setdefault(notice.message, notice)
 
     def add_problem(self, problem: Problem) -> None:
         self._problems.setdefault(problem.message, problem)
@@ -57,9 +68,19 @@ class Record:
         self._cases |= {each: CaseResult(each, Outcome.ERROR, message=problem.message) for each in self.pending()}
 
     def result(self, rule_id: str) -> RuleResult:
-        rule = self._plan.rules[rule_id]
+        return self._result(self._plan.rules[rule_id])
+
+    def _result(self, rule: Rule) -> RuleResult:
         rule = rule.under(self._subjects[rule.suite].contract)
         return RuleResult.of(rule, (self._cases[case.id] for case in rule.cases))
+
+    def _as_pinned(self) -> list[RuleResult]:
+        """What the gate sees: the results as the pinned release would have had them."""
+        rules = (
+            replace(rule, cases=tuple(case for case in rule.cases if case not in self._plan.held_back))
+            for rule in self._plan.rules.values()
+        )
+        return [self._result(rule) for rule in rules if rule.cases]
 
     def report(self) -> Report:
         target, options, troubled = self._plan.target, self._plan.request.options, bool(self._problems)
@@ -84,8 +105,9 @@ class Record:
                 group: group_result([each for each in results if each.group == group])
                 for group in dict.fromkeys(each.group for each in results)
             },
+            pinned_release=target.gate.release or "",
             gate=gate(
-                results,
+                self._as_pinned(),
                 list(target.known_failures),
                 strict=options.strict,
                 complete=options.complete,
