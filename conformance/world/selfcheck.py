@@ -38,24 +38,27 @@ class SelfCheck:
     def __init__(self, cloud: Cloud, deadlines: Deadlines, tried: Collection[Control]) -> None:
         self.flaws: dict[str, Problem] = {}
         """By optional operation. A rule that uses one of these is an error, and the others can still be judged."""
+        self.tried: list[str] = []
         self.notices: list[Problem] = []
         self._cloud = cloud
         self._network = Network(cloud)
         self._converge, self._slowly = deadlines.converge, deadlines.terminate
-        self._tried = {control for control in tried if cloud.offers(control)}
+        self._wanted = {control for control in tried if cloud.offers(control)}
         self._made: list[Instance] = []
 
     def run(self) -> None:
         """Raises SetupError if Instances, Launch or Terminate is wrong, or if a setting sticks."""
         others = {each.provider_id for each in self._cloud.instances()}
-        for control in (each for each in _SETTINGS if each in self._tried):
+        self.tried.append(Control.INSTANCES)
+        for control in (each for each in _SETTINGS if each in self._wanted):
             self._setting(control)
         self._try(Control.LOAD_BALANCERS, self._network.load_balancers)
         self._try(Control.PARTS, self._network.parts)
         self._try(Control.ROUTES, self._network.routes)
-        if Control.LAUNCH in self._tried:
+        if Control.LAUNCH in self._wanted:
             with self._cleaning_up():
                 self._machines(others)
+            self.tried += [Control.LAUNCH, Control.TERMINATE]
 
     def _machines(self, others: set[str]) -> None:
         first, second = self._launch(0, others), self._launch(1, others)
@@ -64,7 +67,7 @@ class SelfCheck:
         self._try(Control.STATE, lambda: self._states(first, second))
         self._try(Control.ADD_ADDRESS, lambda: self._address(first, Control.ADD_ADDRESS))
         self._try(Control.REPLACE_ADDRESS, lambda: self._address(second, Control.REPLACE_ADDRESS))
-        if Control.ROUTES in self._tried and Control.ROUTES not in self.flaws:
+        if Control.ROUTES in self._wanted and Control.ROUTES not in self.flaws:
             self._try(Control.ADD_ROUTE, lambda: self._route(second))
         self._cloud.terminate(first)
         self._await_gone("Terminate", first)
@@ -73,7 +76,8 @@ class SelfCheck:
         self._try(Control.FORGET, lambda: self._forget(first, second))
 
     def _try(self, control: Control, trial: Callable[[], object]) -> None:
-        if control in self._tried:
+        if control in self._wanted:
+            self.tried += [control] * (control not in self.tried)
             try:
                 trial()
             except SetupError as error:

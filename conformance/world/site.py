@@ -60,7 +60,9 @@ class Site:
         self._parts: list[Process] = []
         self._aws: FakeAws | None = None
         self._deadlines = target.timeouts.deadlines()
-        self._flaws: dict[str, Problem] = {}
+        self.flaws: dict[str, Problem] = {}
+        """What the self-check found wrong, by operation."""
+        self.tried: list[str] = []
         self._api: OwnApi | None = None
         self._own_cloud: Program | None = None
 
@@ -113,7 +115,7 @@ class Site:
             notices += oversights(self._backend.operations)
             check = SelfCheck(self.cloud(Trace()), self._deadlines, tried)
             check.run()
-            self._flaws = check.flaws
+            self.flaws, self.tried = check.flaws, check.tried
             notices += check.notices
 
     @property
@@ -187,7 +189,7 @@ class Site:
         return program
 
     def cloud(self, trace: Trace) -> Cloud:
-        return Cloud(self._backend, self.gateway if self._aws or self._api else None, trace, self._flaws)
+        return Cloud(self._backend, self.gateway if self._aws or self._api else None, trace, self.flaws)
 
     def reset_cloud(self) -> None:
         """Remove what a check lost track of. Only in our own fake is everything known to be ours."""
@@ -229,6 +231,13 @@ class Site:
         hosts = {*self.refused_hosts(since, until), *(host for host in self.refused_hosts() if host in complaint)}
         if hosts:
             return refusal(sorted(hosts))
+        return self._cloud_trouble(since, until)
+
+    def obstacles(self) -> list[Problem]:
+        """All that has stood in the implementation's way so far, whether or not it minded."""
+        return [*(refusal([host]) for host in self.refused_hosts()), *filter(None, [self._cloud_trouble(0, math.inf)])]
+
+    def _cloud_trouble(self, since: float, until: float) -> Problem | None:
         if gaps := self._answered(HTTPStatus.NOT_IMPLEMENTED, since, until):
             hint = "The fake cloud lacks this, which is no fault of the provider; its log is in logs/."
             if self._api:

@@ -73,6 +73,9 @@ class Provider:
         version = (module.replace or module).version if module else ""
         return version if Release.find(version) else ""
 
+    def name(self) -> str:
+        return str(self._program.call("provider", "ProviderName").results[0])
+
     def accessor(self, name: str) -> tuple[Object | None, bool]:
         """The interface's handle, and whether it is said to be supported."""
         reply = self._program.call("provider", name)
@@ -134,7 +137,7 @@ class Provider:
         if known := node["spec"].get("providerID"):
             return Answer("", known)
         answer = self.call("Instances", "InstanceID", node["metadata"]["name"], shape=str)
-        scheme = self._program.call("provider", "ProviderName").results[0]
+        scheme = self.name()
         return answer if answer.error else replace(answer, value=f"{scheme}://{answer.value}")
 
     def _by_id(self, node: Object, method: str) -> Answer[bool]:

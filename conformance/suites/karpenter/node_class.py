@@ -53,6 +53,9 @@ class NodeClass:
         message = f"{self._title} never got a Ready condition"
         raise overdue(Breach(message, expected="Ready=True", got=self._evidence(current)), self._world.deadlines.ready)
 
+    def readiness(self) -> str:
+        return f"Ready={status}" if (status := _ready(self._read())) else "with no Ready condition"
+
     def withdraw_ready(self) -> None:
         """While the provider is down. Its last Ready would let checks begin before the next process has caught up."""
         if self._controlled and _ready(current := self._read()) == "True":

@@ -45,6 +45,7 @@ class Controllers(Program):
 class VolumesWorld(World):
     implementation: Controllers | Elsewhere
     workloads: Workloads
+    _first_volume: Breach | Needs | None = None
     manifest_hint = "Fix the manifest. If its kind is your own, list its CRD under volumes.manifests too."
 
     @classmethod
@@ -94,12 +95,19 @@ class VolumesWorld(World):
         self._place.require_alive = self._require_alive
         self._let_it_start()
         if self.table.command:
-            with suppress(Needs):
+            try:
                 self._try_provisioner()
+            except Needs as lack:
+                self._first_volume = lack
+
+    def require_first_volume(self) -> None:
+        """Raise what kept the provisioner from making one as it started."""
+        if self._first_volume:
+            raise self._first_volume
 
     def require_applicable(self, case: Case) -> None:
         if case.needs:  # Cloud control is of no use without one.
-            self._provisioned_class()
+            self.provisioned_class()
 
     def await_ready(self, case: Case) -> None:
         self.implementation.require_alive()
@@ -118,9 +126,9 @@ class VolumesWorld(World):
         return provisioning
 
     def _provisioning(self, workloads: Workloads) -> Provisioning:
-        return Provisioning(workloads, self.cloud, self.target, self._provisioned_class(), self._leftovers)
+        return Provisioning(workloads, self.cloud, self.target, self.provisioned_class(), self._leftovers)
 
-    def _provisioned_class(self) -> Object:
+    def provisioned_class(self) -> Object:
         storage_class = self.storage_class()
         if storage_class["provisioner"] == _STATIC:
             raise Needs("a volumes.storage_class that has a provisioner")
@@ -161,8 +169,10 @@ class VolumesWorld(World):
     def _try_provisioner(self) -> None:
         """A program that dies before its first volume is miswired, and no rule should be blamed for that."""
         with self._aside() as workloads:
-            with suppress(Breach):
+            try:
                 self._provisioning(workloads).try_out(self.deadlines.start)
+            except Breach as breach:
+                self._first_volume = breach
             self._reclaim(workloads)
 
     def _require_alive(self) -> None:

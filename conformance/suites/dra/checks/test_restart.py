@@ -102,7 +102,7 @@ def test_a_new_process_undoes_the_old(
     fix="Write the claim's spec on every prepare, also when the claim is in your checkpoint. If your deployment keeps "
     "specs in /etc/cdi, set dra.cdi_survives_reboot.",
     cases=EVERY_WIRE,
-    may_need=_OURS,
+    may_need=[*_OURS, "dra.private_mounts"],
     faults=["trusts-its-checkpoint", "common-spec-is-written-once"],
 )
 def test_specs_are_back_after_a_reboot(machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:

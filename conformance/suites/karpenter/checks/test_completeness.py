@@ -37,6 +37,7 @@ def _require_whole(whole: InstanceTypes, listed: InstanceTypes) -> None:
         "failed-page": [Control.PAGE_SIZE, Control.FAULTS],
         "outage": [Control.FAULTS],
     },
+    may_need=["cloud.command"],
     faults=["first-page-only", "skips-failed-pages", "empty-list-on-error"],
 )
 def test_the_list_is_whole_or_an_error(

@@ -36,6 +36,7 @@ def _await_undrifted(provider: Provider, core: Core, lookups: Lookups, claim: Cl
     matters="Karpenter replaces a drifted node, and its replacement drifts too, so the pool churns for ever.",
     fix="Return what IsDrifted compares, such as the NodeClass's hash, in Create's annotations and status.",
     cases=[ON_DEMAND, SPOT, "restarted"],
+    may_need=["cloud.command"],
     faults=["hash-not-stored", "hash-kept-in-memory"],
 )
 def test_a_fresh_claim_is_not_drifted(case: str, provider: Provider, core: Core, lookups: Lookups) -> None:

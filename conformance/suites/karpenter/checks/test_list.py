@@ -23,6 +23,7 @@ _PAGE = 2
     matters="Karpenter deletes any claim that List omits as soon as its node is NotReady, with no drain.",
     fix="Filter by the tags that Create sets, follow every page, and format provider IDs as Create does.",
     cases={"one-page": [], "small-pages": [Control.PAGE_SIZE]},
+    may_need=["cloud.command"],
     faults=[
         "lists-by-another-tag",
         "lists-another-spelling",
@@ -137,6 +138,7 @@ def test_a_gone_instance_is_not_listed(
     matters="Providers terminate listed instances that have no claim, which would be every node of the other cluster.",
     fix="Tag instances with the cluster's name, and filter List by it.",
     needs=[Control.LAUNCH, Control.TERMINATE],
+    may_need=["cloud.command"],
     faults=["lists-every-cluster"],
 )
 def test_another_clusters_instance_is_not_listed(

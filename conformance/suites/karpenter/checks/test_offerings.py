@@ -24,6 +24,7 @@ from conformance.world.cloud import Cloud
     matters="With two prices for one offering, launches and consolidation can each use a different one.",
     fix="Emit one offering a zone and capacity type. If only the warm case fails, copy cached types before use.",
     cases=["cold", "warm"],
+    may_need=["cloud.command"],
     faults=["offering-per-subnet", "appends-to-cached-offerings"],
 )
 def test_offerings_are_unique(case: str, provider: Provider, core: Core) -> None:
@@ -164,7 +165,7 @@ def test_prices_can_be_compared(types: InstanceTypes) -> None:
     matters="Karpenter counts a reservation's use by its id. Without one it overbooks, or panics.",
     fix="Set cloudprovider.ReservationIDLabel at start, and give each reserved offering one value for that label.",
     applies=since(RESERVATIONS),
-    may_need=[Control.RESERVE],
+    may_need=[Control.RESERVE, "cloud.command"],
     faults=["reservation-without-id", "negative-reservation-capacity"],
 )
 def test_reserved_offerings_are_identified(provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines) -> None:

@@ -22,6 +22,7 @@ _SOURCE = sources.setter("NodeAddress")
     source=_SOURCE,
     matters="Only through this annotation does the CCM learn which of a machine's addresses the Node is to use.",
     fix=f"Set {_PROVIDED} to the node IP. A kubelet does so only for a usable one: not loopback or link-local.",
+    may_need=["node.command"],
     faults=["no-ip-annotation"],
 )
 def test_the_node_ip_is_told_to_the_ccm(configured: Intent, nodes: Nodes) -> None:
@@ -72,6 +73,7 @@ def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
     source=_SOURCE,
     matters="If both write the addresses they flap, and so do the serving certificate and every route to the Node.",
     fix="With an external cloud provider, write addresses only while the Node has none.",
+    may_need=["node.command"],
     faults=["overwrites-addresses"],
 )
 def test_the_clouds_addresses_are_kept(configured: Intent, nodes: Nodes) -> None:

@@ -80,6 +80,7 @@ def test_beta_labels_match(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.INITIAL_NODE,
     matters="Node pools, and the pods that ask for one, exist only as labels.",
     fix="Apply the configured labels last, over your defaults.",
+    may_need=["node.command"],
     faults=["drops-configured-labels", "default-labels-win"],
 )
 def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
@@ -101,6 +102,7 @@ def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
     matters="A kubelet exits when given such a label, and NodeRestriction refuses any Node that sets one on itself.",
     fix="Use a domain of your own, or have a controller add the label. For an agent that does not authenticate as "
     "system:node:NAME, set node.node_credentials = false.",
+    may_need=["node.command"],
     faults=["claims-a-role"],
 )
 def test_own_labels_are_allowed(configured: Intent, world: NodeWorld, nodes: Nodes) -> None:
@@ -120,6 +122,7 @@ def test_own_labels_are_allowed(configured: Intent, world: NodeWorld, nodes: Nod
     source=sources.status("updateNode"),
     matters="A Node that has lost them is left by every DaemonSet that selects on them.",
     fix="Set both labels with each status update, and not only at registration.",
+    may_need=["node.command"],
     faults=["labels-set-once"],
 )
 def test_os_and_arch_come_back(configured: Intent, nodes: Nodes) -> None:

@@ -24,6 +24,7 @@ _OTHERS_LABEL = "conformance.example.com/owner"
     source=sources.INITIAL_NODE,
     matters="A node's credentials cover only the Node of its own name, and the cloud is asked for it by that name.",
     fix="Create the Node under the configured name. For a kubelet, leave --register-node on.",
+    may_need=["node.command"],
     faults=["registers-another-name"],
 )
 def test_the_node_is_registered(world: NodeWorld, nodes: Nodes) -> None:
@@ -40,6 +41,7 @@ def test_the_node_is_registered(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.INITIAL_NODE,
     matters="A taint that is added later comes too late: pods may have been placed on the Node by then.",
     fix="Put the taints in the Node that you create, as --register-with-taints does.",
+    may_need=["node.command"],
     faults=["taints-later"],
 )
 def test_configured_taints_are_there_from_the_start(configured: Intent, nodes: Nodes) -> None:
@@ -59,6 +61,7 @@ def test_configured_taints_are_there_from_the_start(configured: Intent, nodes: N
     source=sources.INITIAL_NODE,
     matters="A CCM initializes only Nodes with this taint. Where there is no CCM, nothing ever removes it.",
     fix="Register with it if, and only if, a CCM runs. For a command, node.external_cloud tells us which it is.",
+    may_need=["node.command"],
     faults=["never-uninitialized", "always-uninitialized"],
 )
 def test_the_cloud_taint_is_there_if_external(configured: Intent, nodes: Nodes) -> None:
@@ -142,6 +145,7 @@ def test_the_attach_annotation_is_set(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.status("tryRegisterWithAPIServer"),
     matters="Agents restart during upgrades and drains. A Node that is reset takes pods again, or loses those it has.",
     fix="If the Node exists, keep it: update only its status and the labels that you own.",
+    may_need=["node.command"],
     faults=["recreates-the-node", "taints-again", "uncordons", "replaces-all-labels"],
 )
 def test_a_restart_keeps_the_node(configured: Intent, world: NodeWorld, nodes: Nodes) -> None:

@@ -1,0 +1,64 @@
+"""What `doctor` learns of a suite. None of it is a judgement of a rule."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from conformance.core.errors import Problem
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Visit:
+    """To one world."""
+
+    way: str
+    facts: tuple[Fact, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    notices: tuple[Problem, ...] = ()
+
+
+class Prospect(StrEnum):
+    """What a run would do with a rule."""
+
+    RUNS = "will run"
+    PARTLY = "will run in part"
+    LOCKED = "cannot run"
+    NOT_APPLICABLE = "not applicable"
+    UNKNOWN = "unknown until the error is fixed"
+
+
+@dataclass(frozen=True)
+class Lack:
+    """A control or a key that the target does not have. The tuples hold rule ids."""
+
+    name: str
+    remedy: str
+    unlocks: tuple[str, ...] = ()
+    """A run will say that these need it."""
+    widens: tuple[str, ...] = ()
+    """These have cases that do not apply without it."""
+    may_help: tuple[str, ...] = ()
+    """Only running these shows whether they ask for it."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    suite: str
+    visits: tuple[Visit, ...]
+    prospects: dict[str, Prospect]
+    """By rule id."""
+    lacks: tuple[Lack, ...]
+
+    @property
+    def problems(self) -> list[Problem]:
+        return list(dict.fromkeys(problem for visit in self.visits for problem in visit.problems))
+
+    @property
+    def notices(self) -> list[Problem]:
+        told = dict.fromkeys(notice for visit in self.visits for notice in visit.notices)
+        return [notice for notice in told if notice not in self.problems]

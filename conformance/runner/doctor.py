@@ -1,0 +1,158 @@
+"""Builds and starts all that a target names, one suite at a time, and tells what it finds."""
+
+import importlib
+import shutil
+import signal
+import traceback
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from rich.text import Text
+
+from conformance.core.diagnosis import Diagnosis, Visit
+from conformance.core.errors import Problem, SetupError, did_you_mean
+from conformance.core.findings import Needs, NotApplicable
+from conformance.core.rule import Case
+from conformance.report import diagnosis
+from conformance.report.files import write_file
+from conformance.report.model import Options
+from conformance.report.text import describe_problem, field
+from conformance.runner import catalogue, pinning
+from conformance.runner.forecast import Forecast
+from conformance.runner.logs import Logs
+from conformance.runner.materials import prepare
+from conformance.runner.plan import Plan, Request
+from conformance.runner.progress import Display
+from conformance.runner.visit import Visitor
+from conformance.world.build import go
+from conformance.world.survey import Survey
+from conformance.world.world import Materials, World, as_problem, make_scratch
+
+
+def survey_of(suite: str) -> type[Survey[World]]:
+    found: type[Survey[World]] = importlib.import_module(f"conformance.suites.{suite}.survey").SURVEY
+    return found
+
+
+def plan_for(suites: Sequence[str], target: Path, out: Path, *, keep: bool = False) -> Plan:
+    if unknown := [name for name in suites if name not in catalogue.suites()]:
+        hint = f"{did_you_mean(unknown[0], catalogue.suites())}The suites are {', '.join(catalogue.suites())}."
+        raise SetupError(f"there is no suite called {unknown[0]!r}", hint=hint)
+    whole = Plan.of(request := Request(target, out, Options(), keep))
+    if absent := [name for name in suites if name not in whole.target.suites]:
+        hint = f"It has {' and '.join(f'[{name}]' for name in whole.target.suites)}. Name one of those, or none."
+        raise SetupError(f"{target} has no [{absent[0]}] table", hint=hint)
+    return Plan.of(replace(request, options=Options(patterns=tuple(suites)))) if suites else whole
+
+
+def consult(plan: Plan) -> int:
+    """The exit code."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    scratch, display = make_scratch(), Display()
+    doctor, found, interrupted = Doctor(plan, scratch, display), [], False
+    try:
+        display.show(field("go", doctor.go_version()))
+        for suite in plan.suites:
+            found.append(doctor.diagnose(suite))
+            display.show([Text(), *diagnosis.describe(found[-1]), Text()])
+    except KeyboardInterrupt:
+        interrupted = True
+    finally:
+        display.stop()
+        if not plan.request.keep:
+            shutil.rmtree(scratch, ignore_errors=True)
+    notices = doctor.untold if interrupted else [pinning.notice(plan.held_back)] if plan.held_back else []
+    display.show(line for notice in notices for line in (*describe_problem(notice, "NOTE"), Text()))
+    display.show(field("logs", f"{doctor.out / 'logs'}/" * doctor.logged, wrap=False))
+    display.show(field("kept", f"{scratch}, where logs are not redacted" * plan.request.keep, wrap=False))
+    code, conclusion = diagnosis.conclude(found, interrupted=interrupted)
+    display.show([Text(), Text(f"exit {code}: {conclusion}")])
+    return code
+
+
+class Doctor:
+    def __init__(self, plan: Plan, scratch: Path, display: Display) -> None:
+        self.out = plan.request.out / "doctor"
+        """Apart from all that a run writes."""
+        self.logged = False
+        self.untold: list[Problem] = []
+        """The notices of the suite at hand, which may name what an interrupt has left behind."""
+        self._plan = plan
+        self._scratch = scratch
+        self._display = display
+        self._scrubber = plan.scrubber(scratch)
+
+    def go_version(self) -> str:
+        """Of the toolchain that builds the target's module. A build that needs Go says so if there is none."""
+        folder = self._plan.target.folder
+        with suppress(SetupError):
+            if any((each / "go.mod").exists() for each in (folder, *folder.parents)):
+                return self._scrubber.scrub(go(folder, "env", "GOVERSION").strip())
+        return ""
+
+    def diagnose(self, suite: str) -> Diagnosis:
+        rules = {name: rule for name, rule in self._plan.rules.items() if rule.suite == suite}
+        cases = [case for case in self._plan.cases.values() if case.rule in rules]
+        forecast, self.untold = Forecast(cases), []
+        try:
+            materials = prepare(replace(self._plan, rules=rules), self._scratch, self._say, self._display.download)
+            ways = self._by_way(suite, cases, forecast)
+            visits = [self._visit(suite, way, materials[suite], each, forecast) for way, each in ways.items()]
+        except Exception as error:  # noqa: BLE001 (the other suites are still tried)
+            visits = [Visit("", problems=(self._explain(error),))]
+        lacks = forecast.lacks(lambda name: survey_of(suite).remedy(name, self._plan.target))
+        return Diagnosis(suite, self._scrubber.scrub(tuple(visits)), forecast.prospects(), lacks)
+
+    def _by_way(self, suite: str, cases: Sequence[Case], forecast: Forecast) -> dict[str, list[Case]]:
+        ways = defaultdict(list)
+        for case in cases:
+            try:
+                way = catalogue.suites()[suite].world.way_of(self._plan.target, case)
+            except (Needs, NotApplicable) as ending:
+                forecast.expect(case, ending)
+            else:
+                ways[way].append(case)
+        return ways
+
+    def _visit(self, suite: str, way: str, materials: Materials, cases: list[Case], forecast: Forecast) -> Visit:
+        self._say(f"starting {suite}{way and f' ({way})'}")
+        (folder := self._scratch / f"{suite}{way and '-'}{way}").mkdir()
+        world = catalogue.suites()[suite].world(suite, way, self._plan.target, materials, folder, self._scrubber)
+        visitor = Visitor(survey_of(suite)(world), self._plan.rules, forecast, self._explain)
+        try:
+            visitor.visit(cases)
+        finally:
+            self.untold += map(self._scrubber.scrub, world.notices)
+            unsaved = self._save_logs(world)
+        visit = visitor.result()
+        return replace(visit, problems=(*visit.problems, *unsaved))
+
+    def _save_logs(self, world: World) -> list[Problem]:
+        try:
+            Logs(self.out, self._scrubber).save_world(world)
+            if hasattr(world, "site") and (calls := world.site.gateway.calls(0)):
+                lines = [f"{call.at - calls[0].at:6.2f}s  {call.name} -> HTTP {call.status}\n" for call in calls]
+                self._write(f"{world.scratch.name}/gateway.log", "".join(lines))
+        except SetupError as error:
+            return [error.problem]
+        self.logged |= bool(world.logs())
+        return []
+
+    def _explain(self, error: Exception) -> Problem:
+        if problem := as_problem(error):
+            return problem
+        with suppress(SetupError):
+            self._write("bug.log", "".join(traceback.format_exception(error)))
+        hint = "This says nothing about your implementation. Please report it, with bug.log from the logs."
+        return Problem(f"a bug in provider-conformance: {error!r}", hint=hint)
+
+    def _write(self, name: str, text: str) -> None:
+        write_file(self.out / "logs" / name, self._scrubber.redact(text))
+        self.logged = True
+
+    def _say(self, step: str) -> None:
+        self._display.say(self._scrubber.scrub(step))
