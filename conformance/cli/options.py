@@ -6,16 +6,18 @@ from typing import Annotated
 import typer
 
 DEFAULT_OUT = Path("conformance-out")
+DEFAULT_TARGET = Path("conformance.toml")
 
 Patterns = Annotated[
     list[str] | None,
     typer.Argument(metavar="[PATTERN]...", help="A rule id, ID/case, a dotted prefix or a glob. Default: every rule."),
 ]
+TargetFile = Annotated[Path, typer.Option("-c", "--config", metavar="FILE", help="The target file.")]
 Skip = Annotated[
     list[str] | None,
     typer.Option("--skip", metavar="PATTERN", help="Leave these rules out. `--skip slow` leaves out the long waits."),
 ]
-Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where report.json, junit.xml and logs go.")]
+Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the reports and logs go.")]
 Workers = Annotated[int, typer.Option("-n", metavar="N", min=0, help="Workers, each with its own cluster and cloud.")]
 Strict = Annotated[bool, typer.Option("--strict", help="A failed SHOULD fails the run too.")]
 Complete = Annotated[bool, typer.Option("--complete", help="A MUST that did not run fails the run.")]

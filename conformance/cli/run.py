@@ -1,12 +1,12 @@
 """provider-conformance run"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from conformance.cli.options import (
     DEFAULT_OUT,
+    DEFAULT_TARGET,
     Budget,
     Complete,
     Deep,
@@ -17,6 +17,7 @@ from conformance.cli.options import (
     Shuffle,
     Skip,
     Strict,
+    TargetFile,
     Trial,
     Workers,
     selection,
@@ -25,12 +26,14 @@ from conformance.cli.options import (
 
 def run(
     patterns: Patterns = None,
-    target: Annotated[Path, typer.Option("-c", "--config", metavar="FILE", help="The target file.")] = Path(
-        "conformance.toml"
-    ),
+    target: TargetFile = DEFAULT_TARGET,
     skip: Skip = None,
     out: Out = DEFAULT_OUT,
     workers: Workers = 1,
+    tx: Annotated[
+        list[str] | None,
+        typer.Option("--tx", metavar="SPEC", help="A worker elsewhere, such as ssh=HOST//chdir=FOLDER. Repeat it."),
+    ] = None,
     strict: Strict = False,
     complete: Complete = False,
     unpinned: Annotated[
@@ -50,7 +53,9 @@ def run(
     from conformance.report.model import Options
     from conformance.runner.launch import launch
     from conformance.runner.plan import Request, depth
+    from conformance.runner.remote import expand
 
+    specs = expand([*tx, *["popen"] * workers * (workers > 1)]) if tx else []
     options = Options(
         patterns=selection(patterns, skip),
         strict=strict,
@@ -58,7 +63,7 @@ def run(
         unpinned=unpinned,
         shuffle=shuffle,
         seed=seed,
-        workers=workers,
+        workers=len(specs) or workers,
         **depth(deep, budget, trial),
     )
-    raise typer.Exit(launch(Request(target.expanduser(), out.expanduser(), options, keep)))
+    raise typer.Exit(launch(Request(target.expanduser(), out.expanduser(), options, keep, tx=tuple(map(str, specs)))))

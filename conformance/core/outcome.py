@@ -1,7 +1,7 @@
 """What became of each case and each rule."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from conformance.core.errors import Problem
@@ -115,8 +115,7 @@ class RuleResult:
     @classmethod
     def of(cls, rule: Rule, cases: Iterable[CaseResult]) -> "RuleResult":
         results = tuple(cases)
-        # A case that could have run says more about why a rule does not apply than one that could not.
-        top = max(results, key=lambda case: (case.rank, case.outcome is Outcome.NOT_RUN or not case.missing))
+        top = _highest(results)
         return cls(
             id=rule.id,
             level=rule.level,
@@ -141,6 +140,21 @@ class RuleResult:
     def group(self) -> str:
         """Such as ccm.routes."""
         return ".".join(self.id.split(".")[:2])
+
+
+def _highest(cases: Iterable[CaseResult]) -> CaseResult:
+    """A case that could have run says more about why a rule does not apply than one that could not."""
+    return max(cases, key=lambda case: (case.rank, case.outcome is Outcome.NOT_RUN or not case.missing))
+
+
+def without(results: Iterable[RuleResult], case_ids: Collection[str]) -> list[RuleResult]:
+    """As they would be if those cases did not exist."""
+    kept = []
+    for result in results:
+        if cases := tuple(case for case in result.cases if case.id not in case_ids):
+            top = _highest(cases)
+            kept.append(replace(result, outcome=top.outcome, reason=top.reason, message=top.message, cases=cases))
+    return kept
 
 
 @dataclass(frozen=True)

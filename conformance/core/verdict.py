@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from conformance.core.known import stale
 from conformance.core.outcome import CaseResult, Outcome, Reason, RuleResult
 from conformance.core.rule import MUST
 from conformance.core.text import count, some
@@ -64,7 +65,7 @@ def gate(
         return Gate(2, reasons)
     reasons = (
         *_breaches(results, strict),
-        *_stale(results, known_failures),
+        *(f"{entry} passed: remove it from [known_failures]" for entry in stale(results, known_failures)),
         *(_gaps(results) if complete else ()),
     )
     return Gate(1 if reasons else 0, reasons)
@@ -95,16 +96,6 @@ def _breaches(results: Sequence[RuleResult], strict: bool) -> list[str]:
         f"{count(number, f'{level} rule')} {fate}{'' if level is MUST else ' (--strict)'}"
         for (level, fate), number in tally.items()
     ]
-
-
-def _stale(results: Sequence[RuleResult], known_failures: Sequence[str]) -> list[str]:
-    """An entry is stale once all that it covers has run and passed: a case or a trial left out might still fail."""
-    cases = [case for result in results for case in result.cases]
-    unfinished = {case.id for case in cases if case.coverage and not case.coverage.whole}
-    passed = {result.id for result in results if result.outcome is Outcome.PASSED}
-    passed |= {case.id for case in cases if case.outcome is Outcome.PASSED}
-    passed -= {*unfinished, *(each.partition("/")[0] for each in unfinished)}
-    return [f"{entry} passed: remove it from [known_failures]" for entry in known_failures if entry in passed]
 
 
 def _gaps(results: Sequence[RuleResult]) -> list[str]:

@@ -66,12 +66,13 @@ def problems(report: Report) -> Iterator[list[Text]]:
         )
 
 
-def summary(report: Report, out: Path) -> list[Text]:
+def summary(report: Report, out: Path, next_step: str = "") -> list[Text]:
     lines = [line for suite in report.verdicts for line in _suite_summary(report, suite)]
     reasons = "; ".join(report.gate.reasons) or "the gate holds"
     return [
         *lines,
         *field("report", f"{out / 'report.html'}, beside report.json, junit.xml and logs/", wrap=False),
+        *field("next step", next_step),
         Text(),
         Text(f"exit {report.gate.exit_code} after {report.seconds:.0f}s: {reasons}"),
     ]

@@ -13,8 +13,10 @@ from conformance.core.exploration import Exploration
 from conformance.core.findings import Blocked, Breach, Crash, Needs, NotApplicable
 from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, Subject
 from conformance.core.rule import Case
+from conformance.report.files import write_file
 from conformance.runner import catalogue
 from conformance.runner.budget import Budget
+from conformance.runner.handover import Parcel
 from conformance.runner.judgement import FINDINGS, judge, problem_of
 from conformance.runner.logs import Logs
 from conformance.runner.plan import Plan
@@ -22,13 +24,17 @@ from conformance.world.world import Materials, World
 
 
 class Bench:
-    def __init__(self, plan: Plan, materials: dict[str, Materials], scratch: Path, worker: str) -> None:
+    def __init__(
+        self, plan: Plan, materials: dict[str, Materials], scratch: Path, worker: str, parcel: Parcel | None = None
+    ) -> None:
+        """With a `parcel`, logs and late notices go into it."""
+        self._parcel = parcel
         self._plan = plan
         self._materials = materials
         self._scratch = scratch
         self._suffix = f"-{worker}" if worker else ""
         self._scrubber = plan.scrubber(scratch)
-        self._logs = Logs(plan.request.out, self._scrubber)
+        self._logs = Logs(self._keep_log, self._scrubber)
         self._budget = Budget(plan)
         self._worlds: dict[tuple[str, str], World] = {}
         """By suite and way, as is `_broken`."""
@@ -98,8 +104,16 @@ class Bench:
             step()
         finally:
             for notice in world.notices[told:]:
+                if self._parcel:
+                    self._parcel.notices.append(self._scrubber.scrub(notice))
                 lines = [f"{notice.message}. {notice.hint}", *(f"  {line}" for line in notice.detail.splitlines())]
                 print(self._scrubber.scrub("\n".join(lines)), file=sys.stderr)
+
+    def _keep_log(self, name: str, text: str) -> None:
+        if self._parcel:
+            self._parcel.logs[name] = text
+        else:
+            write_file(self._plan.request.out / name, text)
 
     def _start(self, suite: str, way: str) -> World:
         (folder := self._scratch / f"{suite}{way and '-'}{way}{self._suffix}").mkdir()

@@ -9,9 +9,10 @@ import pytest
 from rich.text import Text
 
 from conformance.core.errors import Problem, SetupError
+from conformance.core.known import lacking
 from conformance.core.outcome import Outcome
 from conformance.report import terminal
-from conformance.report.files import write_report
+from conformance.report.files import write_file, write_report
 from conformance.report.model import Report
 from conformance.report.text import plain
 from conformance.runner import handover
@@ -20,6 +21,7 @@ from conformance.runner.materials import prepare
 from conformance.runner.plan import Plan
 from conformance.runner.progress import Display
 from conformance.runner.record import Record
+from conformance.runner.remote import Remotes, is_remote, specs_of
 from conformance.world.world import make_scratch
 
 
@@ -41,22 +43,40 @@ class Controller:
         self._scratch = make_scratch()
         self._scrubber = self._plan.scrubber(self._scratch)
         self._display = Display()
+        if any(remote := [is_remote(spec) for spec in specs_of(self._config)]):
+            suites = self._plan.suites if self._alone else None
+            self._config.pluginmanager.register(Remotes(self._plan.request.target, suites, self._abort))
         try:
             # If we are killed, what is left says "interrupted", and not what an earlier run found.
             write_report(self._record.report(), self._out)
-            materials = prepare(self._plan, self._scratch, self._display.say, self._display.download)
+            materials = {}
+            if not (remote and all(remote)):
+                materials = prepare(self._plan, self._scratch, self._display.say, self._display.download)
             self._config.stash[handover.BRIEFING] = handover.Briefing(self._scratch, materials, os.getpid())
         except Exception as error:  # noqa: BLE001 (it goes into the report)
-            self._record.abort(self._scrubber.scrub(problem_of(error)))
+            self._abort(problem_of(error))
             self._config.option.dist, self._config.option.tx = "no", []
         if self._alone and self._record.pending():
             self._display.say(f"starting {' and '.join(self._plan.suites)}")
         else:
             self._display.stop()
 
+    def _abort(self, problem: Problem) -> None:
+        self._record.abort(self._scrubber.scrub(problem))
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        handover.brief_worker(node.workerinput, self._config.stash[handover.BRIEFING])
+        briefing = None if is_remote(node.gateway.spec) else self._config.stash[handover.BRIEFING]
+        handover.brief_worker(node.workerinput, briefing)
+
+    def _unpack(self, parcel: handover.Parcel) -> None:
+        for notice in parcel.notices:
+            self._record.add_notice(notice)
+        try:
+            for name, text in parcel.logs.items():
+                write_file(self._out / name, text)
+        except SetupError as error:
+            self._record.add_problem(error.problem)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> bool | None:
@@ -83,8 +103,9 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
+        self._unpack(handover.receive(getattr(node, "workeroutput", {})))
         if error and error != "keyboard-interrupt":
-            hint = "If the machine ran out of memory, use fewer workers."
+            hint = "If its machine ran out of memory, use fewer workers. If it is remote, check the connection."
             self._trouble(f"the worker {node.gateway.id} died", str(error), hint)
 
     def _trouble(self, message: str, detail: str, hint: str = "Please report it, with report.json.") -> None:
@@ -96,6 +117,7 @@ class Controller:
         self._display.status(handover.case_id(nodeid), total - len(self._record.pending()), total)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._unpack(handover.receive(vars(report)))
         if observation := handover.attached(report):
             self._record.observe(observation)
             rule_id = self._plan.cases[observation.result.id].rule
@@ -119,6 +141,13 @@ class Controller:
         if hasattr(self, "_display"):
             self._finish()
 
+    def _next_step(self, report: Report) -> str:
+        listed = self._plan.target.known_failures
+        if report.gate.exit_code == 1 and lacking(report.results, listed, strict=report.options.strict):
+            command = self._plan.accept()
+            return command and f"Mend what failed. To gate on new failures only, list these as known:\n{command}"
+        return ""
+
     def _finish(self) -> Report:
         """Reached on every way out, perhaps twice."""
         if self._report:
@@ -132,7 +161,8 @@ class Controller:
             report = self._record.report()
         self._report = report
         blocks = terminal.findings(report, self._out) if self._alone else terminal.problems(report)
-        lines = [line for block in (*blocks, terminal.summary(report, self._out)) for line in (Text(), *block)]
+        summary = terminal.summary(report, self._out, self._next_step(report))
+        lines = [line for block in (*blocks, summary) for line in (Text(), *block)]
         if self._plan.request.keep:
             lines.append(Text(f"kept {self._scratch}, where logs are not redacted"))
         else:

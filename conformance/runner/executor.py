@@ -1,10 +1,13 @@
 """The half of the plugin that collects and runs checks: in each xdist worker, or else beside the controller."""
 
+import fcntl
 import os
+import shutil
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
+from pathlib import Path
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -15,8 +18,9 @@ from conformance.core.verdict import breaks_gate
 from conformance.report.text import describe_rule, plain
 from conformance.runner import handover
 from conformance.runner.bench import Bench
+from conformance.runner.materials import prepare
 from conformance.runner.plan import Plan
-from conformance.world.world import World
+from conformance.world.world import World, make_scratch
 
 _ENDING = pytest.StashKey[BaseException]()
 
@@ -26,17 +30,31 @@ class Executor:
         self._config = config
         self._plan = plan
         self._worker: str = getattr(config, "workerinput", {}).get("workerid", "")
-        if self._worker:
-            _die_with(handover.briefing_of(config).controller_pid)
+        self._parcel = handover.Parcel()
+        self._own_scratch: Path | None = None
+        self._unprepared: Exception | None = None
+        if self._worker and (briefing := handover.briefing_of(config)):
+            _die_with(briefing.controller_pid)
 
     @cached_property
     def _bench(self) -> Bench:
-        briefing = handover.briefing_of(self._config)
-        return Bench(self._plan, briefing.materials, briefing.scratch, self._worker)
+        if briefing := handover.briefing_of(self._config):
+            return Bench(self._plan, briefing.materials, briefing.scratch, self._worker)
+        self._own_scratch, materials = make_scratch(), {}
+        try:
+            with self._plan.target.path.open() as target:
+                fcntl.flock(target, fcntl.LOCK_EX)  # Other workers may build in the same checkout.
+                materials = prepare(self._plan, self._own_scratch, lambda _: None, lambda *_: None)
+        except Exception as error:  # noqa: BLE001 (it ends each case that this worker is given)
+            self._unprepared = error
+        return Bench(self._plan, materials, self._own_scratch, self._worker, self._parcel)
 
     @pytest.fixture
     def world(self, request: pytest.FixtureRequest) -> World:
-        return self._bench.begin(self._plan.cases[handover.case_id(request.node.nodeid)])
+        bench = self._bench
+        if self._unprepared:
+            raise self._unprepared
+        return bench.begin(self._plan.cases[handover.case_id(request.node.nodeid)])
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if rule := rule_of(metafunc.function):
@@ -60,6 +78,7 @@ class Executor:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
         self._restate(reports, case, self._bench.conclude(case, item.stash.get(_ENDING, None)))
+        handover.send(vars(reports[-1]), self._parcel)
         for report in reports:
             item.ihook.pytest_runtest_logreport(report=report)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
@@ -74,12 +93,15 @@ class Executor:
         return pytest.TestReport(item.nodeid, item.location, {}, "failed", None, call.when, duration=call.duration)
 
     def pytest_sessionfinish(self) -> None:
-        if "_bench" in vars(self):
-            try:
+        with ExitStack() as steps:  # They run in reverse, each even if one before it fails.
+            if self._own_scratch:
+                steps.callback(handover.send, vars(self._config)["workeroutput"], self._parcel)
+                if not self._plan.request.keep:
+                    steps.callback(shutil.rmtree, self._own_scratch, ignore_errors=True)
+            if "_bench" in vars(self):
+                steps.callback(self._bench.close)
                 with suppress(Exception):
                     self._bench.abandon()
-            finally:
-                self._bench.close()
 
     def _case_of(self, item: pytest.Item) -> Case | None:
         return self._plan.cases.get(handover.case_id(item.nodeid)) if rule_of(getattr(item, "function", None)) else None

@@ -3,15 +3,18 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pytest
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 
+from conformance.core.errors import Problem
 from conformance.core.outcome import Observation
 from conformance.world.world import Materials
 
 _OBSERVATION = TypeAdapter(Observation)
 _NAME = "conformance"
+_PARCEL = "conformance_parcel"
 
 
 @dataclass(frozen=True)
@@ -21,16 +24,25 @@ class Briefing:
     controller_pid: int
 
 
+class Parcel(BaseModel):
+    """What a worker on another machine cannot leave in the report's folder, or say on our terminal."""
+
+    logs: dict[str, str] = {}
+    notices: list[Problem] = []
+
+
 BRIEFING = pytest.StashKey[Briefing]()
+_BRIEFING: TypeAdapter[Briefing | None] = TypeAdapter(Briefing | None)
 
 
-def brief_worker(workerinput: dict[str, object], briefing: Briefing) -> None:
-    workerinput[_NAME] = TypeAdapter(Briefing).dump_json(briefing).decode()
+def brief_worker(workerinput: dict[str, object], briefing: Briefing | None) -> None:
+    """None for a worker on another machine, which has its own scratch folder and materials."""
+    workerinput[_NAME] = _BRIEFING.dump_json(briefing).decode()
 
 
-def briefing_of(config: pytest.Config) -> Briefing:
+def briefing_of(config: pytest.Config) -> Briefing | None:
     if workerinput := getattr(config, "workerinput", None):
-        return TypeAdapter(Briefing).validate_json(workerinput[_NAME])
+        return _BRIEFING.validate_json(workerinput[_NAME])
     return config.stash[BRIEFING]
 
 
@@ -41,6 +53,18 @@ def attach(report: pytest.TestReport, observation: Observation) -> None:
 def attached(report: pytest.TestReport) -> Observation | None:
     text = getattr(report, _NAME, None)
     return _OBSERVATION.validate_json(text) if text else None
+
+
+def send(carrier: dict[str, Any], parcel: Parcel) -> None:
+    """Moves its contents into the attributes of a pytest report, or into a worker's last output."""
+    if parcel.logs or parcel.notices:
+        carrier[_PARCEL] = parcel.model_dump_json()
+        parcel.logs.clear()
+        parcel.notices.clear()
+
+
+def receive(carrier: dict[str, Any]) -> Parcel:
+    return Parcel.model_validate_json(carrier.pop(_PARCEL, "{}"))
 
 
 def case_id(node_id: str) -> str:

@@ -1,20 +1,20 @@
 """Copies logs from the scratch folder to the report's, with secrets removed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from conformance.core.rule import Case
 from conformance.core.text import Scrubber
 from conformance.core.trace import Event
-from conformance.report.files import write_file
 from conformance.world.world import World
 
 _LARGEST_LOG = 4 << 20
 
 
 class Logs:
-    def __init__(self, out: Path, scrubber: Scrubber) -> None:
-        self._out = out
+    def __init__(self, keep: Callable[[str, str], None], scrubber: Scrubber) -> None:
+        """`keep` gets a file's name in the report's folder, and its text."""
+        self._keep = keep
         self._scrubber = scrubber
         self._offset = 0
 
@@ -41,7 +41,7 @@ class Logs:
             self._write(f"logs/{world.scratch.name}/{log.name}", _end_of(log, 0))
 
     def _write(self, name: str, text: str) -> None:
-        write_file(self._out / name, self._scrubber.redact(text))
+        self._keep(name, self._scrubber.redact(text))
 
 
 def _end_of(log: Path, offset: int) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.core.errors import SetupError
+from conformance.core.known import entry_for
 from conformance.core.rule import Case, Rule
 from conformance.core.text import Scrubber
 from conformance.report.model import DEFAULT_BUDGET, Options
@@ -25,6 +26,10 @@ def depth(deep: bool, budget: str | None, trial: str | None) -> dict[str, Any]:
     return {"deep": deep or budget is not None, "budget": seconds, "trial": trial or ""}
 
 
+def read_target(path: Path) -> Target:
+    return load_target(path, {name: suite.table for name, suite in catalogue.suites().items()})
+
+
 @dataclass(frozen=True)
 class Request:
     """What the user asked for, with paths as they typed them."""
@@ -35,6 +40,8 @@ class Request:
     keep: bool = False
     rerun: str = ""
     """A command with {} for the case's id, if `run` on the same file is not the way."""
+    tx: tuple[str, ...] = ()
+    """xdist's specification of each worker, if they are not all on this machine."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class Plan:
 
     @classmethod
     def of(cls, request: Request) -> "Plan":
-        target = load_target(request.target, {name: suite.table for name, suite in catalogue.suites().items()})
+        target = read_target(request.target)
         offered = [rule for rule in catalogue.rules() if rule.suite in target.suites]
         ids = {name for rule in offered for case in rule.cases for name in (rule.id, case.id)}
         if unknown := [entry for entry in target.known_failures if entry not in ids]:
@@ -91,13 +98,19 @@ class Plan:
             flags = ["--deep"] * options.deep + ["--seed", str(options.seed)] * bool(options.seed)
         if self.request.rerun:
             return f"{self.request.rerun.replace('{}', case.id)} {shlex.join(flags)}".strip()
-        file = [] if self.request.target == Path("conformance.toml") else ["-c", str(self.request.target)]
-        return shlex.join(["provider-conformance", "run", case.id, *file, *flags])
+        return shlex.join(["provider-conformance", "run", case.id, *self._file(), *flags])
+
+    def accept(self) -> str:
+        """The command that lists this run's failures as known, if the target file is the user's."""
+        report = [] if self.request.out == Path("conformance-out") else ["--report", str(self.request.out)]
+        return "" if self.request.rerun else shlex.join(["provider-conformance", "accept", *self._file(), *report])
+
+    def _file(self) -> list[str]:
+        return [] if self.request.target == Path("conformance.toml") else ["-c", str(self.request.target)]
 
     def known_failure(self, case: Case, blocked_by: str = "") -> str:
         known = self.target.known_failures
-        blockers = [entry for entry in known if entry.partition("/")[0] == blocked_by]
-        return next((known[entry] for entry in (case.id, case.rule, *blockers) if entry in known), "")
+        return known.get(entry_for(known, case.id, blocked_by) or "", "")
 
     def scrubber(self, scratch: Path) -> Scrubber:
         folders = {Path.home(): "~", Path.cwd(): ".", scratch: "{scratch}"}

@@ -1,5 +1,6 @@
 """The pytest entry point. Without --target it adds its options and does nothing else."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -48,12 +49,16 @@ def pytest_configure(config: pytest.Config) -> None:
         plan = Plan.of(Request(Path(option.target), out, options, keep, rerun))
     except SetupError as error:
         pytest.exit(plain(describe_problem(error.problem)), returncode=2)
+    if config.pluginmanager.is_blocked("terminal"):  # The command's own options are not for the user's build.
+        os.environ.pop("PYTEST_ADDOPTS", None)
     config.pluginmanager.register(Executor(config, plan))
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Controller(config, plan))
 
 
 def _workers(config: pytest.Config) -> int:
+    from conformance.runner.remote import specs_of
+
     if workerinput := getattr(config, "workerinput", None):
         return int(workerinput["workercount"])
-    return len(getattr(config.option, "tx", None) or ())
+    return len(specs_of(config))

@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from conformance import __version__
 from conformance.core.errors import Problem
-from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, RuleResult, Subject
-from conformance.core.rule import Rule
+from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, RuleResult, Subject, without
 from conformance.core.verdict import gate, group_result, verdict
 from conformance.report.model import SCHEMA_VERSION, Report
 from conformance.runner import pinning
@@ -68,19 +67,9 @@ class Record:
         self._cases |= {each: CaseResult(each, Outcome.ERROR, message=problem.message) for each in self.pending()}
 
     def result(self, rule_id: str) -> RuleResult:
-        return self._result(self._plan.rules[rule_id])
-
-    def _result(self, rule: Rule) -> RuleResult:
+        rule = self._plan.rules[rule_id]
         rule = rule.under(self._subjects[rule.suite].contract)
         return RuleResult.of(rule, (self._cases[case.id] for case in rule.cases))
-
-    def _as_pinned(self) -> list[RuleResult]:
-        """What the gate sees: the results as the pinned release would have had them."""
-        rules = (
-            replace(rule, cases=tuple(case for case in rule.cases if case not in self._plan.held_back))
-            for rule in self._plan.rules.values()
-        )
-        return [self._result(rule) for rule in rules if rule.cases]
 
     def report(self) -> Report:
         target, options, troubled = self._plan.target, self._plan.request.options, bool(self._problems)
@@ -107,7 +96,7 @@ class Record:
             },
             pinned_release=target.gate.release or "",
             gate=gate(
-                self._as_pinned(),
+                without(results, {case.id for case in self._plan.held_back}),
                 list(target.known_failures),
                 strict=options.strict,
                 complete=options.complete,

@@ -33,13 +33,17 @@ def test_a_should_gates_only_when_strict(tmp_path, options, code):
     assert "WARN karpenter.instance-types.well-known-defined (SHOULD)" in done.words
 
 
-def test_a_known_failure_keeps_the_gate_green_and_the_verdict_honest(tmp_path):
-    write_target(tmp_path, "no-arch", known_failures={LABELS: "we are on it"})
+def test_an_accepted_failure_keeps_the_gate_green_and_the_verdict_honest(tmp_path):
+    write_target(tmp_path, "no-arch")
+    red = run(tmp_path, "run", LABELS)
+    assert (red.code, "as known: provider-conformance accept" in red.words) == (1, True)
+    assert run(tmp_path, "accept", "--reason", "we are on it").code == 0
 
     done = run(tmp_path, "run", LABELS)
 
     assert (done.code, done.report["verdicts"]) == (0, {"karpenter": "not-conformant"})
     assert "known we are on it" in done.words
+    assert "next step" not in done.words
 
 
 def test_a_known_failure_that_passes_fails_the_gate(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 from fnmatch import fnmatch
 
 import jsonschema
@@ -19,7 +20,7 @@ from tests.support import ROOT
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "reports" / "README.md"]
 SCHEMA = ROOT / "reports" / "report.schema.json"
 REPORTS = sorted(set(ROOT.glob("reports/*.json")) - {SCHEMA})
-SHARED = [tables.ImplementationTable, tables.CloudTable, tables.ErrorTable, tables.TimeoutsTable]
+SHARED = [tables.ImplementationTable, tables.GateTable, tables.CloudTable, tables.ErrorTable, tables.TimeoutsTable]
 CONTROL = (ROOT / "docs" / "cloud-control.md").read_text()
 
 
@@ -99,6 +100,13 @@ def test_the_signatures_and_types_of_operations_are_those_that_are_read():
     for model in models:
         tags = re.findall(r'json:"(\w+)', structs[model.__name__])
         assert tags == [field.alias or name for name, field in model.model_fields.items()]
+
+
+def test_the_catalogue_is_current():
+    page = runpy.run_path(ROOT / "scripts" / "catalogue.py")["page"]()
+
+    assert (ROOT / "docs" / "rules.md").read_text() == page, "run `make docs`"
+    assert re.findall(r"^\| `(.*?)`", page, re.MULTILINE) == [rule.id for rule in catalogue.rules()]
 
 
 def test_the_schema_is_current():

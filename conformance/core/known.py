@@ -1,0 +1,43 @@
+"""Known failures: which entry excuses a case, which entries are stale, and which a run would need."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from conformance.core.outcome import CaseResult, Outcome, Reason, RuleResult
+from conformance.core.rule import MUST
+
+
+def entry_for(entries: Collection[str], case_id: str, blocked_by: str = "") -> str | None:
+    """The one that lists the case, its rule, or the rule that blocked it."""
+    blockers = [entry for entry in entries if entry.partition("/")[0] == blocked_by]
+    return next((entry for entry in (case_id, case_id.partition("/")[0], *blockers) if entry in entries), None)
+
+
+def stale(results: Sequence[RuleResult], entries: Iterable[str]) -> list[str]:
+    """An entry is stale once all that it covers has run and passed: a case or a trial left out might still fail."""
+    cases = [case for result in results for case in result.cases]
+    unfinished = {case.id for case in cases if case.coverage and not case.coverage.whole}
+    passed = {result.id for result in results if result.outcome is Outcome.PASSED}
+    passed |= {case.id for case in cases if case.outcome is Outcome.PASSED}
+    passed -= {*unfinished, *(each.partition("/")[0] for each in unfinished)}
+    return [entry for entry in entries if entry in passed]
+
+
+def lacking(results: Sequence[RuleResult], entries: Collection[str], *, strict: bool) -> list[CaseResult]:
+    """The cases to list for the gate to hold. Never a whole rule, so that its other cases still gate.
+
+    A blocked case is listed only where no failure explains it.
+    """
+    gating = [case for result in results if strict or result.level is MUST for case in result.cases]
+    blocked = [
+        case for case in gating if case.reason is Reason.BLOCKED and not entry_for(entries, case.id, case.blocked_by)
+    ]
+    causes = {case.blocked_by for case in blocked}
+    failed = [
+        case
+        for result in results
+        if strict or result.level is MUST or result.id in causes
+        for case in result.cases
+        if case.outcome is Outcome.FAILED and not entry_for(entries, case.id)
+    ]
+    listed = {case.id for case in failed}
+    return [*failed, *(case for case in blocked if not entry_for(listed, case.id, case.blocked_by))]

@@ -1,0 +1,54 @@
+"""Prints docs/rules.md."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from conformance.core.rule import Rule
+from conformance.runner import catalogue
+
+INTRODUCTION = """\
+# The rules
+
+<!-- Written by `make docs`, from the checks themselves. -->
+
+A failed MUST fails [the gate](gate.md), and a failed SHOULD is a warning. `provider-conformance explain ID` adds why a
+rule matters, how it is checked, the usual fix, and a command that shows it failing.
+
+"Needs" names [cloud controls](cloud-control.md) and keys of the target file, without which some or all of a rule is not
+run. "Added" is our release, for [a target to pin](gate.md#pinning-a-release).
+"""
+
+
+def page() -> str:
+    by_suite = {suite: list(rules) for suite, rules in groupby(catalogue.rules(), lambda rule: rule.suite)}
+    contents = ", ".join(f"[`{suite}`](#{suite}) ({len(rules)})" for suite, rules in by_suite.items())
+    lines = [INTRODUCTION, f"The suites are {contents}."]
+    for suite, rules in by_suite.items():
+        lines += ["", f"## {suite}", "", "| Rule | Level | Asks | Needs | Source | Added |", "|---" * 6 + "|"]
+        lines += [f"| {' | '.join(_cells(rule))} |" for rule in rules]
+    return "\n".join(lines) + "\n"
+
+
+def _cells(rule: Rule) -> Iterator[str]:
+    cases = [f"`{case.name}`" + f" (added in {case.added})" * (case.added != rule.added) for case in rule.cases]
+    remarks = [
+        f"Cases: {', '.join(cases)}." if rule.cases[0].name else "",
+        f"Releases: {rule.scope}." if rule.scope else "",
+        "Our extension: upstream leaves this open." * rule.extension,
+        "Slow." * rule.slow,
+    ]
+    yield f"`{rule.id}`"
+    yield rule.level
+    yield " ".join(filter(None, [_escaped(rule.summary), *remarks]))
+    yield ", ".join(f"`{need}`" for need in rule.needs)
+    yield f"[{_escaped(rule.source.symbol)}]({rule.source.url})"
+    yield str(rule.added)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[|<*\[\]]", r"\\\g<0>", text)
+
+
+if __name__ == "__main__":
+    print(page(), end="")
