@@ -141,7 +141,7 @@ class Remotes:
             self._manager.teardown_nodes()
             unreached = Problem(
                 f"cannot start the worker {_name(self._waiting[0])}",
-                "\n".join(f"{type(error).__name__}: {error}".strip().splitlines()[-3:]),
+                f"{type(error).__name__}: {error}".strip().splitlines()[-1],
                 "Check that it can be reached, and that its python and its chdir folder exist (docs/workers.md).",
             )
             self._abort(error.problem if isinstance(error, SetupError) else unreached)
