@@ -1,0 +1,199 @@
+"""What `init` will write, and how sure it is of each part."""
+
+import json
+import os
+import re
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+
+from conformance import __version__
+from conformance.core.errors import SetupError, did_you_mean
+from conformance.core.text import printable, some
+from conformance.starter.gomod import GoMod, last_element
+from conformance.starter.gosource import Code, Package
+from conformance.starter.survey import Survey
+from fakecloud.data import fixture
+
+TODO = "TODO"
+_BIN = "bin/conformance"
+
+
+class Basis(StrEnum):
+    FOUND = "found"
+    GUESSED = "guessed"
+    MISSING = TODO
+
+
+@dataclass(frozen=True)
+class Note:
+    basis: Basis
+    subject: str
+    """A key of the target file, or else a word."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Wishes:
+    main: Path | None = None
+    bridge: bool = False
+    cloud_control: bool = False
+
+
+class _Dumper(yaml.SafeDumper):
+    """Keeps the lines of a script as lines."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+class Draft:
+    def __init__(self, suite: str, survey: Survey, target: Path, wishes: Wishes) -> None:
+        self.suite, self.survey, self.target, self.wishes = suite, survey, target, wishes
+        self.notes: list[Note] = []
+        self.values: dict[str, Any] = {}
+        self.env: dict[str, str] = {}
+        self.offered_env: dict[str, str] = {}
+        """Written as comments."""
+        self.companions: dict[Path, str] = {}
+        if survey.module:
+            self.found("module", survey.module.path)
+
+    def found(self, key: str, text: str, value: Any = None) -> None:
+        self._note(Basis.FOUND, key, text, value)
+
+    def guessed(self, key: str, text: str, value: Any = None) -> None:
+        self._note(Basis.GUESSED, key, text, value)
+
+    def missing(self, key: str, text: str, value: Any = None) -> None:
+        self._note(Basis.MISSING, key, text, value)
+
+    def _note(self, basis: Basis, key: str, text: str, value: Any) -> None:
+        self.notes.append(Note(basis, key, printable(" ".join(text.split()))))
+        if value is not None:
+            self.values[key] = value
+
+    def require_module(self) -> GoMod:
+        if self.survey.module:
+            return self.survey.module
+        below = some(map(self.survey.name_of, self.survey.nested_modules))
+        raise SetupError(
+            f"there is no go.mod in {self.survey.root} or above it",
+            hint="The target file belongs in your Go module, so run init there"
+            + (f": {below}." if below else f". For another language, write the file as docs/{self.suite}.md shows."),
+        )
+
+    def choose_main(self, key: str, suits: Callable[[Code], object], usual: str, does: str) -> Package | None:
+        """`does` says what such a package does, after "a main package that"."""
+        survey, asked = self.survey, self.wishes.main
+        if asked:
+            mains = {each.folder: each for each in survey.packages.values() if each.name == "main"}
+            if asked not in mains:
+                names = [os.path.relpath(each) for each in mains]
+                hint = did_you_mean(os.path.relpath(asked), names) + f"The module has {some(names, 8) or 'none'}."
+                raise SetupError(f"{os.path.relpath(asked)} (--main) is not the folder of a main package", hint=hint)
+            self.found(key, f"{self.package(asked)}, as you asked")
+            return mains[asked]
+        best, *others = survey.mains(suits, usual) or (None,)
+        if best and others:
+            names = [self.package(each.folder) for each in others if each]
+            self.guessed(key, f"{self.package(best.folder)} {does}. So does {some(names)}: choose with --main")
+        elif best:
+            self.found(key, f"{self.package(best.folder)} {does}")
+        else:
+            nested = some(map(survey.name_of, survey.nested_modules))
+            self.missing(key, f"no main package {does}. Name yours" + f", or run init in {nested}" * bool(nested))
+        return best
+
+    def code_of(self, main: Package | None) -> Code:
+        return self.survey.reach(main) if main else Code(self.survey.packages.values())
+
+    def path(self, path: Path) -> str:
+        """As the target file names it."""
+        name = Path(os.path.relpath(path, self.target.parent)).as_posix()
+        return f"./{name}" if name.startswith("~") else name
+
+    def package(self, folder: Path) -> str:
+        name = self.path(folder)
+        return name if name.partition("/")[0] in (".", "..") else f"./{name}"
+
+    def build(self, *folders: Path) -> list[str]:
+        return ["go", "build", "-o", f"{_BIN}/", *map(self.package, folders)]
+
+    def binary(self, folder: Path) -> str:
+        return f"{_BIN}/{last_element(self.survey.import_path(folder))}"
+
+    def start(self, main: Package | None, *flags: str) -> None:
+        """Sets `build` and `command`."""
+        if main:
+            self.values["build"] = self.build(main.folder)
+        self.values["command"] = [self.binary(main.folder) if main else f"./{TODO}", *flags]
+
+    @property
+    def home(self) -> Path:
+        """For the files that go with this target. Go among them must be in the module, under a path it can import."""
+        root = self.survey.root
+        free = (each for each in (root / "test", root / "hack") if not (each.is_file() or (each / "go.mod").exists()))
+        return next(free, root) / (re.sub(r"[^A-Za-z0-9]+", "-", self.target.stem).strip("-") or "conformance")
+
+    def add(self, name: str, text: str) -> str:
+        """Returns how the target file names it."""
+        self.companions[self.home / name] = text
+        return self.path(self.home / name)
+
+    def add_yaml(self, name: str, comment: str, body: object) -> str:
+        return self.add(name, f"# {comment}\n{yaml.dump(body, Dumper=_Dumper, sort_keys=False, allow_unicode=True)}")
+
+    def files(self) -> dict[Path, str]:
+        text = render(
+            f"{self.suite}.toml",
+            draft=self,
+            module=self.survey.module,
+            release=__version__,
+            home=self.path(self.home),
+            setting=self._setting,
+            doubts=self._doubts,
+        )
+        return {self.target: text, **self.companions}
+
+    def _doubts(self, *subjects: str) -> str:
+        doubts = [each for each in self.notes if each.subject in subjects and each.basis is not Basis.FOUND]
+        labels = {Basis.GUESSED: "Guessed", Basis.MISSING: TODO}
+        return "".join(_comment(f"{labels[each.basis]}: {each.text}.") for each in doubts)
+
+    def _setting(self, key: str, meaning: str, example: Any = None) -> str:
+        """Its lines: with its value; or else with the example, as a comment; or else none."""
+        value, name = self.values.get(key, example), key.rpartition(".")[2]
+        if value is None:
+            return ""
+        return f"{_comment(meaning)}{self._doubts(key)}{'#' * (key not in self.values)}{name} = {toml(value)}\n"
+
+
+def render(template: str, **values: Any) -> str:
+    loader = jinja2.FileSystemLoader(fixture("starter"))
+    jinja = jinja2.Environment(
+        loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    jinja.filters["toml"] = toml
+    return jinja.get_template(f"{template}.j2").render(values)
+
+
+def toml(value: Any) -> str:
+    """On one line, so that one # turns it off. TOML has no null, so those are left out."""
+    if isinstance(value, dict):
+        keys = {key: key if re.fullmatch(r"[\w-]+", str(key), re.ASCII) else toml(str(key)) for key in value}
+        pairs = ", ".join(f"{keys[key]} = {toml(each)}" for key, each in value.items() if each is not None)
+        return f"{{ {pairs} }}" if pairs else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(toml(each) for each in value if each is not None)}]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _comment(text: str) -> str:
+    return "".join(f"# {line}\n" for line in textwrap.wrap(text, 116, break_long_words=False, break_on_hyphens=False))

@@ -1,0 +1,55 @@
+"""Creates all of some files, or none, and never changes one that exists."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from conformance.core.errors import SetupError
+from conformance.core.text import some
+
+_INSTEAD = "Write another target with -c OTHER.toml, or see what init would write with --print."
+
+
+def refuse_existing(*paths: Path) -> None:
+    if taken := [os.path.relpath(each) for each in paths if os.path.lexists(each)]:
+        verb = "exists" if len(taken) == 1 else "exist"
+        raise SetupError(f"{some(taken)} already {verb}, and init overwrites nothing", hint=_INSTEAD)
+
+
+def create_all(files: Mapping[Path, str]) -> list[Path]:
+    """Returns those that it made. One that already has the very same text is left as it is."""
+    new = {path: text.encode() for path, text in files.items() if not _holds(path, text.encode())}
+    refuse_existing(*new)
+    with ExitStack() as undo:
+        for path, data in new.items():
+            try:
+                _create(path, data, undo)
+            except OSError as error:
+                raise SetupError(
+                    f"cannot write {os.path.relpath(path)}: {error.strerror}",
+                    hint=f"Nothing was written. Check {os.path.relpath(error.filename or path)}, or use --print.",
+                ) from error
+        undo.pop_all()
+    return list(new)
+
+
+def _create(path: Path, data: bytes, undo: ExitStack) -> None:
+    for folder in reversed([each for each in path.parents if not each.is_dir()]):
+        folder.mkdir()
+        undo.callback(_remove, folder)
+    with path.open("xb") as file:
+        undo.callback(_remove, path)
+        file.write(data)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.rmdir() if path.is_dir() else path.unlink()
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    try:
+        return path.is_file() and path.read_bytes() == data
+    except OSError:
+        return False

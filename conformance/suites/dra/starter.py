@@ -1,0 +1,119 @@
+"""What `init dra` looks for."""
+
+import re
+from collections import Counter
+
+from conformance.core.release import Release
+from conformance.core.text import some
+from conformance.starter.draft import TODO, Draft
+from conformance.starter.gosource import Code
+from conformance.starter.survey import dig, within
+from conformance.suites.dra.versions import CLUSTERS, Wire
+
+OPTIONS = ()
+
+_HELPER = "k8s.io/dynamic-resource-allocation"
+_HELPER_SERVES = 33
+"""From this minor release the helper serves its own newest version, whichever types the driver imports."""
+_WIRE = r"k8s\.io/kubelet/pkg/apis/dra/\w+"
+_SETTINGS = (
+    ("KUBECONFIG", r"kube[-_]?config", "{kubeconfig}"),
+    ("NODE_NAME", r"node[-_]?name|hostname[-_]override", "{node}"),
+    ("CDI_ROOT", r"cdi[-_]?(root|dir|spec[-_]dir|path)", "{cdi_dir}"),
+    (
+        "KUBELET_REGISTRAR_DIRECTORY_PATH",
+        r".*regist(rar|ry|ration)[-_](dir|directory|path)([-_]path)?",
+        "{registry_dir}",
+    ),
+    ("KUBELET_PLUGINS_DIRECTORY_PATH", r"(kubelet[-_])?plugins[-_](dir|directory|path)([-_]path)?", "{plugins_dir}"),
+)
+"""The variable that we always set, what else such a setting is called, and its value."""
+_RATES = {"KUBE_API_QPS": "200", "KUBE_API_BURST": "400"}
+_HARDWARE = r'"(/sys/(?:class|bus|devices)[\w/.-]*|/dev/(?!null|u?random|std|shm|termination)[\w/.-]+)"'
+
+
+def fill(draft: Draft) -> None:
+    requires = draft.require_module().requires
+    main = draft.choose_main("command", _is_a_plugin, "plugin|driver", "serves the kubelet")
+    code = draft.code_of(main)
+    _api(draft, code, requires)
+    draft.start(main, *_settings(draft, code))
+    draft.env |= {name: value for name, value in _RATES.items() if name in code.variables}
+    if hardware := code.first(_HARDWARE):
+        draft.guessed("setup", f"it looks at {hardware[1]}. If it needs hardware, fake that here")
+    _config(draft, code)
+    _crds(draft, code)
+
+
+def _uses_helper(code: Code) -> bool:
+    """A webhook or a controller may import the helper for its types alone."""
+    return bool(code.imports(f"{_HELPER}/kubeletplugin") and code.first(r"(plugin|helper|dra)\w*\.Start\("))
+
+
+def _is_a_plugin(code: Code) -> bool:
+    return bool(_uses_helper(code) or (code.imports(_WIRE) and code.first(r"\.Register(DRAPlugin|Node)Server\w*\(")))
+
+
+def _api(draft: Draft, code: Code, requires: dict[str, str]) -> None:
+    module = next((each for each in (_HELPER, "k8s.io/kubelet") if each in requires), None)
+    if not module:
+        draft.missing("contract", f"go.mod requires neither {_HELPER} nor k8s.io/kubelet. Is this the driver's module?")
+        return
+    library = Release.find(requires[module])
+    named = {path.rpartition("/")[2] for path in code.imports(_WIRE)}
+    if _uses_helper(code) and library and library.minor >= _HELPER_SERVES:
+        named.clear()
+    possible = [each for each in Wire if not library or Release(1, library.minor) in CLUSTERS[each]]
+    wire = next((each for each in Wire if each in named), possible[0])
+    draft.found("contract", f"{module} {requires[module]}, with the kubelet's API {wire}")
+    if wire not in (Wire.V1, Wire.V1BETA1):
+        draft.values["api"] = str(wire)
+    if wire.has_handles:
+        draft.missing("handles", "give two values of resource_handle, as your controller would write them", [TODO])
+
+
+def _settings(draft: Draft, code: Code) -> list[str]:
+    """Flags for what it does not read from the variables that we set."""
+    given = {}
+    for variable, like, value in _SETTINGS:
+        if code.first(f'"{variable}"'):
+            continue
+        if flag := code.flag(like):
+            given[flag.name] = value
+        elif name := next((each for each in code.variables if re.fullmatch(like, each.lower())), None):
+            draft.env[name] = value
+    if given:
+        draft.guessed("command", f"{some((f'--{each}' for each in given), 5)} take our Node, cluster and folders")
+    known = {*(each[0] for each in _SETTINGS), *draft.env}
+    needed = [
+        each.name for each in code.flags if each.required and each.name not in given and not known & {*each.variables}
+    ]
+    if needed:
+        draft.missing("command", f"give a value to {some((f'--{each}' for each in needed), 5)}, which it requires")
+    return [f"--{name}={value}" for name, value in (given | dict.fromkeys(needed, TODO)).items()]
+
+
+def _config(draft: Draft, code: Code) -> None:
+    """The first sample of the kind that has the most."""
+    samples = [
+        (sample.file, parameters)
+        for sample in draft.survey.samples("opaque")
+        for each in within(sample.body)
+        if isinstance(kind := dig(parameters := dig(each, "opaque", "parameters"), "kind"), str)
+        and code.first(rf"type {re.escape(kind)} struct")
+        and not re.search(r"\$\{|\{\{", str(parameters))
+    ]
+    kinds = Counter(parameters["kind"] for _, parameters in samples)
+    if samples:
+        file, parameters = max(samples, key=lambda each: kinds[each[1]["kind"]])
+        draft.guessed("config", f"the {parameters['kind']} in {draft.survey.name_of(file)}", parameters)
+
+
+def _crds(draft: Draft, code: Code) -> None:
+    files: dict[str, str] = {}
+    for crd in draft.survey.of_kind("CustomResourceDefinition"):
+        kind = str(dig(crd.body, "spec", "names", "kind"))
+        if crd.alone and code.first(rf"type {re.escape(kind)} struct"):
+            files.setdefault(kind, draft.path(crd.file))
+    if files:
+        draft.found("manifests", f"the CRDs of {some(files)}", list(files.values()))

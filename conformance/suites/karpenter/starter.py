@@ -1,0 +1,75 @@
+"""What `init karpenter` looks for."""
+
+from conformance.core.errors import SetupError
+from conformance.core.release import Release
+from conformance.starter.bridged import copy_with_glue
+from conformance.starter.cloud import choose_cloud
+from conformance.starter.draft import TODO, Draft
+from conformance.starter.gosource import Code, Package, without_comments
+from conformance.suites.karpenter import generation
+from conformance.suites.karpenter.generation import CORE_MODULE, NEWEST, OLDEST
+from conformance.suites.karpenter.overlay import GLUE, redirect
+from conformance.suites.karpenter.starter_samples import add_samples
+
+OPTIONS = ("bridge", "cloud_control")
+
+_OLD_CORE = "github.com/aws/karpenter-core"
+_TTL = r"(\w*[Uu]navailable\w*TTL)\s*=\s*(?:(\d+)\s*\*\s*)?time\.(Second|Minute|Hour)(?:\s*\*\s*(\d+))?[ \t]*\n"
+
+
+def fill(draft: Draft) -> None:
+    release = _core(draft)
+    main = draft.choose_main("main", _callers, "controller|karpenter", "calls core's NewControllers")
+    code = draft.code_of(main)
+    if draft.wishes.bridge:
+        _separate_main(draft, main, release)
+    else:
+        draft.values["main"] = draft.package(main.folder) if main else f"./{TODO}"
+    add_samples(draft, code, on_aws=choose_cloud(draft, code))
+    if ttl := code.first(_TTL):
+        value = f"{int(ttl[2] or 1) * int(ttl[4] or 1)}{ttl[3][0].lower()}"
+        draft.guessed("unavailable_ttl", f"{value}, the value of {ttl[1]}", value)
+
+
+def _core(draft: Draft) -> Release:
+    module = draft.require_module()
+    version = module.requires.get(CORE_MODULE) or module.requires.get(_OLD_CORE, "")
+    release = Release.find(version)
+    if module.path == CORE_MODULE:
+        draft.guessed("core_version", f"{NEWEST}, the newest that we know: this is core's own tree", str(NEWEST))
+    elif not version:
+        draft.missing("contract", f"go.mod does not require {CORE_MODULE}. Is this the provider's module?")
+    elif release and release < OLDEST:
+        draft.missing("contract", f"upgrade Karpenter {version}: these checks know {OLDEST} and later")
+    elif CORE_MODULE in module.forks or not release:
+        series = str((release or NEWEST).series)
+        built_on = module.forks.get(CORE_MODULE, version)
+        draft.guessed("core_version", f"{series}: core is {built_on}, which does not tell its release", series)
+    else:
+        draft.found("contract", f"{CORE_MODULE} {version}")
+    return release or NEWEST
+
+
+def _callers(code: Code) -> list[Package]:
+    return [each for each in code.packages if "NewControllers" in each.code and _calls_core(each)]
+
+
+def _calls_core(package: Package) -> bool:
+    return any(redirect(without_comments(source)) for source in package.files.values())
+
+
+def _separate_main(draft: Draft, main: Package | None, release: Release) -> None:
+    callers = _callers(draft.survey.reach(main)) if main else []
+    if not main or len(callers) != 1:
+        raise SetupError(
+            "--bridge copies the main package that leads to one call of core's NewControllers, and there is none",
+            hint="Name it with --main; or serve the bridge yourself, as docs/karpenter.md shows.",
+        )
+    glue = [
+        "glue.go",
+        "v1.go" if release >= generation.V1 else "v1beta1.go",
+        *["reservations.go"] * (release >= generation.RESERVATIONS),
+        *["builder.go"] * (release.series == Release(0, 36)),
+    ]
+    folder = copy_with_glue(draft, main, callers[0], redirect, [GLUE / name for name in glue])
+    draft.values |= {"build": draft.build(folder), "command": [draft.binary(folder)]}

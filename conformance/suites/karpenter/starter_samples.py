@@ -1,0 +1,144 @@
+"""The CRDs and the NodeClass for `init karpenter`: found in the author's tree, and fitted to the fake AWS."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from conformance.core.text import some
+from conformance.starter.draft import TODO, Draft
+from conformance.starter.gosource import Code
+from conformance.starter.survey import Sample, Survey, dig, within
+from conformance.suites.karpenter.generation import CORE_MODULE
+from fakecloud.aws.catalogue import Catalogue
+from fakecloud.cluster.api import Object
+
+_CORE_CRDS = f"{{package:{CORE_MODULE}/pkg/apis}}/crds"
+_CLUSTER_NAME = r"\$\{?CLUSTER_NAME\}?|\{\{[ .]*CLUSTER_?NAME *\}\}|<CLUSTER[_-]NAME>"
+_BLANK = re.compile(rf"\$\{{?[A-Z_]{{3,}}|\{{\{{|<[\w -]+>|{TODO}|(?i:change-?me|replace-?me|your[_-]|xxxx)")
+_SPECIAL = re.compile("windows|custom|gpu", re.IGNORECASE)
+_PLAIN = re.compile("default|general|basic|simple|minimal")
+
+
+def add_samples(draft: Draft, code: Code, *, on_aws: bool) -> None:
+    crds = sorted(
+        filter(_is_node_class, draft.survey.of_kind("CustomResourceDefinition")), key=lambda c: _rank(c, code)
+    )
+    if not crds:
+        draft.missing("crds", "no CRD of a NodeClass was found. Add its folder", [_CORE_CRDS, TODO])
+        draft.missing("node_class", "name a file with one NodeClass that becomes ready", f"{TODO}.yaml")
+        return
+    # A provider's copies of core's CRDs may know its labels, so they come last and win.
+    place = draft.path(_crd_place(draft.survey, crds[0].file))
+    kind, group = dig(crds[0].body, "spec", "names", "kind"), dig(crds[0].body, "spec", "group")
+    draft.found("crds", f"{place} has {kind}, and core's come from the module that you build with", [_CORE_CRDS, place])
+    versions = [each for each in within(dig(crds[0].body, "spec", "versions")) if dig(each, "storage") is True]
+    version = versions[0] if versions else {}
+    schema = dig(version, "schema", "openAPIV3Schema", "properties", "spec") or {}
+    spec = _node_class(draft, f"{group}/{version.get('name', TODO)}", kind, schema, on_aws)
+    if on_aws:
+        _patches(draft, code, spec, dig(schema, "properties") or {})
+
+
+def _is_node_class(crd: Sample) -> bool:
+    return str(dig(crd.body, "spec", "names", "kind")).endswith("NodeClass")
+
+
+def _rank(crd: Sample, code: Code) -> tuple[bool, bool, int]:
+    """Of a kind that the main package knows, and where controller-gen writes it."""
+    kind = re.escape(dig(crd.body, "spec", "names", "kind"))
+    return not code.first(rf"type {kind} struct"), "apis" not in crd.file.parts[-4:], len(crd.file.parts)
+
+
+def _crd_place(survey: Survey, file: Path) -> Path:
+    """Its folder, if that holds only CRDs."""
+    beside = {each for each, _ in survey.texts("", folder=file.parent) if each.stem != "kustomization"}
+    return file.parent if beside <= {each.file for each in survey.of_kind("CustomResourceDefinition")} else file
+
+
+def _node_class(draft: Draft, api_version: str, kind: str, schema: Object, on_aws: bool) -> Object:
+    """Returns its spec."""
+
+    def fitted(sample: Sample) -> Object:
+        spec = json.loads(re.sub(_CLUSTER_NAME, Catalogue.load().cluster, json.dumps(sample.body.get("spec") or {})))
+        required = {name: _blank(dig(schema, "properties", name)) for name in dig(schema, "required") or []}
+        spec |= {name: value for name, value in required.items() if name not in spec}
+        return _on_fake_aws(spec, dig(schema, "properties") or {}) if on_aws else dict(spec)
+
+    def rank(sample: Sample) -> tuple[Any, ...]:
+        spec, name = fitted(sample), draft.survey.name_of(sample.file)
+        special = bool(_SPECIAL.search(f"{sample.file.name} {spec}"))
+        return sample.file.suffix == ".md", len(_blanks(spec)), special, len(spec), not _PLAIN.search(name), name
+
+    samples = [
+        each
+        for each in [*draft.survey.of_kind(kind), *_in_markdown(draft.survey, kind)]
+        if each.body.get("apiVersion") == api_version and isinstance(each.body.get("spec") or {}, dict)
+    ]
+    best = min(samples, key=rank, default=None)
+    spec = fitted(best or Sample(Path(), {}, alone=False))
+    origin = f"from {draft.survey.name_of(best.file)}" if best else "from the CRD, for want of a sample"
+    origin += ", changed to select what the fake AWS holds" * on_aws
+    body = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "default"}} | ({"spec": spec} if spec else {})
+    path = draft.add_yaml("node-class.yaml", f"Made {origin}.", body)
+    if blanks := _blanks(spec):
+        draft.missing("node_class", f"fill in {some(blanks, 6)} in {path}, which was made {origin}", path)
+    else:
+        draft.guessed("node_class", f"made {origin}", path)
+    return spec
+
+
+def _in_markdown(survey: Survey, kind: str) -> list[Sample]:
+    samples = []
+    for file, text in survey.texts(f"kind: {kind}", (".md",)):
+        for block in re.findall(r"^apiVersion:.*?(?=^(?:---|```|EOF))", text, re.MULTILINE | re.DOTALL):
+            with suppress(yaml.YAMLError, ValueError, TypeError):
+                body = json.loads(json.dumps(yaml.safe_load(block))) if f"kind: {kind}" in block else {}
+                samples += [Sample(file, body, alone=False)] * (dig(body, "kind") == kind)
+    return samples
+
+
+def _blank(schema: Any) -> Any:
+    return dig(schema, "default") or next(iter(dig(schema, "enum") or []), TODO)
+
+
+def _blanks(spec: Object) -> list[str]:
+    """The fields that a reader of the sample was meant to fill in. A script may have variables of its own."""
+    lines = {name: [each for each in within(value) if isinstance(each, str)] for name, value in spec.items()}
+    return [f"spec.{name}" for name in spec if any("\n" not in each and _BLANK.search(each) for each in lines[name])]
+
+
+def _on_fake_aws(spec: Object, fields: Object) -> Object:
+    catalogue, fitted = Catalogue.load(), dict(spec)
+    for name in {*spec, *fields}:
+        aliases = [each["alias"] for each in within(spec.get(name)) if isinstance(dig(each, "alias"), str)]
+        if name in spec and re.fullmatch(r"(node)?role(name)?|instanceProfile", name, re.IGNORECASE):
+            fitted[name] = catalogue.eks["node_role"]
+        elif aliases:
+            fitted[name] = [{"alias": f"{aliases[0].partition('@')[0]}@latest"}]
+        elif re.match("subnet|securityGroup|ami|image" if name in spec else "capacityReservation", name) and (
+            selector := _selector(fields.get(name), catalogue.discovery_tags)
+        ):
+            fitted[name] = selector
+    return fitted
+
+
+def _selector(schema: Any, tags: dict[str, str]) -> list[Object] | None:
+    return [{"tags": dict(tags)}] if dig(schema, "items", "properties", "tags") else None
+
+
+def _patches(draft: Draft, code: Code, spec: Object, fields: Object) -> None:
+    nowhere = dict.fromkeys(Catalogue.load().discovery_tags, "nowhere")
+    for name in sorted(each for each in spec if re.match("securityGroup|subnet", each)):
+        if selector := _selector(fields.get(name), nowhere):
+            path = draft.add_yaml("not-ready.yaml", "Nothing has this tag.", {"spec": {name: selector}})
+            draft.guessed("not_ready_patch", f"{name} that match nothing make it not ready", path)
+            break
+    hashed = code.first(r'`json:"userData[^`]*`')
+    if hashed and "hash:" not in hashed[0] and code.imports(".*/hashstructure.*") and "userData" not in spec:
+        body = {"spec": {"userData": "#!/bin/sh\necho changed\n"}}
+        path = draft.add_yaml("drift.yaml", "User data is part of the NodeClass's hash.", body)
+        draft.guessed("drift_patch", "other userData makes nodes drift", path)
