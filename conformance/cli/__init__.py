@@ -1,17 +1,26 @@
 """The provider-conformance command. Each command imports what it needs when it runs, so --help is quick."""
 
+import errno
 import gc
 import importlib
 import importlib.util
+import re
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from conformance import __version__
-from conformance.core.errors import SetupError
+from conformance.cli.streams import outlast_readers
+from conformance.core.errors import Problem, SetupError
 
 _TYPER_INTERRUPTED = 130
+_THE_MACHINES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Free some space, and run it again."),
+    **dict.fromkeys((errno.EACCES, errno.EROFS), "Check its permissions, or name another place."),
+    errno.ENAMETOOLONG: "Give a shorter name.",
+}
 _ALLOCATIONS_PER_COLLECTION = 50_000
 """At Python's default, a fifth of the start goes on looking for garbage among what has just been imported."""
 
@@ -43,14 +52,45 @@ def _root(
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    outlast_readers()
     try:
-        app(prog_name="provider-conformance")
-    except SetupError as error:
+        try:
+            app(prog_name="provider-conformance")
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+    except SystemExit as end:
+        sys.exit(2 if end.code == _TYPER_INTERRUPTED else end.code)
+    except Exception as error:  # noqa: BLE001 (Python would exit with 1, which means that the gate failed)
         from conformance.core.text import Scrubber
         from conformance.report.text import describe_problem
         from conformance.runner.progress import make_console
 
-        make_console(stderr=True).print(*describe_problem(Scrubber().scrub(error.problem)), sep="\n")
+        make_console(stderr=True).print(*describe_problem(Scrubber().scrub(_problem_of(error))), sep="\n")
         sys.exit(2)
-    except SystemExit as end:
-        sys.exit(2 if end.code == _TYPER_INTERRUPTED else end.code)
+
+
+def _problem_of(error: Exception) -> Problem:
+    import traceback
+
+    from fakecloud.errors import FakeCloudError
+
+    try:
+        Path.cwd()
+    except OSError:
+        return Problem("the working directory no longer exists", hint="Change to one that does, and run it again.")
+    if isinstance(error, SetupError):
+        return error.problem
+    if isinstance(error, FakeCloudError):
+        return Problem(error.message, error.detail, error.hint)
+    if isinstance(error, RuntimeError) and "home directory" in str(error):  # From Path.expanduser.
+        typed = next((word for word in sys.argv[1:] if re.search("(^|=)~[^/]", word)), "~")
+        return Problem(f"{typed} names the home of no user", hint="Write ~/ for your own home, or give the whole path.")
+    if isinstance(error, OSError) and error.errno in _THE_MACHINES:
+        message = f"cannot use {error.filename or 'a file, or standard output'}: {error.strerror}"
+        return Problem(message, hint=_THE_MACHINES[error.errno])
+    return Problem(
+        f"a bug in provider-conformance: {error!r}",
+        detail="".join(traceback.format_exception(error, limit=-8)).rstrip(),
+        hint="This says nothing about your implementation. Please report it, with the command that you ran.",
+    )

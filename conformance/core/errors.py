@@ -20,7 +20,12 @@ class SetupError(Exception):
         self.problem = Problem(message, detail, hint)
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def did_you_mean(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence with a space after it, or nothing."""
-    nearest = difflib.get_close_matches(word, list(choices), n=1)
-    return f"Did you mean {nearest[0]}? " if nearest else ""
+    by_spelling = {_spelling(choice): choice for choice in choices}
+    nearest = difflib.get_close_matches(_spelling(word), by_spelling, n=1, cutoff=cutoff)
+    return f"Did you mean {by_spelling[nearest[0]]}? " if nearest else ""
+
+
+def _spelling(word: str) -> str:
+    return word.casefold().replace("_", "-")

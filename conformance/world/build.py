@@ -1,29 +1,54 @@
 """Runs the user's build tools: with their environment, in the target file's folder."""
 
+import glob
 import os
+import re
 import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from conformance.core.errors import SetupError
+from conformance.core.errors import SetupError, did_you_mean
+from fakecloud.missing import why_missing
 from fakecloud.process import Process
 
 
 def require_program(program: str, search_path: str | None, key: str) -> None:
-    if shutil.which(program, path=search_path):
+    if found := shutil.which(program, path=search_path):
+        _require_unix_script(Path(found), key)
         return
     if program == "go":
         raise SetupError("go is not on PATH", hint=f"Install Go (https://go.dev/dl), which {key} needs.")
-    if Path(program).is_file() and "/" in program:
+    if "/" in program and os.path.isdir(program):  # noqa: PTH112 (Path's raises on a name that is too long)
+        raise SetupError(f"{program} ({key}) is a folder", hint="Name the program itself, which `build` can make.")
+    if "/" in program and os.path.isfile(program):  # noqa: PTH113
         raise SetupError(
             f"{program} ({key}) is not executable", hint="Run chmod +x on it, or name its interpreter first."
         )
     raise SetupError(
         f"cannot find the program {program} ({key})",
-        hint="A path starts at the target file's folder, as in ./bin/provider; a bare name is looked up on PATH.",
+        hint=f"{_slip(program, search_path)}A path starts at the target file's folder, as in ./bin/provider; a bare "
+        "name is looked up on PATH.",
     )
+
+
+def _slip(program: str, search_path: str | None) -> str:
+    if re.search(r"\s-" if "/" in program else r"\s", program):
+        return "In a list, each word is an item of its own. "
+    if "/" in program or re.search(r"[\\$]", program):
+        return why_missing(Path(program))
+    folders = (search_path or os.environ.get("PATH", "")).split(os.pathsep)
+    return did_you_mean(program, (name for each in folders for name in glob.iglob("*", root_dir=each)), cutoff=0.75)  # noqa: PTH207
+
+
+def _require_unix_script(path: Path, key: str) -> None:
+    """The kernel's words for these are "No such file or directory" and "Exec format error"."""
+    with suppress(OSError), path.open("rb") as file:
+        if re.match(rb"\xef\xbb\xbf#!|#! *(\S*/env +)?\S+\r\n", file.read(256)):
+            message = f"{path} ({key}) is a script with Windows line endings or a byte-order mark"
+            raise SetupError(message, hint="Save it as UTF-8 with no mark, and with LF line endings.")
 
 
 def build(command: Sequence[str], folder: Path, log: Path, key: str) -> None:

@@ -2,31 +2,43 @@
 
 import codecs
 import json
+import os
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from conformance.core.errors import SetupError
+from conformance.world.shapes import flaw_of
+from fakecloud.missing import why_missing
 
 _MARKS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+_NOT_SPACE = re.compile(r"\S")
 # What a web page or a word processor puts in place of a space or a quote.
 _LOOKALIKE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000\ufeff\u2018\u2019\u201c\u201d]")
 
 
 def read_text(path: Path, *, hint: str) -> str:
+    return _text(path, str(path), hint)
+
+
+def _text(path: Path, title: str, hint: str) -> str:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise SetupError(f"cannot read {path}: {error.strerror}", hint=hint) from error
+        slip = "Name a file in that folder. " if isinstance(error, IsADirectoryError) else why_missing(path)
+        raise SetupError(f"cannot read {title}: {error.strerror}", hint=slip + hint) from error
     try:
         text = data.decode(next((encoding for mark, encoding in _MARKS if data.startswith(mark)), "utf-8"))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise SetupError(f"{path} is not UTF-8 text (line {line})", hint="Save it as UTF-8.") from error
+        raise SetupError(f"{title} is not UTF-8 text (line {line})", hint="Save it as UTF-8.") from error
+    if "\0" in text:  # UTF-16 with no mark, say.
+        raise SetupError(f"{title} is not UTF-8 text", hint="Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -63,26 +75,35 @@ for _tag in ("int", "float"):
 
 def read_documents(path: Path, key: str) -> list[dict[str, Any]]:
     """The mappings in a YAML or JSON file. `key` is where the target file names it."""
-    text = read_text(path, hint=f"Check {key}. Paths start at the target file's folder.")
+    text = _text(path, f"{path} ({key})", f"Check {key}. Paths start at the target file's folder.")
     # PyYAML reads most JSON, but takes 1e3 for text and refuses an escaped emoji.
     language = "JSON" if path.suffix.lower() == ".json" else "YAML"
     try:
-        parsed = [json.loads(text)] if language == "JSON" else yaml.load_all(text, _Loader)
+        parsed = _json_values(text) if language == "JSON" else yaml.load_all(text, _Loader)
         documents = [each for each in parsed if each is not None]
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, RecursionError) as error:
         detail = str(error).replace('in "<unicode string>", ', "at ")
         raise SetupError(f"{path} ({key}) is not valid {language}", detail=detail, hint=_syntax_hint(text)) from error
     try:
-        json.dumps(documents, allow_nan=False)
-    except (TypeError, ValueError) as error:
+        json.dumps(documents, allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError, RecursionError) as error:
         raise SetupError(
             f"{path} ({key}) holds a value that Kubernetes cannot store",
             detail=str(error),
             hint="Use only text, finite numbers, booleans, lists and mappings.",
         ) from error
     if not all(isinstance(each, dict) for each in documents):
-        raise SetupError(f"{path} ({key}) holds something other than mappings", hint=f"Check {key}.")
+        hint = f"{paste_hint(text)}Check {key}. Each object is a document of `key: value` lines, not an item of a list."
+        raise SetupError(f"{path} ({key}) holds something other than mappings", hint=hint)
     return documents
+
+
+def _json_values(text: str) -> Iterator[Any]:
+    """One after another, as jq writes them and kubectl reads them."""
+    end = 0
+    while start := _NOT_SPACE.search(text, end):
+        value, end = json.JSONDecoder().raw_decode(text, start.start())
+        yield value
 
 
 def _syntax_hint(text: str) -> str:
@@ -96,21 +117,22 @@ def read_manifests(path: Path, key: str) -> list[dict[str, Any]]:
     """The Kubernetes objects in a file, or in the YAML and JSON files of a folder."""
     if manifests := _manifests(path, key):
         return manifests
-    raise SetupError(f"{path} ({key}) holds no Kubernetes object", hint=f"Fill it in, or correct {key}.")
+    fix = "Its subfolders are not read. Check" if path.is_dir() else "Fill it in, or correct"
+    raise SetupError(f"{path} ({key}) holds no Kubernetes object", hint=f"{fix} {key}.")
 
 
 def _manifests(path: Path, key: str) -> list[dict[str, Any]]:
-    if path.is_dir():
+    if os.path.isdir(path):  # noqa: PTH112 (Path's raises on a name that is too long)
         try:
             files = sorted(each for each in path.iterdir() if each.suffix.lower() in _MANIFEST_SUFFIXES)
         except OSError as error:
-            raise SetupError(f"cannot read {path}: {error.strerror}", hint=f"Check {key}.") from error
+            raise SetupError(f"cannot read {path} ({key}): {error.strerror}", hint="Check its permissions.") from error
         wanted = [each for each in files if each.stem.lower() != "kustomization" and not each.name.startswith(".")]
         return [manifest for each in wanted for manifest in _manifests(each, key)]
     manifests = [each for document in read_documents(path, key) for each in _objects_in(document)]
     for number, manifest in enumerate(manifests, 1):
-        if lacking := _lacking(manifest):
-            raise SetupError(f"object {number} in {path} ({key}) has no {lacking}", hint=f"Add {lacking} to it.")
+        if flaw := flaw_of(manifest):
+            raise SetupError(f"object {number} in {path} ({key}) {flaw[0]}", hint=flaw[1])
     return manifests
 
 
@@ -124,11 +146,3 @@ def _objects_in(document: dict[str, Any]) -> list[Any]:
     return (
         [implied | each if isinstance(each, dict) else each for each in items] if isinstance(items, list) else [items]
     )
-
-
-def _lacking(manifest: Any) -> str | None:
-    fields = manifest if isinstance(manifest, dict) else {}
-    metadata = fields.get("metadata")
-    name = metadata.get("name") if isinstance(metadata, dict) else None
-    found = {"apiVersion": fields.get("apiVersion"), "kind": fields.get("kind"), "metadata.name": name}
-    return next((field for field, value in found.items() if not (value and isinstance(value, str))), None)

@@ -4,12 +4,18 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from conformance.core.errors import SetupError, did_you_mean
 
 _BODY = r"[A-Za-z_][A-Za-z_-]*(?::[^{}\s]+)?"
 _PLACEHOLDER = re.compile(rf"\{{(\{{{_BODY}\}})\}}|(?<!\$)\{{({_BODY})\}}")
+_HOMES = {
+    "node": ("dra", "node"),
+    **dict.fromkeys(("node_ip", "provider_id"), ("node",)),
+    **dict.fromkeys(("kubelet_dir", "registry_dir", "plugins_dir", "cdi_dir"), ("dra",)),
+}
 _KNOWN = (
     "{kubeconfig}",
     "{scratch}",
@@ -19,14 +25,11 @@ _KNOWN = (
     "{port:NAME}",
     "{env:NAME}",
     "{package:NAME}",
-    "{node}",
-    "{node_ip}",
-    "{provider_id}",
-    "{kubelet_dir}",
-    "{registry_dir}",
-    "{plugins_dir}",
-    "{cdi_dir}",
+    *(f"{{{name}}}" for name in _HOMES),
 )
+_BEFORE_A_WORLD = ("python", "env", "package")
+_TILDE = re.compile(r"(-*[\w.-]+=)?~(?=/)")
+_SHELL = re.compile(r"(.*/)?(ba|da|z)?sh")
 
 
 def check_placeholders(text: str) -> str:
@@ -37,6 +40,23 @@ def check_placeholders(text: str) -> str:
     return text
 
 
+def check_before_a_world(text: str) -> str:
+    """For what is used before anything has started."""
+    if late := [body for _, body in _PLACEHOLDER.findall(text) if body and body.split(":")[0] not in _BEFORE_A_WORLD]:
+        raise ValueError(f"{{{late[0]}}} has no value until the implementation starts. Use it in `command` or `env`")
+    return text
+
+
+def check_home(text: str, table: str) -> None:
+    for _, body in _PLACEHOLDER.findall(text):
+        if table not in _HOMES.get(body, [table]):
+            raise ValueError(f"{{{body}}} has no value here. It belongs in the {_homes_of(body)} table")
+
+
+def _homes_of(name: str) -> str:
+    return " or ".join(f"[{table}]" for table in _HOMES[name])
+
+
 def is_placeholder(text: str) -> bool:
     return bool(re.fullmatch(rf"\{{{_BODY}\}}", text))
 
@@ -44,6 +64,11 @@ def is_placeholder(text: str) -> bool:
 def variables_in(text: str) -> list[str]:
     """The user's environment variables that `text` asks for."""
     return [body[4:] for _, body in _PLACEHOLDER.findall(text) if body.startswith("env:")]
+
+
+def unset(variable: str, user: str) -> SetupError:
+    nearest = did_you_mean(variable, os.environ, cutoff=0.85)
+    return SetupError(f"{user} uses {{env:{variable}}}, but {variable} is not set", hint=f"{nearest}Export {variable}.")
 
 
 class Placeholders:
@@ -58,6 +83,12 @@ class Placeholders:
         self._values[name] = value
 
     def fill(self, text: str) -> str:
+        """And ~/, at the start or after NAME= or --flag=. The program has a home of its own, so could not do that."""
+        if tilde := _TILDE.match(text):
+            return (tilde[1] or "") + os.path.expanduser("~") + self._fill(text[tilde.end() :])  # noqa: PTH111
+        return self._fill(text)
+
+    def _fill(self, text: str) -> str:
         return _PLACEHOLDER.sub(lambda found: found[1] or self._value(found[2]), text)
 
     def path(self, text: str) -> Path:
@@ -65,7 +96,12 @@ class Placeholders:
 
     def command(self, words: list[str]) -> list[str]:
         program = self.fill(words[0])
-        return [str(self.path(words[0])) if "/" in program else program, *map(self.fill, words[1:])]
+        # A shell's script is not one path, and the shell reads ~ itself.
+        arguments = [
+            self._fill(word) if _SHELL.fullmatch(program) and re.fullmatch(r"-\w*c", before) else self.fill(word)
+            for before, word in pairwise(words)
+        ]
+        return [str(self.path(words[0])) if "/" in program else program, *arguments]
 
     def _value(self, body: str) -> str:
         if body not in self._values:
@@ -75,7 +111,7 @@ class Placeholders:
     def _look_up(self, kind: str, name: str) -> str:
         if kind == "env":
             if name not in os.environ:
-                raise SetupError(f"the target file uses {{env:{name}}}, but {name} is not set", hint=f"Export {name}.")
+                raise unset(name, "the target file")
             return os.environ[name]
         if kind == "package":
             from conformance.world.build import go
@@ -86,9 +122,10 @@ class Placeholders:
 
             taken = set(self._values.values())
             return next(str(port) for port in free_ports(len(taken) + 1) if str(port) not in taken)
-        if self._has_world:
-            homes = {"node": "[dra] or [node]", "node_ip": "[node]", "provider_id": "[node]"}.get(kind, "[dra]")
-            raise SetupError(f"{{{kind}}} has no value in this suite", hint=f"It belongs in the {homes} table.")
+        if self._has_world and kind in _HOMES:
+            raise SetupError(
+                f"{{{kind}}} has no value in this suite", hint=f"It belongs in the {_homes_of(kind)} table."
+            )
         raise SetupError(
             f"{{{kind}}} has no value until the implementation starts", hint="Use it only in `command` and `env`."
         )

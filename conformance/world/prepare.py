@@ -28,6 +28,7 @@ def kubernetes_binaries(target: Target, plan: SitePlan, progress: Progress) -> P
 
 
 def run_build(target: Target, key: str, table: ProgramTable, folder: Path, say: Callable[[str], None]) -> None:
+    target.require_variables(key)
     if table.build:
         say(f"running {shlex.join(table.build)}")
         build(Placeholders(target.folder).command(table.build), target.folder, folder / "build.log", f"{key}.build")

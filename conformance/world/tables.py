@@ -1,7 +1,7 @@
 """The tables of the target file that all suites share, and the kinds of value in them."""
 
 import re
-import shlex
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -18,7 +18,8 @@ from pydantic import (
 
 from conformance.core.errors import did_you_mean
 from conformance.core.waiting import Deadline, Deadlines
-from conformance.world.placeholders import check_placeholders, variables_in
+from conformance.world.placeholders import check_before_a_world, check_placeholders, variables_in
+from conformance.world.words import assignment, split_command
 from fakecloud.gateway.calls import FaultKind
 from fakecloud.gateway.paths import check_pattern
 
@@ -26,6 +27,10 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _SPAN = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h)"
 _OWN_PARTS_SECONDS = 60
 _PORT = re.compile(r"\{port(:[^{}\s]+)?\}")
+_COULD_BE_VARIABLES = {
+    *("api", "ca_file", "config", "env", "http_timeout", "image", "kubeconfig", "name", "node", "node_ip", "prefix"),
+    *("provider_id", "size", "socket", "tier", "url"),
+}
 _BELIEVED = "which is never injected: a provider is right to believe it"
 _BACKEND_OF_KEY = dict.fromkeys(["kubeconfig", "context", "allow_node_changes"], "existing") | {"node_image": "kind"}
 
@@ -38,21 +43,60 @@ def seconds_in(value: Any) -> float:
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, value))
 
 
-def _text(value: Any) -> Any:
-    """Numbers and booleans where a program will get text."""
+def _written(value: Any) -> Any:
+    """Numbers, booleans and dates where text is wanted."""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str) and "\0" in value:
-        raise ValueError("cannot hold a NUL character")
-    return (
-        str(value) if isinstance(value, int | float) else check_placeholders(value) if isinstance(value, str) else value
-    )
+    return str(value) if isinstance(value, int | float) or type(value) is date else value
+
+
+def _text(value: Any) -> Any:
+    if not isinstance(value, str):
+        return _written(value)
+    if "\0" in value:
+        raise ValueError("cannot hold a NUL character: remove it")
+    if re.search(r"[\b\f]", value):
+        raise ValueError(r"has \b or \f, which TOML reads as a control character. Write a path with forward slashes")
+    return check_placeholders(value)
+
+
+def _has_a_program(words: list[str]) -> list[str]:
+    if not words[0].strip():
+        raise ValueError('should begin with a program, as in ["bin/provider", "--flag"]')
+    if name := assignment(words[0]):
+        raise ValueError(f'sets {name} as a shell would, and no shell runs it. Move that to env = {{ {name} = "..." }}')
+    return words
+
+
+def _words(value: Any) -> Any:
+    return split_command(value) if isinstance(value, str) else value
+
+
+def _words_of_a_build(value: Any) -> Any:
+    """`env` does not reach a build, so CGO_ENABLED=0 in front of one has to work."""
+    words = _words(value)
+    return ["env", *words] if isinstance(words, list) and words and assignment(str(words[0])) else words
+
+
+def _names_a_file(path: str) -> str:
+    if not path:
+        raise ValueError('is empty: give a path, or "." for the target file\'s own folder')
+    return path
+
+
+def shaped(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"should be {what}")
+        return text
+
+    return AfterValidator(check)
 
 
 def _version(value: Any) -> str:
     if isinstance(value, float):
-        raise ValueError('should be in quotes, such as "1.30": as a number, 1.30 is 1.3')
-    if not (isinstance(value, str) and re.fullmatch(r"v?\d+\.\d+(\.\d+)?", value)):
+        raise ValueError(f'should be in quotes, as "{value}": to TOML, 1.30 and 1.3 are one number')
+    if not (isinstance(value, str) and re.fullmatch(r"v?\d+\.\d+(\.\d+)?", value, re.ASCII)):
         raise ValueError('should be a version such as "1.30" or "1.30.3"')
     return value.removeprefix("v")
 
@@ -60,8 +104,8 @@ def _version(value: Any) -> str:
 def _compiles(pattern: str) -> str:
     try:
         re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"is not a regular expression: {error}") from None
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"is not a regular expression ({error}). Escape a sign that stands for itself") from None
     return pattern
 
 
@@ -70,10 +114,14 @@ Duration = Annotated[float, BeforeValidator(seconds_in), Field(ge=0, le=86400)]
 Text = Annotated[str, BeforeValidator(_text)]
 ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Texts = Annotated[list[Text], ONE_OR_MORE]
-Command = Annotated[
-    list[Text],
-    BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value),
-    Field(min_length=1),
+Command = Annotated[list[Text], Field(min_length=1), BeforeValidator(_words), AfterValidator(_has_a_program)]
+Name = Annotated[str, BeforeValidator(_written)]
+"""Text that is used as it is, with no placeholders."""
+EarlyText = Annotated[Text, AfterValidator(check_before_a_world)]
+"""Text that is filled in before a world has started, as most paths are."""
+Files = Annotated[list[Annotated[EarlyText, AfterValidator(_names_a_file)]], ONE_OR_MORE]
+Build = Annotated[
+    list[EarlyText], Field(min_length=1), BeforeValidator(_words_of_a_build), AfterValidator(_has_a_program)
 ]
 Version = Annotated[str, BeforeValidator(_version)]
 
@@ -83,7 +131,7 @@ class Table(BaseModel):
 
 
 class ProgramTable(Table):
-    build: Command | None = None
+    build: Build | None = None
     """Runs once, with the user's environment."""
     command: Command | None = None
     """Runs with a clean environment, plus `env`."""
@@ -94,7 +142,10 @@ class ProgramTable(Table):
     def _names(cls, env: dict[str, str]) -> dict[str, str]:
         if bad := [name for name in env if not re.fullmatch(r"[^=\0]+", name)]:
             raise ValueError(f"{bad[0]!r} cannot be the name of an environment variable")
-        return env
+        # TOML puts every key after [SUITE.env] in env, where a program would pass it over.
+        if strays := [name for name in env if name in cls.model_fields and name not in _COULD_BE_VARIABLES]:
+            raise ValueError(f"holds {strays[0]}, which is a key of the table itself. Move it above the heading of env")
+        return env | {"HOME": "~/"} if env.get("HOME") == "~" else env
 
 
 class SuiteTable(ProgramTable):
@@ -108,8 +159,8 @@ class SuiteTable(ProgramTable):
 
 
 class ImplementationTable(Table):
-    name: str = ""
-    version: str = ""
+    name: Name = ""
+    version: Name = ""
     url: str = ""
 
 
@@ -121,9 +172,9 @@ class GateTable(Table):
 class ClusterTable(Table):
     backend: Literal["embedded", "kind", "existing"] = "embedded"
     version: Version | None = None
-    binaries: Text | None = None
-    node_image: Annotated[str, Field(pattern=r"^\S+$")] | None = None
-    kubeconfig: Text | None = None
+    binaries: EarlyText | None = None
+    node_image: Annotated[str, shaped(r"\S+", 'an image such as "kindest/node:v1.34.3"')] | None = None
+    kubeconfig: EarlyText | None = None
     context: Annotated[str, Field(min_length=1)] | None = None
     allow_node_changes: StrictBool = False
 

@@ -3,22 +3,29 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import RootModel, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import ValidationError
 
 from conformance.core.errors import SetupError, did_you_mean
-from conformance.world.files import paste_hint, read_text
-from conformance.world.placeholders import is_placeholder, variables_in
+from conformance.world.complaints import (
+    KNOWN_FAILURES,
+    Models,
+    complaint,
+    dotted_key,
+    key_of,
+    syntax_hint,
+    where_it_goes,
+)
+from conformance.world.files import read_text
+from conformance.world.placeholders import check_home, is_placeholder, unset, variables_in
 from conformance.world.tables import (
     CloudTable,
     ClusterTable,
-    ErrorTable,
     GateTable,
     ImplementationTable,
     SuiteTable,
@@ -37,6 +44,10 @@ _SHARED: dict[str, type[Table]] = {
 }
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|[_-]|API|ACCESS)KEY($|[_-])", re.IGNORECASE)
 _REFERENCE = "docs/target-file.md lists every key."
+_NEVER_FILLED = {
+    *("paths", "reads", "later_page", "context", "provider_id_pattern"),
+    *("config", "bad_config", "handles", "bad_handle", "service_annotations", "elsewhere_annotations"),
+}
 
 
 class _Written(float):
@@ -64,6 +75,13 @@ class Target:
     def folder(self) -> Path:
         return self.path.parent
 
+    def require_variables(self, name: str) -> None:
+        """That each {env:NAME} in this table is set. Only those of the suites that run need to be."""
+        for table in (name, "cluster"):
+            for key, text in _filled(table, self.suites.get(table) or getattr(self, table)):
+                if missing := [variable for variable in variables_in(text) if variable not in os.environ]:
+                    raise unset(missing[0], f"{self.path}: {key}")
+
     def secrets(self) -> list[str]:
         """Values to hide: those that come from the user's environment, and those whose name says so."""
         found = [os.environ.get(name, "") for name in variables_in(self.cloud.api or "")]
@@ -77,72 +95,93 @@ class Target:
 
 
 def load_target(path: Path, suite_tables: Mapping[str, type[SuiteTable]]) -> Target:
-    text = read_text(path, hint="Name your target file with -c. Each suite's page in docs/ shows how to write one.")
-    try:
-        data = tomllib.loads(text, parse_float=_Written)
-    except tomllib.TOMLDecodeError as error:
-        hint = f"{paste_hint(text)}Fix that line; text needs straight quotes."
-        raise SetupError(f"{path} is not valid TOML: {error}", hint=hint) from error
-    models = {**_SHARED, **suite_tables}
-    if stray := [key for key in data if key not in {*models, "known_failures"}]:
-        raise SetupError(f"{path}: unknown table or key `{stray[0]}`", hint=_where_does_it_go(stray[0], models))
-    suites = {name: _table(path, name, model, data) for name, model in suite_tables.items() if name in data}
+    data, models = _read(path), {**_SHARED, **suite_tables}
+    if stray := [key for key in data if key not in {*models, KNOWN_FAILURES}]:
+        names = [*models, KNOWN_FAILURES]
+        hint = where_it_goes(stray[0], models, list(data)) or (
+            f"{did_you_mean(stray[0], names)}The tables are {', '.join(names)}."
+        )
+        raise SetupError(f"{path}: unknown table or key `{stray[0]}`", hint=hint)
+
+    def table(name: str, model: type[T]) -> T:
+        return _table(path, name, model, data.get(name, {}), models)
+
+    suites = {name: table(name, model) for name, model in suite_tables.items() if name in data}
     if not suites:
         tables = " or ".join(f"[{name}]" for name in suite_tables)
         raise SetupError(f"{path} names no suite to run", hint=f"Add a {tables} table. {_REFERENCE}")
-    cloud = _table(path, "cloud", CloudTable, data)
+    cloud = table("cloud", CloudTable)
     if cloud.api and "{cloud_url}" not in str(data):
         raise SetupError(
             f"{path}: cloud.api is set, but nothing is given {{cloud_url}}, so no call would pass the gateway",
             hint="Make {cloud_url} the provider's endpoint, in its `env` or `command`.",
         )
+    for name, each in {"cloud": cloud, **suites}.items():
+        _require_own_placeholders(path, name, each)
     return Target(
         path=path.absolute(),
-        implementation=_table(path, "implementation", ImplementationTable, data),
-        gate=_table(path, "gate", GateTable, data),
-        cluster=_table(path, "cluster", ClusterTable, data),
+        implementation=table("implementation", ImplementationTable),
+        gate=table("gate", GateTable),
+        cluster=table("cluster", ClusterTable),
         cloud=cloud,
-        timeouts=_table(path, "timeouts", TimeoutsTable, data),
-        known_failures=_known_failures(path, data.get("known_failures", {})),
+        timeouts=table("timeouts", TimeoutsTable),
+        known_failures=_known_failures(path, data.get(KNOWN_FAILURES, {}), models),
         suites=suites,
     )
 
 
-def _table(path: Path, name: str, model: type[T], data: dict[str, Any]) -> T:
+def _read(path: Path) -> dict[str, Any]:
+    text = read_text(path, hint="Name your target file with -c, or write one with `provider-conformance init SUITE`.")
     try:
-        return model.model_validate(data.get(name, {}))
+        return tomllib.loads(text, parse_float=_Written)
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{path} is not valid TOML: {error}", hint=syntax_hint(text, str(error))) from error
+    except (ValueError, RecursionError) as error:
+        message = f"{path} has a number that is too long, or brackets that go too deep"
+        raise SetupError(message, hint="Put that value in quotes.") from error
+
+
+def _table(path: Path, name: str, model: type[T], data: Any, models: Models) -> T:
+    try:
+        return model.model_validate(data)
     except ValidationError as error:
         # A misspelt key also shows up as a missing one; the misspelling is the better clue.
         details = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        first, *others = (_complaint(name, model, each) for each in details)
-        raise SetupError(f"{path}: {first}", detail="\n".join(others), hint=_REFERENCE) from error
+        first, *others = dict.fromkeys(complaint(name, models, data, each) for each in details)
+        hint = _REFERENCE if name in _SHARED else f"docs/{name}.md lists every key of [{name}]."
+        raise SetupError(f"{path}: {first}", detail="\n".join(others), hint=hint) from error
 
 
-def _complaint(table: str, model: type[Table], error: ErrorDetails) -> str:
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
-    if error["type"] == "extra_forbidden":
-        keys = (ErrorTable if (table, error["loc"][0]) == ("cloud", "errors") else model).model_fields
-        return f"unknown key {table}{key}. {did_you_mean(str(error['loc'][-1]), keys)}".strip()
-    if error["type"] == "missing":
-        return f"{table}{key} is missing"
-    if error["type"] == "model_type":
-        return f"{table}{key} should be a table: write [{table}{key}] on a line of its own"
-    return f"{table}{key}: {error['msg'].removeprefix('Value error, ').removeprefix('Input ')}"
+def _filled(name: str, table: Table) -> Iterator[tuple[str, str]]:
+    """The key and the text of each value that has its placeholders filled in."""
+    for key, value in table:
+        if key not in _NEVER_FILLED:
+            if isinstance(value, dict):
+                yield from ((key_of([name, key, each]), text) for each, text in value.items() if isinstance(text, str))
+            else:
+                texts = value if isinstance(value, list) else [value]
+                yield from ((key_of([name, key]), text) for text in texts if isinstance(text, str))
 
 
-def _where_does_it_go(key: str, models: Mapping[str, type[Table]]) -> str:
-    if homes := [f"[{name}]" for name, model in models.items() if key in model.model_fields]:
-        return f"Move it under {' or '.join(homes)}."
-    names = [*models, "known_failures"]
-    return did_you_mean(key, names) + f"The tables are {', '.join(names)}."
+def _require_own_placeholders(path: Path, name: str, table: Table) -> None:
+    for key, text in _filled(name, table):
+        try:
+            check_home(text, name)
+        except ValueError as error:
+            raise SetupError(f"{path}: {key}: {error}", hint="docs/target-file.md lists the placeholders.") from error
 
 
-def _known_failures(path: Path, entries: Any) -> dict[str, str]:
+def _known_failures(path: Path, entries: Any, models: Models) -> dict[str, str]:
     example = 'Write each as "karpenter.get.not-found" = "the reason", with the id in quotes.'
-    try:
-        known = RootModel[dict[str, str]].model_validate(entries).root
-    except ValidationError as error:
-        raise SetupError(f"{path}: [known_failures] should map rule ids to reasons", hint=example) from error
-    if bare := [entry for entry, reason in known.items() if not reason.strip()]:
-        raise SetupError(f"{path}: the known failure {bare[0]} has no reason", hint=example)
-    return known
+    if not isinstance(entries, dict):
+        hint = f"Put [{KNOWN_FAILURES}] on a line of its own, with single brackets. {example}"
+        raise SetupError(f"{path}: [{KNOWN_FAILURES}] should map rule ids to reasons", hint=hint)
+    for entry, reason in entries.items():
+        if isinstance(reason, dict) and reason and "." not in entry:
+            hint = f'Write it as "{dotted_key(entry, reason)}" = "the reason", with the id in quotes.'
+            raise SetupError(f"{path}: [{KNOWN_FAILURES}] has an id whose dots TOML takes for tables", hint=hint)
+        if "." not in entry and (home := where_it_goes(entry, models)):
+            raise SetupError(f"{path}: [{KNOWN_FAILURES}] has the key {entry}, which is no rule id", hint=home)
+        if not (isinstance(reason, str) and reason.strip()):
+            raise SetupError(f"{path}: the known failure {entry} has no reason in words", hint=example)
+    return entries

@@ -15,8 +15,16 @@ from urllib.parse import urlsplit
 import yaml
 
 from fakecloud.errors import FakeCloudError
+from fakecloud.missing import why_missing
 
 _FILES = ("certificate-authority", "client-certificate", "client-key")
+_TYPES: dict[str, type] = {
+    **dict.fromkeys((*_FILES, *(f"{key}-data" for key in _FILES), "proxy-url", "tls-server-name", "tokenFile"), str),
+    "insecure-skip-tls-verify": bool,  # Or "false", in quotes, would turn the check off.
+    "as-groups": list,
+    "exec": dict,
+}
+_WORDS: dict[type, str] = {str: "text", bool: "true or false", list: "a list", dict: "a mapping"}
 
 
 @dataclass(frozen=True)
@@ -42,14 +50,18 @@ class Access:
                 raise _no_such_context(path, name, list(contexts))
             cluster, user = (_part(path, config, contexts[name], kind) for kind in ("cluster", "user"))
         except OSError as error:
-            raise unusable(path, f"{error.filename}: {error.strerror}") from error
+            slip = why_missing(Path(error.filename or path))
+            raise unusable(path, f"{error.filename}: {error.strerror}", slip) from error
         except yaml.YAMLError as error:  # Its own words quote the line, which may hold a credential.
             mark = getattr(error, "problem_mark", None)
-            raise unusable(path, "it is not valid YAML" + (f" (line {mark.line + 1})" if mark else "")) from None
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
+            slip = "Look there for a tab, or for a quote or space that was pasted. " if mark else "Save it as UTF-8. "
+            raise unusable(path, "it is not valid YAML" + (f" (line {mark.line + 1})" if mark else ""), slip) from None
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
             raise unusable(path, "its contexts, clusters or users do not have a kubeconfig's shape") from error
         if not _is_url(cluster.get("server")):
             raise unusable(path, f"the context {name} has no server such as https://host:6443")
+        if cluster.get("proxy-url") and not _is_url(cluster["proxy-url"], "socks5", "socks5h"):
+            raise unusable(path, f"the proxy-url of {name} is not a URL such as http://host:3128")
         if "auth-provider" in user:
             raise unusable(path, f"the user of {name} has an auth-provider; use a token, a certificate or `exec`")
         return cls(name, cluster, user)
@@ -102,15 +114,18 @@ def write_private(path: Path, text: str) -> None:
     Path(temporary).replace(path)
 
 
-def unusable(path: Path, why: str) -> FakeCloudError:
-    hint = "Name a kubeconfig with which kubectl reaches the cluster. Paths start at the target file's folder."
+def unusable(path: Path, why: str, slip: str = "") -> FakeCloudError:
+    hint = (
+        f"{slip}As cluster.kubeconfig or dra.kubeconfig, name one with which kubectl reaches the cluster. "
+        "Paths start at the target file's folder."
+    )
     return FakeCloudError(f"cannot use the kubeconfig {path}", detail=why, hint=hint)
 
 
-def _is_url(server: object) -> bool:
+def _is_url(server: object, *other_schemes: str) -> bool:
     try:
         parts = urlsplit(str(server))
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        return parts.scheme in ("http", "https", *other_schemes) and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
 
@@ -130,12 +145,15 @@ def _part(path: Path, config: dict[str, Any], context: dict[str, Any], kind: str
         return {}
     if (part := _by_name(config, kind).get(str(name))) is None:
         raise unusable(path, f"it lacks the {kind} {name}, which the context names")
+    for key, wanted in _TYPES.items():
+        if not isinstance(part.get(key), wanted | None):
+            raise unusable(path, f"the {key} of the {kind} {name} is not {_WORDS[wanted]}")
     folder = path.absolute().parent
     for key in _FILES:
         if (file := part.pop(key, None)) and not part.get(f"{key}-data"):
             part[f"{key}-data"] = base64.b64encode((folder / file).read_bytes()).decode()
     if part.get("tokenFile"):
-        (folder / part["tokenFile"]).read_bytes()  # It may be rotated, so it stays a file; but it must be there.
+        (folder / part["tokenFile"]).read_text()  # It may be rotated, so it stays a file; but it must be there.
         part["tokenFile"] = str(folder / part["tokenFile"])
     if (plugin := part.get("exec")) and "/" in plugin["command"]:
         part["exec"] = plugin | {"command": str(folder / plugin["command"])}

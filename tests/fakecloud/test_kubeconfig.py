@@ -50,8 +50,11 @@ def test_files_beside_it_are_inlined_however_it_was_saved(tmp_path, encoding):
         (text({"server": "staging:6443"}), "has no server such as"),
         (text(user={"client-key": "lost.key"}), "lost.key: No such file"),
         (text(user={"auth-provider": {"name": "gcp"}}), "has an auth-provider"),
+        (text(SERVER | {"insecure-skip-tls-verify": "false"}), "verify of the cluster c is not true or false"),
+        (text(SERVER | {"proxy-url": "http://["}), "proxy-url of arn:cluster/staging is not a URL"),
+        (text(user={"as-groups": "admins"}), "as-groups of the user u is not a list"),
     ],
-    ids=["empty", "syntax", "shape", "dangling", "server", "file", "auth-provider"],
+    ids=["empty", "syntax", "shape", "dangling", "server", "file", "auth-provider", "quoted", "proxy", "groups"],
 )
 def test_an_unusable_file_is_named_with_the_cause_and_no_credential(tmp_path, content, said):
     with pytest.raises(FakeCloudError, match="cannot use the kubeconfig") as caught:
@@ -59,6 +62,14 @@ def test_an_unusable_file_is_named_with_the_cause_and_no_credential(tmp_path, co
 
     assert said in caught.value.detail
     assert "a-secret-token" not in caught.value.detail
+
+
+def test_a_misspelt_path_leads_to_the_file_and_the_key(tmp_path):
+    (tmp_path / "config").write_text(text())
+    with pytest.raises(FakeCloudError) as caught:
+        Access.read(tmp_path / "confg", None)
+
+    assert f"Did you mean {tmp_path}/config? As cluster.kubeconfig" in caught.value.hint
 
 
 def test_the_short_name_of_a_context_leads_to_the_long_one(tmp_path):

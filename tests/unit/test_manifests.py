@@ -77,6 +77,11 @@ def test_json_is_read_as_json(read):
     assert read(text, "things.json")[0]["spec"] == ["\U0001f600", 1e-7]
 
 
+def test_json_objects_may_follow_each_other_as_jq_writes_them(read):
+    text = "".join(json.dumps(as_object(name), indent=2) + "\n" for name in "ab")
+    assert read(text, "things.json") == [as_object("a"), as_object("b")]
+
+
 def test_a_script_saved_on_windows_loses_its_carriage_returns(read):
     text = f"\ufeff{manifest('a')}spec: |\n  #!/bin/sh\n  true\n".replace("\n", "\r\n")
     assert read(text) == [as_object("a") | {"spec": "#!/bin/sh\ntrue\n"}]
@@ -98,6 +103,16 @@ def test_a_script_saved_on_windows_loses_its_carriage_returns(read):
         ("kind: Thing", "has no apiVersion", "Add apiVersion"),
         (manifest("a") + "---\n" + manifest(""), "object 2", "Add metadata.name"),
         ("kind: List\nitems: 3", "object 1", "Add apiVersion"),
+        ("a: !!bool b", "is not valid YAML", "Fix the file"),
+        ("a\0:\0 \0b\0", "is not UTF-8 text", "Save it as UTF-8"),
+        (manifest("a").replace("apiVersion", "apiversion"), "has no apiVersion", "Did you mean apiVersion?"),
+        (manifest("a").replace("metadata", "metdata"), "has no metadata.name", "It has metdata"),
+        (manifest("a").replace("v1", "apps/v1/things"), "apiVersion 'apps/v1/things'", "apps/v1 with a group"),
+        (manifest("123"), "metadata.name that is not text", "in quotes"),
+        (manifest("a/b"), "metadata.name 'a/b'", "lower-case letters"),
+        (manifest("a") + "  labels: {version: 1.0}", "version in metadata.labels", "in quotes"),
+        (manifest("a").replace("Thing", "Secret") + "data: [a: b]", "data that is not a mapping", "no dash"),
+        ("kind: Kustomization\nresources: [a.yaml]", "is a Kustomization", "kubectl kustomize"),
     ],
 )
 def test_bad_input_names_the_file_the_key_the_cause_and_the_next_step(read, text, cause, step):
@@ -113,6 +128,32 @@ def test_broken_json_is_told_by_line(read):
     with pytest.raises(SetupError, match="is not valid JSON") as caught:
         read('{\n// note\n"a": 1}', "things.json")
     assert "line 2" in caught.value.problem.detail
+
+
+@pytest.mark.parametrize(
+    ("typed", "step"),
+    [
+        ("config/node-clas.yaml", "Did you mean {}/config/node-class.yaml?"),
+        ("Confg/node-class.yml", "Did you mean {}/config/node-class.yaml?"),
+        ("config/node-class", "Did you mean {}/config/node-class.yaml?"),
+        ("config/pods.yaml", "Check widget.files"),
+        ("config\\node-class.yaml", "Write the path with forward slashes"),
+        ("config\node-class.yaml", "Write the path with forward slashes"),
+        ("$HOME/a.yaml", "No shell reads it: write {{env:HOME}}"),
+        ("config/*.yaml", "Wildcards are not expanded"),
+        ("https://example.invalid/a.yaml", "It looks like a URL"),
+        ("~nosuchuser/a.yaml", "There is no user called nosuchuser"),
+        ("link.yaml", "It is a link to gone"),
+        pytest.param("a" * 300, "Check widget.files", id="too-long"),
+    ],
+)
+def test_a_path_that_leads_nowhere_gets_the_likely_slip(tmp_path, typed, step):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/node-class.yaml").touch()
+    (tmp_path / "link.yaml").symlink_to("gone")
+    with pytest.raises(SetupError, match=r"\(widget\.files\)") as caught:
+        read_manifests(tmp_path / typed, "widget.files")
+    assert caught.value.problem.hint.startswith(step.format(tmp_path))
 
 
 def test_a_missing_file_names_the_key_that_asked_for_it(tmp_path):

@@ -80,6 +80,18 @@ def test_paths_start_at_the_target_files_folder(world, monkeypatch, text, expect
     assert world.path(text) == Path(expected)
 
 
+def test_a_tilde_is_the_users_home_in_arguments_and_variables(world, monkeypatch):
+    monkeypatch.setenv("HOME", "/users/Zoë {node}")
+    words = ["~/x", "-c", "~/a", "--config=~/{kubeconfig}", "~", "a~/b", "--sep=~"]
+    home = "/users/Zoë {node}"
+    assert world.command(words) == [f"{home}/x", "-c", f"{home}/a", f"--config={home}//run/config", *words[4:]]
+    assert world.fill("~/.aws/config") == f"{home}/.aws/config"
+
+
+def test_a_shells_script_keeps_its_tilde(world):
+    assert world.command(["bash", "-ec", "~/x {kubeconfig}"]) == ["bash", "-ec", "~/x /run/config"]
+
+
 def test_only_a_program_with_a_slash_is_a_path(world):
     assert world.command(["./x", "a/b", "{kubeconfig}"]) == ["/project/x", "a/b", "/run/config"]
     assert world.command(["make"]) == ["make"]

@@ -18,6 +18,7 @@ from conformance.world.target import Target
 def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
     """Returns the command that serves the bridge, if there is one."""
     table = table_of(target)
+    target.require_variables("ccm")
     manifests_of(target)  # A typo should not cost a Go build.
     run_build(target, "ccm", table, folder, say)
     if table.command:

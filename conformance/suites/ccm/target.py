@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from conformance.suites.ccm.flags import ClusterFacts
-from conformance.world.tables import COMPILES, ONE_OR_MORE, Command, SuiteTable, Text, Texts
+from conformance.world.tables import COMPILES, ONE_OR_MORE, Command, EarlyText, Files, SuiteTable, Text
 from conformance.world.target import Target
 
 INTERFACE = "interface"
@@ -27,10 +27,10 @@ OF_INSTANCES = frozenset({Feature.BY_NAME, Feature.SHUTDOWN, Feature.ZONES})
 
 
 class CcmTable(SuiteTable):
-    main: Text | None = None
+    main: EarlyText | None = None
     bridge_command: Command | None = None
     standard_flags: bool = True
-    manifests: Texts = []  # noqa: RUF012 (pydantic copies defaults)
+    manifests: Files = []  # noqa: RUF012 (pydantic copies defaults)
     features: Annotated[list[Feature], ONE_OR_MORE] | None = None
     node_deletion: Literal["keep", "terminate"] = "keep"
     provider_id_pattern: Annotated[str, COMPILES] | None = None

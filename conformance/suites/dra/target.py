@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, JsonValue, StrictBool, model_validator
 
 from conformance.suites.dra.versions import Wire
-from conformance.world.tables import Command, Duration, SuiteTable, Text, Texts
+from conformance.world.tables import ONE_OR_MORE, Command, Duration, EarlyText, Files, SuiteTable, Texts
 from conformance.world.target import Target
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -29,12 +29,12 @@ DnsName = Annotated[str, AfterValidator(_dns_name)]
 class DraTable(SuiteTable):
     """docs/dra.md describes each key."""
 
-    image: Annotated[Text, Field(min_length=1)] | None = None
+    image: Annotated[EarlyText, Field(min_length=1)] | None = None
     private_mounts: StrictBool | None = None
-    socket: Text | None = None
-    kubeconfig: Text | None = None
+    socket: EarlyText | None = None
+    kubeconfig: EarlyText | None = None
     setup: Command | None = None
-    manifests: Texts = Field([])
+    manifests: Files = Field([])
     api: Wire | None = None
     name: str = ""
     node: DnsName | None = None
@@ -42,10 +42,10 @@ class DraTable(SuiteTable):
     devices_per_claim: Annotated[int, Field(ge=1, le=32, strict=True)] = 3
     config: dict[str, JsonValue] | None = None
     bad_config: dict[str, JsonValue] | None = None
-    handles: list[str] = Field([])
+    handles: Annotated[list[str], ONE_OR_MORE] = Field([])
     allocate: Command | None = None
     bad_handle: str | None = None
-    named_resources: list[DnsName] = Field([])
+    named_resources: Annotated[list[DnsName], ONE_OR_MORE] = Field([])
     cdi_dirs: Texts = Field([])
     cdi_survives_reboot: StrictBool = False
     republish: Duration = 120.0

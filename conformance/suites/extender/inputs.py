@@ -1,25 +1,19 @@
 """The pods and Nodes to offer: the target's, or else plain ones."""
 
 import ssl
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from conformance.core.errors import SetupError
 from conformance.suites.extender.target import table_of
 from conformance.world.files import read_manifests
 from conformance.world.placeholders import Placeholders
+from conformance.world.shapes import misspelt_kind
 from conformance.world.target import Target
 from fakecloud.cluster.api import Object, reference
+from fakecloud.missing import why_missing
 
 _CPUS = (8, 2, 4, 16, 32, 4)
-# Each after the field that holds it. The API server judges the rest.
-_READ_BY_US: dict[str, type] = {
-    **dict.fromkeys(("metadata.labels", "spec", "status", "status.capacity", "status.allocatable"), dict),
-    **dict.fromkeys(("spec.taints", "spec.tolerations"), list),
-    "metadata.namespace": str,
-}
 
 
 @dataclass(frozen=True)
@@ -34,47 +28,38 @@ class Inputs:
         """`run` makes the names of our own Nodes unique, where the extender may know other people's."""
         table, locate = table_of(target), Placeholders(target.folder).path
 
-        def read(key: str, kind: str = "") -> list[Object]:
-            found = [each for path in getattr(table, key) for each in read_manifests(locate(path), f"extender.{key}")]
-            _require_kind(found, key, kind)
-            return found
+        def read(key: str, kind: str) -> list[Object]:
+            return _objects(list(map(locate, getattr(table, key))), f"extender.{key}", kind)
 
         stem = f"{run}-node" if table.url or target.cluster.backend == "existing" else "node"
         nodes = read("nodes", "Node") or [_plain_node(stem, number, cpus) for number, cpus in enumerate(_CPUS, 1)]
         if len(nodes) < 2:
             raise SetupError(
-                "extender.nodes holds only one Node, and the checks offer differing sets",
+                f"{locate(table.nodes[0])} (extender.nodes) holds only one Node, and the checks offer differing sets",
                 hint="Give at least two that your extender accepts, and one that it rejects.",
             )
         return cls(
             pods=read("pods", "Pod") or [plain_pod("small"), plain_pod("large", "1", "2Gi")],
             nodes=list(map(_healthy, nodes)),
-            manifests=read("manifests"),
+            manifests=[each for path in table.manifests for each in read_manifests(locate(path), "extender.manifests")],
             ca_file=_authority(locate(table.ca_file)) if table.ca_file else None,
         )
 
 
-def _require_kind(objects: list[Object], key: str, kind: str) -> None:
-    if not kind:
-        return
-    for each in objects:
-        name = each["metadata"]["name"]
-        if each["kind"] != kind:
-            raise SetupError(
-                f"extender.{key} holds the {each['kind']} {name}, and takes only {kind}s",
-                hint="Move it to extender.manifests.",
-            )
-        for path, wanted in _READ_BY_US.items():
-            value: Any = each
-            for field in path.split("."):
-                value = (value or {}).get(field)
-            if not (value is None or isinstance(value, wanted)):
-                what = "a mapping" if wanted is dict else "a list" if wanted is list else "text"
+def _objects(paths: list[Path], key: str, kind: str) -> list[Object]:
+    found: dict[str, Object] = {}
+    for path in paths:
+        for each in read_manifests(path, key):
+            name = each["metadata"]["name"]
+            if each["kind"] != kind:
                 raise SetupError(
-                    f"the {path} of the {kind} {name} (extender.{key}) is not {what}", hint="Fix the file."
+                    f"{path} ({key}) holds the {each['kind']} {name}, and takes only {kind}s",
+                    hint=misspelt_kind([each], kind).strip() or "Move it to extender.manifests.",
                 )
-    if twice := [name for name, times in Counter(each["metadata"]["name"] for each in objects).items() if times > 1]:
-        raise SetupError(f"extender.{key} holds two {kind}s called {twice[0]}", hint="Rename one.")
+            if name in found:
+                raise SetupError(f"{path} gives {key} two {kind}s called {name}", hint="Rename one.")
+            found[name] = each
+    return list(found.values())
 
 
 def _authority(path: Path) -> Path:
@@ -84,7 +69,7 @@ def _authority(path: Path) -> Path:
         raise SetupError(
             f"cannot read a certificate from {path} (extender.ca_file)",
             detail=str(error),
-            hint="Name a PEM file. Paths start at the target file's folder.",
+            hint=f"{why_missing(path)}Name a PEM file. Paths start at the target file's folder.",
         ) from error
     return path
 

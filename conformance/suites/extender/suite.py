@@ -16,6 +16,7 @@ from conformance.world.target import Target
 
 def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
     table = table_of(target)
+    target.require_variables("extender")
     Inputs.of(target)  # A typo should not cost a Go build.
     run_build(target, "extender", table, folder, say)
     if table.command:

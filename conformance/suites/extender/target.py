@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from conformance.core.errors import did_you_mean
-from conformance.world.tables import ONE_OR_MORE, Duration, SuiteTable, Text, Texts
+from conformance.world.tables import ONE_OR_MORE, Duration, EarlyText, Files, SuiteTable
 from conformance.world.target import Target
 
 _PATH = r"[\w.~%+=:@/-]*"
@@ -36,15 +36,15 @@ class ExtenderTable(SuiteTable):
     """docs/extender.md describes each key."""
 
     url: str | None = None
-    ca_file: Text | None = None
+    ca_file: EarlyText | None = None
     prefix: str = ""
     verbs: dict[Verb, str] = Field({}, validate_default=True)
     modes: Annotated[list[Mode], ONE_OR_MORE, Field(min_length=1)] = Field([Mode.NODES])
     http_timeout: Annotated[Duration, Field(gt=0)] = 5.0
     ignorable: bool = False
-    pods: Texts = Field([])
-    nodes: Texts = Field([])
-    manifests: Texts = Field([])
+    pods: Files = Field([])
+    nodes: Files = Field([])
+    manifests: Files = Field([])
 
     @property
     def already_running(self) -> bool:
@@ -74,7 +74,11 @@ class ExtenderTable(SuiteTable):
     def _is_a_url(cls, url: str) -> str:
         if not re.fullmatch(rf"https?://([\w-]+(\.[\w-]+)*\.?|\[[\da-fA-F:.]+\])(:\d+)?(/{_PATH})?", url, re.ASCII):
             raise ValueError('should be a urlPrefix such as "http://127.0.0.1:8888/scheduler", with no user or query')
-        if urlsplit(url).port == 0:  # Reading it refuses one that is too high.
+        try:
+            port = urlsplit(url).port
+        except ValueError:
+            raise ValueError("should have a host name or an address, and a port from 1 to 65535") from None
+        if port == 0:
             raise ValueError("should have the port that it listens on, not 0")
         return url
 

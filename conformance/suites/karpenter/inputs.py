@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.core.errors import SetupError
+from conformance.core.errors import SetupError, did_you_mean
 from conformance.suites.karpenter.target import KarpenterTable
 from conformance.world.files import read_documents, read_manifests
 from conformance.world.placeholders import Placeholders
@@ -28,6 +28,7 @@ class Inputs:
         if missing := [name for name in _CORE_CRDS if name not in crds]:
             raise SetupError(
                 f"karpenter.crds lacks Karpenter's own {' and '.join(missing)}",
+                detail="\n".join(f"read {locate(path)}" for path in table.crds),
                 hint='Add "{package:sigs.k8s.io/karpenter/pkg/apis}/crds" to it.',
             )
         patches = {"not_ready_patch": table.not_ready_patch, "drift_patch": table.drift_patch}
@@ -55,9 +56,11 @@ def _node_class(path: Path, crds: list[Object]) -> Object:
         )
     group, kind = found[0]["apiVersion"].partition("/")[0], found[0]["kind"]
     specs = [crd.get("spec") or {} for crd in crds]
-    if not any((spec.get("group"), (spec.get("names") or {}).get("kind")) == (group, kind) for spec in specs):
+    defined = [f"{(spec.get('names') or {}).get('kind')} in {spec.get('group')}" for spec in specs]
+    if (wanted := f"{kind} in {group}") not in defined:
         raise SetupError(
-            f"karpenter.crds has no CRD for {kind} in {group}", hint="Add the folder of your own CRDs to it."
+            f"karpenter.crds has no CRD for {wanted}, which {path} (karpenter.node_class) holds",
+            hint=did_you_mean(wanted, defined, cutoff=0.85).strip() or "Add the folder of your own CRDs to it.",
         )
     return found[0]
 

@@ -4,17 +4,17 @@ from typing import Self
 
 from pydantic import model_validator
 
-from conformance.world.tables import Duration, SuiteTable, Text, Texts, Version
+from conformance.world.tables import Duration, EarlyText, Files, SuiteTable, Version
 from conformance.world.target import Target
 
 
 class KarpenterTable(SuiteTable):
-    main: Text | None = None
-    crds: Texts
-    manifests: Texts = []  # noqa: RUF012 (pydantic copies defaults)
-    node_class: Text
-    not_ready_patch: Text | None = None
-    drift_patch: Text | None = None
+    main: EarlyText | None = None
+    crds: Files
+    manifests: Files = []  # noqa: RUF012 (pydantic copies defaults)
+    node_class: EarlyText
+    not_ready_patch: EarlyText | None = None
+    drift_patch: EarlyText | None = None
     unavailable_ttl: Duration | None = None
     core_version: Version | None = None
 

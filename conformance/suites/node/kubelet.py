@@ -13,10 +13,12 @@ from conformance.suites.node.model import show_amount
 from conformance.suites.node.target import table_of
 from conformance.world.files import read_documents
 from conformance.world.placeholders import Placeholders
+from conformance.world.shapes import misspelt_kind
 from conformance.world.target import Target
 from fakecloud.kubelet.machine import DEFAULT_ADDRESS, Machine, obstacle
 from fakecloud.kubelet.settings import Settings
 
+_KIND = "KubeletConfiguration"
 _DEFAULT_IPV6 = "2001:db8::10"
 
 
@@ -31,9 +33,10 @@ def read_config(target: Target) -> dict[str, Any]:
     if (name := table_of(target).kubelet_config) is None:
         return {}
     path = Placeholders(target.folder).path(name)
-    found = [each for each in read_documents(path, "node.kubelet_config") if each.get("kind") == "KubeletConfiguration"]
+    documents = read_documents(path, "node.kubelet_config")
+    found = [each for each in documents if each.get("kind") == _KIND]
     if len(found) != 1:
-        hint = "It must have one document with `kind: KubeletConfiguration`."
+        hint = f"{misspelt_kind(documents, _KIND)}It must have one document with `kind: {_KIND}`."
         raise SetupError(f"{path} (node.kubelet_config) holds {len(found)} kubelet configurations", hint=hint)
     return found[0]
 

@@ -24,6 +24,7 @@ def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[s
         )
         what = "the real kubelet" if table.kubelet else "node.ccm_command"
         raise SetupError(f"{what} joins only the embedded cluster", hint=f"{why}. Leave out [cluster] backend.")
+    target.require_variables("node")
     if table.kubelet:
         kubelet.read_config(target)
         kubelet.require_namespaces()

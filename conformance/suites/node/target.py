@@ -1,16 +1,18 @@
 """The [node] table of the target file."""
 
 import re
-import shlex
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_validator
 
+from conformance.core.errors import did_you_mean
 from conformance.suites.node.model import Taint, amount
-from conformance.world.tables import Command, SuiteTable, Text, Texts
+from conformance.world.tables import Command, EarlyText, SuiteTable, Text, Texts
 from conformance.world.target import Target
+from conformance.world.words import split_words
 from fakecloud.kubelet.settings import parse_flags
 
+_RESOURCES = ("cpu", "memory", "ephemeral-storage")
 _FOR_A_COMMAND = (
     "name",
     "labels",
@@ -24,11 +26,7 @@ _FOR_A_COMMAND = (
 
 
 def _split(value: object) -> object:
-    """As a shell does, to which a backslash at the end of a line joins it to the next."""
-    try:
-        return shlex.split(re.sub(r"\\[ \t]*\r?\n", "", value)) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("has a quote that is not closed, or ends in a backslash") from None
+    return split_words(value) if isinstance(value, str) else value
 
 
 def _flags(words: list[str]) -> list[str]:
@@ -49,6 +47,13 @@ def _quantity(text: str) -> str:
     return text
 
 
+def _resource(name: str) -> str:
+    """Any may be reserved, so a misspelt one would be passed over."""
+    if name not in _RESOURCES and "/" not in name and (nearest := did_you_mean(name, _RESOURCES, cutoff=0.65)):
+        raise ValueError(f"is not a resource. {nearest}".strip())
+    return name
+
+
 Flags = Annotated[list[Text], BeforeValidator(_split), AfterValidator(_flags)]
 
 
@@ -56,7 +61,7 @@ class NodeTable(SuiteTable):
     """docs/node.md describes each key."""
 
     kubelet_flags: Flags | None = None
-    kubelet_config: Text | None = None
+    kubelet_config: EarlyText | None = None
     ccm_command: Command | None = None
     selector: str = ""
     name: Text = "{node}"
@@ -65,7 +70,7 @@ class NodeTable(SuiteTable):
     provider_id: Text = ""
     node_ip: Text = ""
     external_cloud: StrictBool = False
-    reserved: dict[str, Annotated[Text, AfterValidator(_quantity)]] = Field({})
+    reserved: dict[Annotated[str, AfterValidator(_resource)], Annotated[Text, AfterValidator(_quantity)]] = Field({})
     node_credentials: StrictBool = True
     attach_detach: StrictBool = True
 

@@ -9,6 +9,7 @@ from conformance.core.text import count
 from conformance.suites.volumes.target import table_of
 from conformance.world.files import read_documents, read_manifests
 from conformance.world.placeholders import Placeholders
+from conformance.world.shapes import misspelt_kind
 from conformance.world.target import Target
 from fakecloud.cluster.api import Object
 
@@ -28,7 +29,7 @@ class Inputs:
         table, locate, backend = table_of(target), Placeholders(target.folder).path, target.cluster.backend
         if keys := [key for key in _NOT_FOR.get(backend, ()) if getattr(table, key)]:
             raise SetupError(
-                f'volumes.{keys[0]} does not go with cluster.backend = "{backend}"',
+                f'{target.path}: volumes.{keys[0]} does not go with cluster.backend = "{backend}"',
                 hint='That cluster is checked with the parts that it has. Remove the key, or use backend = "embedded".',
             )
         named = table.storage_class
@@ -49,12 +50,8 @@ def _storage_class(path: Path, backend: str) -> Object:
         other_way = " Or list the file under volumes.manifests, and give the class's name as volumes.storage_class."
         raise SetupError(
             f"{path} (volumes.storage_class) holds {held}, and should hold one StorageClass",
-            hint=f"Put the class in a file of its own.{other_way * (backend != 'existing')}",
-        )
-    if not isinstance(found[0]["metadata"].get("annotations") or {}, dict):
-        raise SetupError(
-            f"metadata.annotations in {path} (volumes.storage_class) is not a mapping",
-            hint="Write each annotation as `key: value`, with no dash before it.",
+            hint=f"{misspelt_kind(found, 'StorageClass')}Put the class in a file of its own."
+            f"{other_way * (backend != 'existing')}",
         )
     return found[0]
 
@@ -64,6 +61,7 @@ def _scheduler_config(path: Path) -> Object:
     if [each.get("kind") for each in found] != ["KubeSchedulerConfiguration"]:
         raise SetupError(
             f"{path} (volumes.scheduler_config) should hold one KubeSchedulerConfiguration",
-            hint="Name the file that you give to kube-scheduler --config.",
+            hint=f"{misspelt_kind(found, 'KubeSchedulerConfiguration')}Name the file that you give to "
+            "kube-scheduler --config.",
         )
     return found[0]

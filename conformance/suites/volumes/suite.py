@@ -17,6 +17,7 @@ from fakecloud.data import fixture
 
 def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
     table = table_of(target)
+    target.require_variables("volumes")
     Inputs.of(target)  # A typo should not cost a Go build.
     run_build(target, "volumes", table, folder, say)
     if table.command:

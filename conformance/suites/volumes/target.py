@@ -1,12 +1,11 @@
 """The [volumes] table of the target file."""
 
-import re
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from conformance.world.tables import ONE_OR_MORE, SuiteTable, Text, Texts
+from conformance.world.tables import ONE_OR_MORE, EarlyText, Files, Name, SuiteTable, Text, shaped
 from conformance.world.target import Target
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
@@ -24,26 +23,17 @@ class Controller(StrEnum):
     COLLECTOR = "garbage-collector-controller"
 
 
-def _shaped(pattern: str, what: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"should be {what}")
-        return text
-
-    return AfterValidator(check)
-
-
-Filled = Annotated[Text, Field(min_length=1)]
-LabelKey = Annotated[str, _shaped(rf"({SUBDOMAIN}/)?{_WORD}", f'a label key such as "{ZONE_LABEL}"')]
-LabelValue = Annotated[Text, _shaped(_WORD, 'a label value such as "zone-a"')]
-Size = Annotated[str, _shaped(r"(?=[\d.]*[1-9])\d+(\.\d+)?([KMGTP]i|[kMGTP])", 'a size with a unit, such as "10Gi"')]
+Filled = Annotated[EarlyText, Field(min_length=1)]
+LabelKey = Annotated[str, shaped(rf"({SUBDOMAIN}/)?{_WORD}", f'a label key such as "{ZONE_LABEL}"')]
+LabelValue = Annotated[Text, shaped(_WORD, 'a label value such as "zone-a"')]
+Size = Annotated[Name, shaped(r"(?=[\d.]*[1-9])\d+(\.\d+)?([KMGTP]i|[kMGTP])", 'a size with a unit, such as "10Gi"')]
 
 
 class VolumesTable(SuiteTable):
     """docs/volumes.md describes each key."""
 
     storage_class: Filled | None = None
-    manifests: Texts = Field([])
+    manifests: Files = Field([])
     size: Size = "1Gi"
     access_mode: Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany"] = "ReadWriteOnce"
     topology_key: LabelKey = ZONE_LABEL

@@ -65,7 +65,7 @@ def test_no_hint_names_a_key_that_the_cluster_refuses(read):
         ('storage_class = "absent.yaml"', "Check volumes.storage_class"),
         ('storage_class = "driver.yaml"', "(volumes.storage_class) holds a CSIDriver"),
         ('storage_class = "both.yaml"', "Or list the file under volumes.manifests"),
-        ('storage_class = "listed.yaml"', "(volumes.storage_class) is not a mapping"),
+        ('storage_class = "listed.yaml"', "(volumes.storage_class) has a metadata.annotations that is not a mapping"),
         ('topology_key = "example..com/zone"', "volumes.topology_key: should be a label key"),
         ('scheduler_config = "class.yaml"', "(volumes.scheduler_config) should hold one KubeSchedulerConfiguration"),
         ('manifests = "absent"', "Check volumes.manifests"),
