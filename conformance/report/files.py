@@ -1,23 +1,71 @@
 """Writes the report's files, so that a reader never sees half of one."""
 
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from conformance.core.errors import SetupError
+from conformance.core.text import Scrubber
+from conformance.report.badge import badge
+from conformance.report.html import html
 from conformance.report.junit import junit
+from conformance.report.markdown import markdown
 from conformance.report.model import Report
+
+Renderer = Callable[[Report], str]
+
+RENDERED: dict[str, Renderer] = {"junit.xml": junit, "summary.md": markdown, "badge.svg": badge, "report.html": html}
 
 
 def write_file(path: Path, text: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.partial")
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        hint = "Make room, or choose a folder that you can write to with --out."
-        raise SetupError(f"cannot write {path}: {error.strerror}", hint=hint) from error
+    draft = path.parent / f".{secrets.token_hex(8)}.partial"
+    with _writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(text.encode(errors="backslashreplace"))
+            draft.replace(path)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
 
 
 def write_report(report: Report, out: Path) -> None:
+    """report.json goes first. A bug in another format costs only that file, and is added to the report's notices."""
+    _write_json(report, out)
+    for name, renderer in RENDERED.items():
+        try:
+            text = render(renderer, report, name)
+        except SetupError as error:
+            with _writing(out / name):
+                (out / name).unlink(missing_ok=True)  # It would tell of an earlier run.
+            report.notices.append(error.problem)
+            _write_json(report, out)
+        else:
+            write_file(out / name, text)
+
+
+def render(renderer: Renderer, report: Report, name: str) -> str:
+    try:
+        return renderer(report)
+    except Exception as error:
+        raise SetupError(
+            f"a bug in provider-conformance kept it from rendering {name}",
+            detail=Scrubber().scrub(f"{type(error).__name__}: {error}"),
+            hint="Please report it, with report.json, which is whole.",
+        ) from error
+
+
+def _write_json(report: Report, out: Path) -> None:
     write_file(out / "report.json", report.model_dump_json(indent=2) + "\n")
-    write_file(out / "junit.xml", junit(report))
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        hint = "Make room, or choose a folder that you can write to with --out."
+        # mkdir says "File exists" of a file that is where a folder should be.
+        cause = f"{error.filename} is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise SetupError(f"cannot write {path}: {cause}", hint=hint) from error

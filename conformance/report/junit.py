@@ -1,10 +1,10 @@
 """JUnit XML, one test case a rule. It is red exactly when the exit code is not 0, and only a pass is green."""
 
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement
 
 from conformance.core.outcome import Outcome, Reason, RuleResult
-from conformance.core.text import printable
 from conformance.core.verdict import breaks_gate
+from conformance.report.escaping import xml
 from conformance.report.model import Report
 from conformance.report.text import describe_problem, describe_rule, label, plain
 
@@ -26,8 +26,7 @@ def junit(report: Report) -> str:
         element.set("tests", str(len(element.findall(".//testcase"))))
         for attribute, tag in _COUNTERS.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
-    indent(root)
-    return '<?xml version="1.0" encoding="utf-8"?>\n' + printable(tostring(root, encoding="unicode")) + "\n"
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + xml(root)
 
 
 def _test_case(result: RuleResult, strict: bool) -> Element:

@@ -6,28 +6,13 @@ from hypothesis import strategies as st
 
 from conformance.core.errors import Problem
 from conformance.core.rule import MUST
-from conformance.core.verdict import gate, verdict
 from conformance.report.junit import junit
-from conformance.report.model import SCHEMA_VERSION, Options, Report
+from tests.report.samples import make
 from tests.unit.results import result, results, runs
 
 
 def render(rules, known=(), problems=(), **flags):
-    report = Report(
-        schema_version=SCHEMA_VERSION,
-        tool={"name": "provider-conformance"},
-        implementation={},
-        started="2025-01-01T00:00:00+00:00",
-        seconds=1,
-        verdicts={"s": verdict(rules)},
-        gate=gate(rules, known, troubled=bool(problems), **flags),
-        suites={},
-        options=Options(**flags),
-        timeouts={},
-        problems=list(problems),
-        notices=[],
-        results=rules,
-    )
+    report = make(*rules, known=known, problems=problems, **flags)
     return report.gate.exit_code, fromstring(junit(report).encode())
 
 

@@ -1,0 +1,113 @@
+"""summary.md, in GitHub's Markdown: for a job summary, or a comment on a pull request."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from conformance.core.outcome import Outcome
+from conformance.core.text import some
+from conformance.report import terminal
+from conformance.report.concerns import Concern, concerns, gate_title, name_of, unfinished
+from conformance.report.escaping import clip, code, details, fenced, link, row, table, words
+from conformance.report.model import Report
+from conformance.report.text import label
+
+_LARGEST = 60_000
+"""In bytes. GitHub takes 65,536 characters in a comment, and 1 MiB in a job summary."""
+_LARGEST_SECTION = 5_000
+_LONGEST_DETAILS = 4_000
+
+
+def markdown(report: Report) -> str:
+    name, found = words(name_of(report)), concerns(report)
+    top = [
+        f"## Conformance{name and ' of '}{name}",
+        f"**{gate_title(report)}** (exit {report.gate.exit_code})",
+        _bullets(map(words, report.gate.reasons)),
+        _table(("Suite", "Verdict", "Rules", "Against"), (_suite(report, suite) for suite in report.verdicts)),
+    ]
+    failed = [case for result in report.results for case in result.cases if case.outcome is Outcome.FAILED]
+    known = ((code(case.id), words(case.known_failure)) for case in failed if case.known_failure)
+    bottom = [
+        *_section("Known failures", _table(("Case", "Reason"), known)),
+        *_section("Groups", _table(("Suite", "Result", "Groups"), _groups(report))),
+        *_section("What was left, and what would unlock it", _bullets(_more(report))),
+        _footer(report),
+    ]
+    room = _LARGEST - sum(map(_size, (*top, *bottom)))
+    middle = _section("Findings", "\n\n".join(fit([_details(each) for each in found], room)))
+    return "\n\n".join(filter(None, (*top, *middle, *bottom))) + "\n"
+
+
+def fit(parts: Sequence[str], room: int, where: str = "report.html") -> list[str]:
+    """As many as there are bytes for, and a last one that counts the rest."""
+    for number, part in enumerate(parts):
+        if (room := room - _size(part)) < 0:
+            return [*parts[:number], f"\n{len(parts) - number} more: see {where}."]
+    return list(parts)
+
+
+def _size(part: str) -> int:
+    return len(part.encode()) + 2
+
+
+def _section(title: str, body: str) -> list[str]:
+    return [f"### {title}", body] if body else []
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(fit([f"- {item}" for item in items], _LARGEST_SECTION))
+
+
+def _table(titles: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    lines = fit(list(map(row, rows)), _LARGEST_SECTION)
+    return "\n".join([table(titles, ()), *lines]) if lines else ""
+
+
+def _suite(report: Report, suite: str) -> list[str]:
+    kinds = Counter(label(result) for result in report.results if result.suite == suite)
+    subject, why = report.suites[suite], unfinished(report)
+    against = [
+        subject.contract,
+        subject.kubernetes and f"Kubernetes {subject.kubernetes}",
+        subject.cloud and f"cloud tier {subject.cloud}",
+    ]
+    return [
+        words(suite),
+        f"**{report.verdicts[suite]}**" + f" ({why})" * bool(why),
+        ", ".join(f"{kinds[kind]} {word}" for kind, word in terminal._TALLY.items() if kinds[kind]),
+        ", ".join(map(code, filter(None, against))),
+    ]
+
+
+def _groups(report: Report) -> list[tuple[str, str, str]]:
+    names: dict[tuple[str, str], list[str]] = {}
+    for group, result in report.groups.items():
+        suite, _, name = group.partition(".")
+        names.setdefault((suite, result), []).append(code(name))
+    return [(words(suite), result, some(groups, 30)) for (suite, result), groups in sorted(names.items())]
+
+
+def _more(report: Report) -> list[str]:
+    lines = []
+    for suite in report.verdicts:
+        results = [result for result in report.results if result.suite == suite]
+        told = terminal._not_run(results)
+        if explored := terminal._explored(results, report.options):
+            told.append(f"explored {'; '.join(explored)}".replace("; (", " ("))
+        lines += [f"{words(suite)}: {words(line)}" for line in told]
+    return lines
+
+
+def _details(concern: Concern) -> str:
+    parts = [
+        concern.text and fenced(clip(concern.text, _LONGEST_DETAILS)),
+        concern.source and f"Source: {link(concern.source, concern.source_url)}",
+        concern.rerun and fenced(clip(concern.rerun, _LONGEST_DETAILS), "sh"),
+    ]
+    return details(concern.kind, concern.title, "\n\n".join(filter(None, parts)))
+
+
+def _footer(report: Report) -> str:
+    tool = " ".join(report.tool.get(key, "") for key in ("name", "version"))
+    pin = f", pinned to the rules of {code(report.pinned_release)}" * bool(report.pinned_release)
+    return f"Checked by {code(tool)}{pin}, in {report.seconds:.0f} s from {code(report.started)}."
