@@ -12,3 +12,4 @@ class FakeCloudError(Exception):
         self.message = message
         self.detail = detail
         self.hint = hint
+        self.__notes__ = [each for each in (detail, hint) if each]  # A traceback shows these.

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from fakecloud.errors import FakeCloudError
 
-_SUPERVISOR = Path(__file__).with_name("_supervisor.py")
+SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("_supervisor.py")))
 _TAIL_BYTES = 8 << 20  # After a fatal error, Go prints the stack of every goroutine.
 _TAIL_LINES = 20
 _GO_CRASH = re.compile(r"^(panic|fatal error): ")
@@ -34,7 +34,7 @@ class Process:
         with log.open("ab") as output:
             self._log_start = output.tell()
             self._supervisor = subprocess.Popen(
-                [sys.executable, "-I", "-S", str(_SUPERVISOR), str(cwd or log.parent), *command],
+                [*SUPERVISOR, str(cwd or log.parent), *command],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=output,

@@ -40,6 +40,8 @@ CONTROLS = {
     "Disks": "disks",
 }
 """Each control operation, and the path from `Account` to the method that performs it."""
+RESET = "Reset"
+"""One more, which no check uses: it replaces the account with a newly seeded one."""
 
 
 class FakeAws:
@@ -68,15 +70,7 @@ class FakeAws:
         self._gateway.front(self._url, AwsDialect())
 
     def environment(self) -> dict[str, str]:
-        """What an AWS SDK needs to use this cloud and no other."""
-        return {
-            "AWS_ENDPOINT_URL": self._gateway.url,
-            "AWS_REGION": self.catalogue.region,
-            "AWS_DEFAULT_REGION": self.catalogue.region,
-            "AWS_ACCESS_KEY_ID": "fakecloud",
-            "AWS_SECRET_ACCESS_KEY": "fakecloud",
-            "AWS_EC2_METADATA_DISABLED": "true",
-        }
+        return sdk_environment(self._gateway.url, self.catalogue.region)
 
     def control(self, operation: str, *args: Any) -> Any:
         """Act on the cloud directly: the gateway neither records nor faults this."""
@@ -93,3 +87,15 @@ class FakeAws:
     def close(self) -> None:
         self._http.close()
         self.process.stop()
+
+
+def sdk_environment(url: str, region: str) -> dict[str, str]:
+    """What an AWS SDK needs to use this cloud and no other."""
+    return {
+        "AWS_ENDPOINT_URL": url,
+        "AWS_REGION": region,
+        "AWS_DEFAULT_REGION": region,
+        "AWS_ACCESS_KEY_ID": "fakecloud",
+        "AWS_SECRET_ACCESS_KEY": "fakecloud",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }

@@ -14,7 +14,9 @@ from typing import Any
 import moto.core.responses
 import werkzeug
 from flask import Flask
+from moto.core.base_backend import BackendDict
 from moto.core.exceptions import ServiceException
+from moto.core.model_instances import reset_model_data
 from moto.core.utils import convert_to_flask_response, method_names_from_class
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
@@ -23,7 +25,7 @@ from werkzeug.test import EnvironBuilder
 from fakecloud.aws import elb
 from fakecloud.aws.account import Account
 from fakecloud.aws.catalogue import Catalogue
-from fakecloud.aws.cloud import CONTROL_PATH, CONTROLS
+from fakecloud.aws.cloud import CONTROL_PATH, CONTROLS, RESET
 from fakecloud.aws.dialect import AwsDialect, error_response, service_of
 from fakecloud.aws.ec2 import EC2
 from fakecloud.aws.ec2.base import Actions
@@ -39,7 +41,7 @@ _OURS: dict[str, Callable[..., Any]] = {"ec2": EC2.dispatch, "iam": IAM.dispatch
 
 class Application:
     def __init__(self) -> None:
-        self._account = Actions.account = BalancerActions.account = Account(Catalogue.load())
+        self._open_account()
         self._moto = DomainDispatcherApplication(_create_service)
         # moto works both of these out anew for every call, which is a quarter of its time.
         vars(self._moto)["get_backend_for_host"] = lru_cache(self._moto.get_backend_for_host)
@@ -49,7 +51,8 @@ class Application:
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Any:
         incoming = werkzeug.Request(environ)
         headers = {name.lower(): value for name, value in incoming.headers.items()}
-        response = self.answer(Request(incoming.method, incoming.full_path, headers, incoming.get_data()))
+        # The path as it was sent: decoding it twice would garble an S3 key.
+        response = self.answer(Request(incoming.method, environ["RAW_URI"], headers, incoming.get_data()))
         return werkzeug.Response(response.body, response.status, dict(response.headers))(environ, start_response)
 
     def answer(self, request: Request) -> Response:
@@ -63,10 +66,22 @@ class Application:
                 traceback.print_exc()
                 return error_response(request, 501, "NotImplemented", f"the fake cloud cannot answer this: {error!r}")
 
+    def _open_account(self) -> None:
+        self._account = Actions.account = BalancerActions.account = Account(Catalogue.load())
+
+    def _control(self, operation: str, args: list[Any]) -> Any:
+        if operation == RESET:
+            BackendDict.reset()
+            reset_model_data()
+            return self._open_account()
+        try:
+            return attrgetter(CONTROLS[operation])(self._account)(*args)
+        except ValueError as error:
+            raise ServiceException("InvalidParameterValue", str(error)) from error
+
     def _route(self, request: Request) -> Response:
         if request.path.startswith(CONTROL_PATH):
-            method = CONTROLS[request.path.removeprefix(CONTROL_PATH).rstrip("?")]
-            return _json(attrgetter(method)(self._account)(*json.loads(request.body)))
+            return _json(self._control(request.path.removeprefix(CONTROL_PATH), json.loads(request.body)))
         if service_of(request) == "pricing" and AwsDialect().describe(request).name == "GetProducts":
             return _json(get_products(self._account, json.loads(request.body)))
         if service_of(request) == "ssm":

@@ -106,9 +106,10 @@ class Kube:
             raise ApiError(found.get("code", 0), f"could not watch {target['kind']}s: {found.get('message', '')}")
         return found
 
-    def patch(self, target: Object, changes: Object, *, status: bool = False) -> Object | None:
+    def patch(self, target: Object, changes: Object, *, status: bool = False, strict: bool = False) -> Object | None:
         """Apply a JSON merge patch. None if the object is gone."""
-        return self._unless_absent("PATCH", self._path(target) + ("/status" if status else ""), changes)
+        path = self._path(target) + "/status" * status + "?fieldValidation=Strict" * strict
+        return self._unless_absent("PATCH", path, changes)
 
     def delete(self, target: Object) -> None:
         self._unless_absent("DELETE", self._path(target))

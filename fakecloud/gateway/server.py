@@ -7,7 +7,7 @@ import socketserver
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
@@ -29,9 +29,8 @@ class Gateway:
         self.tap: Tap | None = None
         self._api: tuple[str, Dialect] | None = None
         self._journal: list[Call] = []
-        self._server = _Server(self)
-        self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        self._server = Server(self.answer)
+        self.url = self._server.url
 
     def front(self, url: str, dialect: Dialect) -> None:
         self._api = (urlsplit(url).netloc, dialect)
@@ -40,6 +39,9 @@ class Gateway:
         """The journal, between times on the monotonic clock. A call is in it before its caller has the answer."""
         return [call for call in self._journal.copy() if since <= call.at <= until]
 
+    def forget_calls(self) -> None:
+        self._journal.clear()
+
     def proxy_environment(self, allowed_hosts: Iterable[str] = ()) -> dict[str, str]:
         """Variables that send a program's calls to any other host here, to be refused."""
         direct = ",".join(["127.0.0.1", "localhost", "::1", *allowed_hosts])
@@ -47,8 +49,7 @@ class Gateway:
         return env | {name.lower(): value for name, value in env.items()}
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     def answer(self, request: Request) -> Response:
         if request.method == "CONNECT":
@@ -118,13 +119,21 @@ def _merged(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
     return merged
 
 
-class _Server(socketserver.ThreadingTCPServer):
+class Server(socketserver.ThreadingTCPServer):
+    """Serves HTTP on loopback from the moment it is made."""
+
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, gateway: Gateway) -> None:
+    def __init__(self, answer: Callable[[Request], Response]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.gateway = gateway
+        self.answer = answer
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self) -> None:
+        self.shutdown()
+        self.server_close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # Providers are killed in mid-call all the time.
@@ -134,12 +143,12 @@ class _Server(socketserver.ThreadingTCPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-    server: _Server
+    server: Server
 
     def _serve(self) -> None:
         headers = _merged((name.lower(), value) for name, value in self.headers.items())
         try:
-            response = self.server.gateway.answer(Request(self.command, self.path, headers, self._body()))
+            response = self.server.answer(Request(self.command, self.path, headers, self._body()))
         except ValueError as error:
             response, self.close_connection = Response(400, f"malformed request: {error}\n".encode()), True
         if response.status == NO_ANSWER:

@@ -1,0 +1,187 @@
+"""provider-conformance cloud"""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+import time
+from enum import StrEnum
+from http import HTTPStatus
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from conformance.core.errors import SetupError
+
+if TYPE_CHECKING:
+    from fakecloud.standalone import FakeCloud
+
+
+class Part(StrEnum):
+    AWS = "aws"
+    CLUSTER = "cluster"
+
+
+def cloud(
+    command: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[-- COMMAND...]", help="Run this in the environment, and end with its exit code."),
+    ] = None,
+    only: Annotated[Part | None, typer.Option("--only", help="Start only this part.")] = None,
+    kubernetes: Annotated[
+        str | None, typer.Option("--kubernetes", metavar="VERSION", help="The cluster's version, such as 1.33.")
+    ] = None,
+    apply: Annotated[
+        list[Path] | None,
+        typer.Option("--apply", metavar="PATH", help="A file or folder of CRDs or other manifests. Repeatable."),
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Give the environment as JSON, not as shell commands.")] = False,
+    env_file: Annotated[
+        Path | None,
+        typer.Option("--env-file", metavar="FILE", help="Write the environment here once all is ready, not to stdout."),
+    ] = None,
+) -> None:
+    """Start the fake AWS and a Kubernetes API server for your own tests, until Ctrl-C or for one command."""
+    from fakecloud.attached import STOP_SIGNALS, handling
+    from fakecloud.errors import FakeCloudError
+    from fakecloud.standalone import FakeCloud
+
+    if only is Part.AWS and (apply or kubernetes is not None):
+        flag = "--apply" if apply else "--kubernetes"
+        raise SetupError(f"{flag} needs the cluster, which --only aws leaves out", hint="Drop one of the two.")
+    if command:
+        _check_command(command[0], prints=json and not env_file)
+    manifests = [each for path in apply or [] for each in _read(path.expanduser())]
+    if env_file:
+        _vacate(env_file := env_file.expanduser())
+
+    parts = {"aws": only is not Part.CLUSTER, "cluster": only is not Part.AWS}
+    try:
+        with (
+            handling(STOP_SIGNALS, _interrupt),
+            FakeCloud(**parts, kubernetes=kubernetes, progress=_Downloads()) as fake,
+        ):
+            if manifests:
+                fake.apply(manifests)
+            _say(f"started {fake.describe()}; logs are in {fake.scratch.path} until the end")
+            code = _use(fake, command, json, env_file)
+            if parts["aws"]:
+                _name_gaps(fake)
+    except FakeCloudError as error:
+        raise SetupError(error.message, detail=error.detail, hint=error.hint) from error
+    if code == 128 + signal.SIGINT:
+        os._exit(code)  # `main` would take this code for an interruption of our own, and make it 2.
+    raise typer.Exit(code)
+
+
+def _use(fake: "FakeCloud", command: list[str] | None, json: bool, env_file: Path | None) -> int:
+    from fakecloud.attached import run_attached
+    from fakecloud.environment import as_json, as_shell, changed
+
+    changes = fake.environment()
+    text = os.fsencode((as_json if json else as_shell)(changes))
+    if not command:
+        return _serve(fake, text, env_file)
+    if env_file:
+        _write(fake, env_file, text)
+    if removed := [name for name, value in changes.items() if value is None and name in os.environ]:
+        _say(f"the command does not get your {', '.join(removed)}")
+    code = run_attached(command, changed(os.environ, changes), fake.require_alive)
+    fake.require_alive()
+    return code
+
+
+def _serve(fake: "FakeCloud", text: bytes, env_file: Path | None) -> int:
+    with contextlib.suppress(KeyboardInterrupt):
+        if env_file:
+            _write(fake, env_file, text)
+        else:
+            sys.stdout.buffer.write(text)
+            sys.stdout.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Whoever reads to the end of our output then has it all.
+        _say("ready; Ctrl-C or SIGTERM stops it")
+        while True:
+            fake.require_alive()
+            time.sleep(0.1)
+    return 0
+
+
+def _interrupt(*_: object) -> None:
+    """Once, so that a second Ctrl-C does not cut the cleaning up short."""
+    from fakecloud.attached import STOP_SIGNALS
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _check_command(program: str, *, prints: bool) -> None:
+    if prints:
+        raise SetupError("--json has nowhere to go: stdout is the command's", hint="Add --env-file, or drop --json.")
+    if not shutil.which(program):
+        hint = "Check its path, and that it is executable."
+        if " " in program or "=" in program:
+            hint = "Give it as separate words, such as `-- go test ./...`, after `env` if it sets variables."
+        raise SetupError(f"cannot run {program!r}: no such program", hint=hint)
+
+
+def _read(path: Path) -> list[dict[str, Any]]:
+    from conformance.world.files import read_manifests
+
+    if not os.access(path, os.R_OK):
+        raise SetupError(f"cannot read {path}", hint="Give --apply a file or a folder of YAML or JSON manifests.")
+    return read_manifests(path, "--apply")
+
+
+def _vacate(path: Path) -> None:
+    """Scripts wait for the file to appear, so an old one goes now."""
+    from fakecloud.environment import is_ours
+
+    try:
+        if not os.access(path.parent, os.W_OK | os.X_OK) or not path.parent.is_dir():
+            raise SetupError(f"cannot write {path}", hint="Give --env-file a path in a folder that you can write to.")
+        if os.path.lexists(path):
+            if path.is_symlink() or not path.is_file() or ((text := path.read_bytes()) and not is_ours(text)):
+                raise SetupError(f"{path} is not ours, and would be overwritten", hint="Give --env-file a new name.")
+            path.unlink()
+    except OSError as error:
+        raise SetupError(f"cannot write {path}: {error.strerror}", hint="Give --env-file another path.") from error
+
+
+def _write(fake: "FakeCloud", path: Path, text: bytes) -> None:
+    draft = path.with_name(f".{fake.scratch.path.name}")
+    for each in (draft, path):
+        fake.scratch.take_along(each)
+    try:
+        draft.write_bytes(text)
+        draft.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+        raise SetupError(f"cannot write {path}: {error.strerror}", hint="Give --env-file another path.") from error
+
+
+def _name_gaps(fake: "FakeCloud") -> None:
+    from conformance.core.text import some
+
+    if gaps := sorted({call["name"] for call in fake.control("Calls") if call["status"] == HTTPStatus.NOT_IMPLEMENTED}):
+        _say(f"the fake AWS could not answer {some(gaps)}: see docs/fake-aws.md")
+
+
+def _say(text: str) -> None:
+    from conformance.core.text import printable
+
+    with contextlib.suppress(OSError):  # The terminal may have hung up.
+        print(f"provider-conformance: {printable(text)}", file=sys.stderr, flush=True)
+
+
+class _Downloads:
+    def __init__(self) -> None:
+        self._named = ""
+
+    def __call__(self, name: str, _done: int, total: int | None) -> None:
+        if name != self._named:
+            self._named = name
+            _say(f"downloading {name}{f' ({total / 1e6:.0f} MB)' if total else ''}, once")

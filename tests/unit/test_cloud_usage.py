@@ -1,0 +1,39 @@
+"""What `cloud` refuses before it starts anything."""
+
+import pytest
+import typer
+
+from conformance.cli import app
+from conformance.core.errors import SetupError
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--only", "aws", "--apply", "mine"], "--apply needs the cluster"),
+        (["--only", "aws", "--kubernetes", "1.33"], "--kubernetes needs the cluster"),
+        (["--kubernetes", "latest"], "'latest' is not a Kubernetes version"),
+        (["--kubernetes", "v1.3"], "1.3 was asked for, but"),
+        (["--apply", "absent.yaml"], "cannot read absent.yaml"),
+        (["--apply", "mine"], "other than mappings"),
+        (["--env-file", "mine"], "mine is not ours"),
+        (["--env-file", "."], "is not ours"),
+        (["--env-file", "absent/env"], "cannot write absent/env"),
+        (["--json", "--", "true"], "--json has nowhere to go"),
+        (["--", "go test ./..."], "as separate words"),
+        (["--", "./mine"], "that it is executable"),
+    ],
+)
+def test_bad_usage_is_named_and_nothing_is_lost(tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KUBEBUILDER_ASSETS", str(tmp_path))
+    for name in ("etcd", "kube-apiserver"):
+        (tmp_path / name).write_text("#!/bin/sh\necho v1.34.3\n")
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "mine").write_text("TOKEN=precious\n")
+
+    with pytest.raises(SetupError) as raised:
+        typer.main.get_command(app)(["cloud", *arguments], standalone_mode=False)
+
+    assert words in f"{raised.value.problem.message} {raised.value.problem.hint}"
+    assert (tmp_path / "mine").read_text() == "TOKEN=precious\n"
