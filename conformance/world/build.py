@@ -69,11 +69,12 @@ def go(folder: Path, *args: str) -> str:
     done = subprocess.run(["go", *args], cwd=folder, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
         complaints = [line for line in done.stderr.splitlines() if not line.startswith("go: downloading")]
+        slip = why_missing(folder / args[-1]) if args[-1].startswith(("./", "../", "/")) else ""
         raise SetupError(
             f"`go {args[0]} {args[-1]}` failed in {folder}",
             detail="\n".join(complaints[-20:]),
             hint=_go_hint(done.stderr)
-            or "The target file belongs in your Go module, and its paths start at its folder.",
+            or f"{slip}The target file belongs in your Go module, and its paths start at its folder.",
         )
     return done.stdout
 

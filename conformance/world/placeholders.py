@@ -47,6 +47,13 @@ def check_before_a_world(text: str) -> str:
     return text
 
 
+def check_has_none(text: str) -> str:
+    """For what is passed on as it is."""
+    if found := [body for _, body in _PLACEHOLDER.findall(text) if body]:
+        raise ValueError(f"{{{found[0]}}} is not filled in under this key: write the value itself")
+    return text
+
+
 def check_home(text: str, table: str) -> None:
     for _, body in _PLACEHOLDER.findall(text):
         if table not in _HOMES.get(body, [table]):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from conformance.core.errors import SetupError
 from conformance.world.backends import SitePlan, binaries_folder
 from conformance.world.build import build
 from conformance.world.placeholders import Placeholders
@@ -13,6 +14,7 @@ from conformance.world.target import Target
 from fakecloud.cluster.binaries import find_binaries
 from fakecloud.cluster.components import NotPublished, find_component
 from fakecloud.cluster.download import Progress
+from fakecloud.missing import why_missing
 
 
 def kubernetes_binaries(target: Target, plan: SitePlan, progress: Progress) -> Path | None:
@@ -20,7 +22,9 @@ def kubernetes_binaries(target: Target, plan: SitePlan, progress: Progress) -> P
     if plan.backend(target) != "embedded":
         return None
     version = target.cluster.version or plan.kubernetes
-    binaries = find_binaries(version, folder=binaries_folder(target), progress=progress)
+    if (folder := binaries_folder(target)) and (slip := why_missing(folder)):
+        raise SetupError(f"{target.path}: there is no folder {folder} (cluster.binaries)", hint=slip.strip())
+    binaries = find_binaries(version, folder=folder, progress=progress)
     for name in plan.components:
         with suppress(NotPublished):  # The rules that need it will say so.
             find_component(name, binaries, progress=progress)

@@ -18,7 +18,7 @@ from pydantic import (
 
 from conformance.core.errors import did_you_mean
 from conformance.core.waiting import Deadline, Deadlines
-from conformance.world.placeholders import check_before_a_world, check_placeholders, variables_in
+from conformance.world.placeholders import check_before_a_world, check_has_none, check_placeholders, variables_in
 from conformance.world.words import assignment, split_command
 from fakecloud.gateway.calls import FaultKind
 from fakecloud.gateway.paths import check_pattern
@@ -116,7 +116,8 @@ ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) el
 Texts = Annotated[list[Text], ONE_OR_MORE]
 Command = Annotated[list[Text], Field(min_length=1), BeforeValidator(_words), AfterValidator(_has_a_program)]
 Name = Annotated[str, BeforeValidator(_written)]
-"""Text that is used as it is, with no placeholders."""
+"""Text in which braces mean nothing."""
+PlainText = Annotated[Text, AfterValidator(check_has_none)]
 EarlyText = Annotated[Text, AfterValidator(check_before_a_world)]
 """Text that is filled in before a world has started, as most paths are."""
 Files = Annotated[list[Annotated[EarlyText, AfterValidator(_names_a_file)]], ONE_OR_MORE]

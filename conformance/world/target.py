@@ -46,7 +46,7 @@ _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|[_-]|API
 _REFERENCE = "docs/target-file.md lists every key."
 _NEVER_FILLED = {
     *("paths", "reads", "later_page", "context", "provider_id_pattern"),
-    *("config", "bad_config", "handles", "bad_handle", "service_annotations", "elsewhere_annotations"),
+    *("config", "bad_config", "handles", "bad_handle"),
 }
 
 

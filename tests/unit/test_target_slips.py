@@ -10,9 +10,10 @@ from tomli_w import dumps
 
 from conformance.core.errors import SetupError
 from conformance.runner import catalogue
-from conformance.world import tables
+from conformance.world import build, tables
+from conformance.world.backends import SitePlan
 from conformance.world.build import require_program
-from conformance.world.prepare import run_build
+from conformance.world.prepare import kubernetes_binaries, run_build
 from conformance.world.target import load_target
 
 SUITES = {name: suite.table for name, suite in catalogue.suites().items()}
@@ -106,6 +107,8 @@ def refusal(call, *args):
         (DRA + 'build = "go build -o {scratch}/x"', "dra.build: {scratch}", "in `command` or `env`"),
         (DRA + 'manifests = ["{scratch}/a"]', "dra.manifests[0]", "in `command` or `env`"),
         (CCM + 'env = { A = "{node}" }', "ccm.env.A", "[dra] or [node]"),
+        (CCM + 'service_annotations.a = "{env:A}"', "ccm.service_annotations.a", "write the value itself"),
+        (VOLUMES + 'pod_image = "{env:A}"', "volumes.pod_image", "write the value itself"),
     ],
 )
 def test_a_slip_is_told_with_the_file_the_key_and_the_fix(load, text, key, fix):
@@ -173,6 +176,21 @@ def test_a_program_that_cannot_run_gets_the_likely_slip(tmp_path, program, fix):
     said = refusal(require_program, program.format(tmp_path), str(tmp_path), "dra.command")
     assert "(dra.command)" in said
     assert fix.format(tmp_path) in said
+
+
+def test_a_misspelt_folder_of_binaries_gets_the_nearest(load, tmp_path):
+    (tmp_path / "assets").mkdir()
+    target = load(DRA + dumps({"cluster": {"binaries": f"{tmp_path}/asets"}}))
+    assert f"(cluster.binaries) Did you mean {tmp_path}/assets?" in refusal(
+        kubernetes_binaries, target, SitePlan(), print
+    )
+
+
+@pytest.mark.usefixtures("go")
+def test_a_misspelt_main_package_gets_the_nearest(tmp_path):
+    (tmp_path / "cmd/controller").mkdir(parents=True)
+    (tmp_path / "go.mod").write_text("module provider.invalid/m\n\ngo 1.21\n")
+    assert f"Did you mean {tmp_path}/cmd/controller?" in refusal(build.go, tmp_path, "list", "./cmd/controler")
 
 
 def require_read_or_refused_in_our_words(load, table, key, value):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from conformance.suites.ccm.flags import ClusterFacts
-from conformance.world.tables import COMPILES, ONE_OR_MORE, Command, EarlyText, Files, SuiteTable, Text
+from conformance.world.tables import COMPILES, ONE_OR_MORE, Command, EarlyText, Files, PlainText, SuiteTable
 from conformance.world.target import Target
 
 INTERFACE = "interface"
@@ -34,8 +34,8 @@ class CcmTable(SuiteTable):
     features: Annotated[list[Feature], ONE_OR_MORE] | None = None
     node_deletion: Literal["keep", "terminate"] = "keep"
     provider_id_pattern: Annotated[str, COMPILES] | None = None
-    service_annotations: dict[str, Text] = {}  # noqa: RUF012
-    elsewhere_annotations: dict[str, Text] = {}  # noqa: RUF012
+    service_annotations: dict[str, PlainText] = {}  # noqa: RUF012
+    elsewhere_annotations: dict[str, PlainText] = {}  # noqa: RUF012
     load_balancer_class: str | None = None
 
     @property

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, JsonValue, StrictBool, model_validator
 
 from conformance.suites.dra.versions import Wire
-from conformance.world.tables import ONE_OR_MORE, Command, Duration, EarlyText, Files, SuiteTable, Texts
+from conformance.world.tables import ONE_OR_MORE, Command, Duration, EarlyText, Files, PlainText, SuiteTable, Texts
 from conformance.world.target import Target
 
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -38,7 +38,7 @@ class DraTable(SuiteTable):
     api: Wire | None = None
     name: str = ""
     node: DnsName | None = None
-    devices: Texts = Field([])
+    devices: Annotated[list[PlainText], ONE_OR_MORE] = Field([])
     devices_per_claim: Annotated[int, Field(ge=1, le=32, strict=True)] = 3
     config: dict[str, JsonValue] | None = None
     bad_config: dict[str, JsonValue] | None = None

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from conformance.world.tables import ONE_OR_MORE, EarlyText, Files, Name, SuiteTable, Text, shaped
+from conformance.world.tables import ONE_OR_MORE, EarlyText, Files, Name, PlainText, SuiteTable, Text, shaped
 from conformance.world.target import Target
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
@@ -39,7 +39,7 @@ class VolumesTable(SuiteTable):
     topology_key: LabelKey = ZONE_LABEL
     zones: Annotated[list[LabelValue], ONE_OR_MORE] = Field([])
     node_labels: dict[LabelKey, LabelValue] = Field({})
-    pod_image: Filled = "registry.k8s.io/pause:3.10"
+    pod_image: Annotated[PlainText, Field(min_length=1)] = "registry.k8s.io/pause:3.10"
     replaced_controllers: Annotated[list[Controller], ONE_OR_MORE] = Field([])
     scheduler_config: Filled | None = None
 
