@@ -5,16 +5,14 @@ from typing import Annotated
 
 import typer
 
-from conformance.cli.options import DEFAULT_OUT, Keep
+from conformance.cli.options import DEFAULT_OUT, DEFAULT_TARGET, Keep, TargetFile
 
 
 def doctor(
     suites: Annotated[
         list[str] | None, typer.Argument(metavar="[SUITE]...", help="Default: every suite in the target file.")
     ] = None,
-    target: Annotated[Path, typer.Option("-c", "--config", metavar="FILE", help="The target file.")] = Path(
-        "conformance.toml"
-    ),
+    target: TargetFile = DEFAULT_TARGET,
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The logs go in DIR/doctor.")] = DEFAULT_OUT,
     keep: Keep = False,
 ) -> None:

@@ -31,6 +31,9 @@ from conformance.world.build import go
 from conformance.world.survey import Survey
 from conformance.world.world import Materials, World, as_problem, make_scratch
 
+_FOLDER = "doctor"
+"""Within --out, apart from all that a run writes."""
+
 
 def survey_of(suite: str) -> type[Survey[World]]:
     found: type[Survey[World]] = importlib.import_module(f"conformance.suites.{suite}.survey").SURVEY
@@ -50,6 +53,7 @@ def plan_for(suites: Sequence[str], target: Path, out: Path, *, keep: bool = Fal
 
 def consult(plan: Plan) -> int:
     """The exit code."""
+    _require_writable(plan.request.out / _FOLDER)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     scratch, display = make_scratch(), Display()
@@ -67,17 +71,22 @@ def consult(plan: Plan) -> int:
             shutil.rmtree(scratch, ignore_errors=True)
     notices = doctor.untold if interrupted else [pinning.notice(plan.held_back)] if plan.held_back else []
     display.show(line for notice in notices for line in (*describe_problem(notice, "NOTE"), Text()))
-    display.show(field("logs", f"{doctor.out / 'logs'}/" * doctor.logged, wrap=False))
-    display.show(field("kept", f"{scratch}, where logs are not redacted" * plan.request.keep, wrap=False))
+    places = field("logs", f"{doctor.out / 'logs'}/" * doctor.logged, wrap=False)
+    places += field("kept", f"{scratch}, where logs are not redacted" * plan.request.keep, wrap=False)
     code, conclusion = diagnosis.conclude(found, interrupted=interrupted)
-    display.show([Text(), Text(f"exit {code}: {conclusion}")])
+    display.show([*places, *[Text()] * bool(places), Text(f"exit {code}: {conclusion}")])
     return code
+
+
+def _require_writable(folder: Path) -> None:
+    """Before any build, and so that no suite is called miswired for it."""
+    write_file(probe := folder / ".probe", "")
+    probe.unlink(missing_ok=True)
 
 
 class Doctor:
     def __init__(self, plan: Plan, scratch: Path, display: Display) -> None:
-        self.out = plan.request.out / "doctor"
-        """Apart from all that a run writes."""
+        self.out = plan.request.out / _FOLDER
         self.logged = False
         self.untold: list[Problem] = []
         """The notices of the suite at hand, which may name what an interrupt has left behind."""
@@ -99,13 +108,23 @@ class Doctor:
         cases = [case for case in self._plan.cases.values() if case.rule in rules]
         forecast, self.untold = Forecast(cases), []
         try:
-            materials = prepare(replace(self._plan, rules=rules), self._scratch, self._say, self._display.download)
+            materials = self._prepare(suite, replace(self._plan, rules=rules))
             ways = self._by_way(suite, cases, forecast)
-            visits = [self._visit(suite, way, materials[suite], each, forecast) for way, each in ways.items()]
+            visits = [self._visit(suite, way, materials, each, forecast) for way, each in ways.items()]
         except Exception as error:  # noqa: BLE001 (the other suites are still tried)
             visits = [Visit("", problems=(self._explain(error),))]
         lacks = forecast.lacks(lambda name: survey_of(suite).remedy(name, self._plan.target))
         return Diagnosis(suite, self._scrubber.scrub(tuple(visits)), forecast.prospects(), lacks)
+
+    def _prepare(self, suite: str, plan: Plan) -> Materials:
+        try:
+            return prepare(plan, self._scratch, self._say, self._display.download)[suite]
+        finally:
+            logs = {"cloud": self._scratch / "build.log", suite: self._scratch / f"build-{suite}" / "build.log"}
+            with suppress(SetupError):  # The build's own error comes first, and a world's logs will meet this one too.
+                for name, log in logs.items():
+                    if log.exists():
+                        self._write(f"build/{name}.log", log.read_text(errors="replace"))
 
     def _by_way(self, suite: str, cases: Sequence[Case], forecast: Forecast) -> dict[str, list[Case]]:
         ways = defaultdict(list)
@@ -133,13 +152,12 @@ class Doctor:
 
     def _save_logs(self, world: World) -> list[Problem]:
         try:
-            Logs(self.out, self._scrubber).save_world(world)
+            Logs(self._keep, self._scrubber).save_world(world)
             if hasattr(world, "site") and (calls := world.site.gateway.calls(0)):
                 lines = [f"{call.at - calls[0].at:6.2f}s  {call.name} -> HTTP {call.status}\n" for call in calls]
                 self._write(f"{world.scratch.name}/gateway.log", "".join(lines))
         except SetupError as error:
             return [error.problem]
-        self.logged |= bool(world.logs())
         return []
 
     def _explain(self, error: Exception) -> Problem:
@@ -151,7 +169,10 @@ class Doctor:
         return Problem(f"a bug in provider-conformance: {error!r}", hint=hint)
 
     def _write(self, name: str, text: str) -> None:
-        write_file(self.out / "logs" / name, self._scrubber.redact(text))
+        self._keep(f"logs/{name}", self._scrubber.redact(text))
+
+    def _keep(self, name: str, text: str) -> None:
+        write_file(self.out / name, text)
         self.logged = True
 
     def _say(self, step: str) -> None:

@@ -64,7 +64,7 @@ class Visitor:
         self._started = True
         self._problems += world.site.flaws.values()
         try:
-            if any(self._begin(case) is None for case in cases):
+            if self._begin_any(cases):
                 self._look()
             endings = {case: self._begin(case) or self._foresee(case) for case in cases}
             world.site.require_alive()
@@ -74,6 +74,15 @@ class Visitor:
             self._forecast.expect(case, ending, self._survey.doubts(self._rules[case.rule]))
         if any(Control.FAULTS in case.needs and not ending for case, ending in endings.items()):
             self._require_gateway()
+
+    def _begin_any(self, cases: Sequence[Case]) -> bool:
+        """Begins the first case that can. False if none even applies, which leaves nothing to look at."""
+        applies = False
+        for case in cases:
+            if (ending := self._begin(case)) is None:
+                return True
+            applies |= isinstance(ending, Needs)
+        return applies
 
     def _begin(self, case: Case) -> Needs | NotApplicable | None:
         try:

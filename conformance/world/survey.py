@@ -23,7 +23,7 @@ _REMEDIES = {
 class Survey(ABC, Generic[W]):
     remedies: ClassVar[Mapping[str, str]] = {}
     """How to supply each thing that the suite's checks may need, other than controls."""
-    advice: ClassVar[str]
+    advice: str
     """What to look at if `look` ends in a breach, and nothing in the site explains it."""
 
     def __init__(self, world: W) -> None:
@@ -33,7 +33,7 @@ class Survey(ABC, Generic[W]):
 
     @abstractmethod
     def look(self) -> Iterator[Fact]:
-        """Try what nearly every check builds on, in a world that has begun a case. It raises as a check does."""
+        """Try what nearly every check builds on, and raise as a check does. A case has begun, if any can."""
 
     @abstractmethod
     def foresee(self, rule: Rule, case: Case) -> None:

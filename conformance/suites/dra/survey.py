@@ -12,21 +12,24 @@ from conformance.core.text import some
 from conformance.suites.dra import slices, trial
 from conformance.suites.dra.allocator import Allocator
 from conformance.suites.dra.driver import LaunchedDriver
+from conformance.suites.dra.registration import SOCKET
 from conformance.suites.dra.versions import Wire
 from conformance.suites.dra.world import DraWorld
 from conformance.world.survey import Survey
 
 _OURS = "dra.command"
 _MOST_DEVICES = 4
+_FOLDERS = (
+    "It must register in {registry_dir}, and serve in {plugins_dir}: pass those in dra.command or dra.env, or for "
+    "paths that are hard-coded, use dra.private_mounts (docs/dra.md)."
+)
 _RESTART_IN_SOME_CASES = ("dra.prepare.exclusive", "dra.slice.pool-complete", "dra.sequence.any-order")
+_COMPARE_SPECS = ("dra.unprepare.isolated", "dra.unprepare.by-uid")
 _READ_THE_SLICES = ("dra.register.name", "dra.health.complete", "dra.slice.")
 
 
 class DraSurvey(Survey[DraWorld]):
-    advice = (
-        "It must register in {registry_dir}, and serve in {plugins_dir}: pass those in dra.command or dra.env, or for "
-        "paths that are hard-coded, use dra.private_mounts (docs/dra.md)."
-    )
+    advice = "Check dra.api, and that dra.name, dra.env and dra.manifests agree on the driver's name."
     remedies: ClassVar = {
         _OURS: "Give dra.command or dra.image in place of dra.socket: these rules kill the driver and start it again.",
         "dra.kubeconfig": "Name the kubeconfig of the cluster in which the running driver publishes its slices.",
@@ -40,6 +43,8 @@ class DraSurvey(Survey[DraWorld]):
         if isinstance(driver, LaunchedDriver):
             private = driver.launcher.private
             yield Fact("mounts", "private: /var/lib/kubelet is ours" if private else "this machine's own")
+        if world.handshake.duty == SOCKET:
+            self.advice = _FOLDERS
         with given("a registered driver", rule=world.handshake.duty):
             plugin = world.plugin
         yield Fact("driver", plugin.name)
@@ -73,6 +78,9 @@ class DraSurvey(Survey[DraWorld]):
         if case.name.endswith("restarted"):
             self.demand(rule, _OURS)
         self.demand(rule, "dra.config")
+
+    def doubts(self, rule: Rule) -> list[str]:
+        return super().doubts(rule) + ["dra.cdi_dirs"] * (rule.id in _COMPARE_SPECS and self.lacks("dra.cdi_dirs"))
 
     def lacks(self, name: str) -> bool:
         driver = self.world.implementation

@@ -40,13 +40,15 @@ class ExtenderSurvey(Survey[ExtenderWorld]):
 
     def _try(self, mode: Mode) -> str:
         verbs, rounds, said = self.world.table.verbs, Rounds(self.world), []
+        if mode is Mode.NAMES and self.world.stage.lacks:
+            return "not tried, since the Nodes are not in the cluster"
         try:
             if Verb.FILTER in verbs:
                 kept = {name for answer in rounds.play(Verb.FILTER, mode, keeping_some) for name in answer.kept}
                 said.append(f"filter keeps {count(len(kept), 'Node')}")
         except Needs as lack:
             self._barren[mode] = lack
-            return "filter keeps no Node" if not self.world.stage.lacks else str(lack)
+            return "filter keeps no Node"
         try:
             if Verb.PRIORITIZE in verbs:
                 rounds.play(Verb.PRIORITIZE, mode, len)

@@ -8,7 +8,6 @@ from conformance.core.findings import Needs
 from conformance.core.rule import Case, Control, Rule
 from conformance.core.text import some
 from conformance.suites.node import ccm
-from conformance.suites.node.agent import Agent
 from conformance.suites.node.nodes import Nodes
 from conformance.suites.node.world import NodeWorld
 from conformance.world.survey import Survey
@@ -53,7 +52,7 @@ class NodeSurvey(Survey[NodeWorld]):
         return [_CCM] * world.site.bare
 
     def lacks(self, name: str) -> bool:
-        return not isinstance(self.world.implementation, Agent) if name == _AGENT else super().lacks(name)
+        return self.world.table.read_only if name == _AGENT else super().lacks(name)
 
 
 SURVEY = NodeSurvey
