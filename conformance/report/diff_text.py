@@ -30,7 +30,7 @@ def as_text(diff: Diff, *, gated: bool) -> str:
         for line in lines:
             told.append(f"  {one_line(line.id)}  ({line.level})  {line.old} -> {line.new}")
             told += [f"    {one_line(line.message)}"] * bool(line.message)
-            told += [f"    rerun  {line.rerun}"] * bool(line.rerun)
+            told += [f"    rerun  {' '.join(line.rerun.splitlines())}"] * bool(line.rerun)
         blocks.append("\n".join(told))
     verdicts = [f"{one_line(suite)}: {change}" for suite, change in _verdicts(diff)]
     ending = f"exit {diff.gate.exit_code}: " * gated + _conclusion(diff, gated)

@@ -81,12 +81,12 @@ def rendered(folder, text):
     return pages, [junit(new), badge(new)], annotations(new), as_text(diff, gated=True)
 
 
-def shapes(pages, documents, notes, _):
+def shapes(pages, documents, notes, plain):
     return (
         [[tag for tag in Page(page).tags if tag != "code"] for page in pages],
         [[(each.tag, sorted(each.attrib)) for each in fromstring(text.encode()).iter()] for text in documents],
         [kind for kind, _, _ in commands(notes)],
-        len(notes.splitlines()),
+        [len(text.splitlines()) for text in (notes, plain)],
     )
 
 
