@@ -28,8 +28,8 @@ def read_report(path: Path) -> Report:
     path = report_file(path)
     stored = _read_json(path)
     version = stored.get("schema_version") if isinstance(stored, dict) else None
-    if type(version) is not int or version < 1:
-        raise SetupError(f"{path} is not a report: it has no schema_version", hint=_AGAIN)
+    if type(version) is not int:
+        raise SetupError(f"{path} is not a report: it has no schema_version that is an integer", hint=_AGAIN)
     if version > SCHEMA_VERSION:
         message = f"{path} has schema version {version}, and this release reads up to {SCHEMA_VERSION}"
         raise SetupError(message, hint="Upgrade provider-conformance.")
@@ -63,9 +63,13 @@ def _read_json(path: Path) -> object:
     if content.startswith(b"PK\x03\x04"):
         raise SetupError(f"{path} is a zip archive", hint="Unpack it, and name the report.json inside.")
     try:
-        return json.loads(content)
+        return json.loads(content, parse_constant=_not_a_number)
     except (ValueError, RecursionError) as error:
         raise SetupError(f"{path} is cut short, or is not JSON", detail=str(error), hint=_AGAIN) from error
+
+
+def _not_a_number(word: str) -> float:
+    raise ValueError(f"{word} is not a number in JSON")
 
 
 def _contradictions(report: Report) -> Iterator[str]:

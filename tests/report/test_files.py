@@ -92,6 +92,7 @@ def test_a_field_from_a_later_release_is_ignored(tmp_path):
         ("[" * 100_000, "is cut short"),
         ("PK\x03\x04", "is a zip archive"),
         ("[]", "is not a report"),
+        (edited(lambda r: r.update(seconds=float("nan"))), "NaN is not a number"),
         (edited(lambda r: r.update(schema_version="1")), "is not a report"),
         (edited(lambda r: r.update(schema_version=2, results=None)), "has schema version 2"),
         (edited(lambda r: r.pop("gate")), "gate: Field required"),
