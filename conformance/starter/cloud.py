@@ -32,8 +32,8 @@ def choose_cloud(draft: Draft, code: Code) -> bool:
     endpoints = [name for name in code.variables if re.fullmatch(_ENDPOINT, name)]
     stand_ins = {name: "not-a-real-secret" for name in code.variables if re.fullmatch(_SECRET, name)}
     if places := [name for name in code.variables if re.fullmatch(_PLACE, name)]:
-        draft.offered_env |= dict.fromkeys(places, TODO)
-        draft.missing("env", f"it reads {some(places)}. Set what it needs, or it may ask a metadata address")
+        draft.env |= dict.fromkeys(places, TODO)
+        draft.missing("env", f"give {some(places)} a value. Without one, it may ask a metadata address")
     if draft.wishes.cloud_control:
         draft.env |= stand_ins | (_OWN_AWS if ec2 else dict.fromkeys(endpoints or [f"{TODO}_ENDPOINT"], "{cloud_url}"))
         if endpoints and not ec2:

@@ -31,6 +31,7 @@ def fill(draft: Draft) -> None:
     _listen(draft, code)
     if not _verbs_from_configuration(draft):
         _verbs_from_routes(draft, code)
+    draft.guessed("pods", "plain pods and Nodes will do. If it looks for something of its own, give pods and nodes")
 
 
 def _listen(draft: Draft, code: Code) -> None:

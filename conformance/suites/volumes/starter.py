@@ -17,7 +17,7 @@ _SIDECAR = "csi-provisioner"
 
 def fill(draft: Draft) -> None:
     if not (draft.wishes.main or draft.wishes.cloud_control or draft.survey.mains(_provisions, "")):
-        draft.guessed("command", "there is no provisioner here, so only the control plane is checked")
+        draft.guessed("command", "no provisioner was found, so only the control plane is checked")
         return
     main = draft.choose_main("command", _provisions, "controller|provisioner|driver|plugin", "provisions volumes")
     code = draft.code_of(main)

@@ -175,6 +175,13 @@ def test_a_ccm_promises_only_what_it_always_offers_and_is_told_to_find_a_cloud(i
     assert "point NIMBUS_ENDPOINT at a fake" in started.output
 
 
+def test_a_region_is_never_left_unset(init):
+    started = init("ccm", CCM | {"nimbus/region.go": go("nimbus", body='var region = os.Getenv("NIMBUS_REGION")')})
+
+    assert started["ccm"]["env"]["NIMBUS_REGION"] == "TODO"
+    assert "give NIMBUS_REGION a value" in started.output
+
+
 def test_a_ccm_on_aws_is_told_of_the_fake_s_network(init, root):
     config = "type Config struct {\n\tGlobal struct {\n\t\tRegion string\n\t\tVPCID string\n\t\tRole string\n\t}\n}"
 
