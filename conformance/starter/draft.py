@@ -139,8 +139,11 @@ class Draft:
     def home(self) -> Path:
         """For the files that go with this target. Go among them must be in the module, under a path it can import."""
         root = self.survey.root
-        free = (each for each in (root / "test", root / "hack") if not (each.is_file() or (each / "go.mod").exists()))
-        return next(free, root) / (re.sub(r"[^A-Za-z0-9]+", "-", self.target.stem).strip("-") or "conformance")
+        name = re.sub(r"[^A-Za-z0-9]+", "-", self.target.stem).strip("-") or "conformance"
+        for home in (root / "test" / name, root / "hack" / name):
+            if not any(at.is_file() for each in (home.parent, home) for at in (each, each / "go.mod")):
+                return home
+        return root / name
 
     def add(self, name: str, text: str) -> str:
         """Returns how the target file names it."""
@@ -155,6 +158,7 @@ class Draft:
             f"{self.suite}.toml",
             draft=self,
             module=self.survey.module,
+            name=self.survey.module.name if self.survey.module else printable(self.survey.root.name),
             release=__version__,
             home=self.path(self.home),
             setting=self._setting,

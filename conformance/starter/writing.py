@@ -21,6 +21,9 @@ def create_all(files: Mapping[Path, str]) -> list[Path]:
     """Returns those that it made. One that already has the very same text is left as it is."""
     new = {path: text.encode() for path, text in files.items() if not _holds(path, text.encode())}
     refuse_existing(*new)
+    packages = {path.parent for path in new if path.suffix == ".go"}
+    if strangers := sorted(each for folder in packages for each in folder.glob("*.go") if each not in files):
+        raise SetupError(f"{os.path.relpath(strangers[0])} would share a package with the new Go", hint=_INSTEAD)
     with ExitStack() as undo:
         for path, data in new.items():
             try:

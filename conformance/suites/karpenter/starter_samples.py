@@ -40,11 +40,20 @@ def add_samples(draft: Draft, code: Code, *, on_aws: bool) -> None:
     schema = dig(version, "schema", "openAPIV3Schema", "properties", "spec") or {}
     spec = _node_class(draft, f"{group}/{version.get('name', TODO)}", kind, schema, on_aws)
     if on_aws:
-        _patches(draft, code, spec, dig(schema, "properties") or {})
+        _patches(draft, code, spec, _fields(schema))
+
+
+def _fields(schema: Any) -> Object:
+    fields = dig(schema, "properties")
+    return {str(name): each for name, each in fields.items()} if isinstance(fields, dict) else {}
+
+
+def _texts(value: Any) -> list[str]:
+    return [each for each in within(value) if isinstance(each, str)]
 
 
 def _is_node_class(crd: Sample) -> bool:
-    return str(dig(crd.body, "spec", "names", "kind")).endswith("NodeClass")
+    return bool(re.fullmatch(r"\w*NodeClass", str(dig(crd.body, "spec", "names", "kind"))))
 
 
 def _rank(crd: Sample, code: Code) -> tuple[bool, bool, int]:
@@ -64,9 +73,9 @@ def _node_class(draft: Draft, api_version: str, kind: str, schema: Object, on_aw
 
     def fitted(sample: Sample) -> Object:
         spec = json.loads(re.sub(_CLUSTER_NAME, Catalogue.load().cluster, json.dumps(sample.body.get("spec") or {})))
-        required = {name: _blank(dig(schema, "properties", name)) for name in dig(schema, "required") or []}
+        required = {name: _blank(dig(schema, "properties", name)) for name in _texts(dig(schema, "required"))}
         spec |= {name: value for name, value in required.items() if name not in spec}
-        return _on_fake_aws(spec, dig(schema, "properties") or {}) if on_aws else dict(spec)
+        return _on_fake_aws(spec, _fields(schema)) if on_aws else dict(spec)
 
     def rank(sample: Sample) -> tuple[Any, ...]:
         spec, name = fitted(sample), draft.survey.name_of(sample.file)
@@ -102,18 +111,18 @@ def _in_markdown(survey: Survey, kind: str) -> list[Sample]:
 
 
 def _blank(schema: Any) -> Any:
-    return dig(schema, "default") or next(iter(dig(schema, "enum") or []), TODO)
+    return dig(schema, "default") or next(iter(_texts(dig(schema, "enum"))), TODO)
 
 
 def _blanks(spec: Object) -> list[str]:
     """The fields that a reader of the sample was meant to fill in. A script may have variables of its own."""
-    lines = {name: [each for each in within(value) if isinstance(each, str)] for name, value in spec.items()}
+    lines = {name: _texts(value) for name, value in spec.items()}
     return [f"spec.{name}" for name in spec if any("\n" not in each and _BLANK.search(each) for each in lines[name])]
 
 
 def _on_fake_aws(spec: Object, fields: Object) -> Object:
     catalogue, fitted = Catalogue.load(), dict(spec)
-    for name in {*spec, *fields}:
+    for name in spec | fields:
         aliases = [each["alias"] for each in within(spec.get(name)) if isinstance(dig(each, "alias"), str)]
         if name in spec and re.fullmatch(r"(node)?role(name)?|instanceProfile", name, re.IGNORECASE):
             fitted[name] = catalogue.eks["node_role"]

@@ -1,11 +1,14 @@
 """What holds for every suite: the target loads, nothing is overwritten, and bad input gets a message."""
 
 import errno
+import json
 import re
 import tomllib
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from conformance import __version__
 from conformance.cli.init import init as command
@@ -13,8 +16,9 @@ from conformance.core.errors import SetupError
 from conformance.runner import catalogue
 from conformance.starter.gosource import is_built
 from tests.unit.starter.conftest import load
-from tests.unit.starter.modules import BY_SUITE, CCM, DRA, KARPENTER, STARTS_CORE, go_mod
+from tests.unit.starter.modules import BY_SUITE, CCM, DRA, EC2, KARPENTER, STARTS_CORE, crd, go, go_mod
 
+KIND = ("NimbusNodeClass", "acme.example")
 VARIANTS = [
     *((suite, {}) for suite in catalogue.suites()),
     *((suite, {"bridge": True, "cloud_control": True}) for suite in ("karpenter", "ccm")),
@@ -92,6 +96,12 @@ def test_one_file_that_exists_stops_them_all(write, root, taken):
 
     assert all(each in said for each in (f"{taken} already exists", "-c OTHER", "--print"))
     assert contents(root) == before
+
+
+def test_new_go_does_not_join_a_package_of_the_author_s(write):
+    write(CCM | {"test/conformance/fake/mine.go": "package fake"})
+
+    assert "fake/mine.go would share a package" in refusal("ccm", cloud_control=True)
 
 
 def test_a_link_to_nothing_is_not_written_through(write, root):
@@ -178,6 +188,25 @@ def test_what_a_build_would_not_take_is_passed_over(init):
     }
 
     assert re.search(r"found +main +./cmd/nimbus calls", init("karpenter", KARPENTER | files).output)
+
+
+WORDS = st.sampled_from(
+    ["properties", "required", "enum", "items", "tags", "alias", "role", "subnetTerms", "{x}", "\n"]
+)
+SHAPES = st.recursive(
+    st.none() | st.integers() | WORDS, lambda inner: st.lists(inner) | st.dictionaries(WORDS | st.just(1), inner)
+)
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(schema=SHAPES, spec=SHAPES)
+def test_samples_of_any_shape_give_a_target(write, capsys, schema, spec):
+    write(KARPENTER | {"pkg/cloud/cloud.go": go("cloud", EC2), "pkg/apis/crds/class.yaml": crd(*KIND, schema)})
+    write({"examples/pool.yaml": f"{{apiVersion: acme.example/v1, kind: {KIND[0]}, spec: {json.dumps(spec)}}}"})
+
+    command("karpenter", print_only=True)
+
+    assert tomllib.loads(capsys.readouterr().out)["karpenter"]["node_class"] == "test/conformance/node-class.yaml"
 
 
 @pytest.mark.parametrize(
