@@ -53,6 +53,8 @@ def cloud(
         raise SetupError(f"{flag} needs the cluster, which --only aws leaves out", hint="Drop one of the two.")
     if command:
         _check_command(command[0], prints=json and not env_file)
+    elif not (env_file or sys.stdout):
+        raise SetupError("stdout is closed, so the environment has nowhere to go", hint="Add --env-file.")
     manifests = [each for path in apply or [] for each in _read(path.expanduser())]
     if env_file:
         _vacate(env_file := env_file.expanduser())
@@ -100,7 +102,8 @@ def _serve(fake: "FakeCloud", text: bytes, env_file: Path | None) -> int:
         else:
             sys.stdout.buffer.write(text)
             sys.stdout.flush()
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Whoever reads to the end of our output then has it all.
+        if sys.stdout:  # Whoever reads to the end of our output then has it all.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         _say("ready; Ctrl-C or SIGTERM stops it")
         while True:
             fake.require_alive()
@@ -129,9 +132,11 @@ def _check_command(program: str, *, prints: bool) -> None:
 
 def _read(path: Path) -> list[dict[str, Any]]:
     from conformance.world.files import read_manifests
+    from fakecloud.missing import why_missing
 
     if not os.access(path, os.R_OK):
-        raise SetupError(f"cannot read {path}", hint="Give --apply a file or a folder of YAML or JSON manifests.")
+        hint = f"{why_missing(path)}Give --apply a file or a folder of YAML or JSON manifests."
+        raise SetupError(f"cannot read {path}", hint=hint)
     return read_manifests(path, "--apply")
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from fakecloud.environment import as_shell
 from tests.support import COMMAND, ROOT, all_gone, descendants, finish, run, start, wait_for
 
 PAGE = (ROOT / "docs" / "own-tests.md").read_text()
@@ -148,11 +149,12 @@ def test_a_part_that_dies_is_named(tmp_path, begin):
 
 
 def test_nothing_outlives_a_sigkill(tmp_path, begin):
+    (tmp_path / "env").write_text(as_shell({"KUBECONFIG": "of a run that lost power"}))
     process = begin("--env-file", "env", "--", "sh", "-c", "setsid sleep 600 & echo up; wait")
     assert process.stdout.readline() == "up\n"
     parts = descendants(process.pid)
     assert all(name in " ".join(parts.values()) for name in ("etcd", "kube-apiserver", "aws.start", "sleep 600"))
-    assert (tmp_path / "env").exists()
+    assert str(scratch(tmp_path)[0]) in (tmp_path / "env").read_text()
 
     os.killpg(process.pid, signal.SIGKILL)
 

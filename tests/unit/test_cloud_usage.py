@@ -4,6 +4,7 @@ import pytest
 import typer
 
 from conformance.cli import app
+from conformance.cli.cloud import cloud
 from conformance.core.errors import SetupError
 
 
@@ -37,3 +38,10 @@ def test_bad_usage_is_named_and_nothing_is_lost(tmp_path, monkeypatch, arguments
 
     assert words in f"{raised.value.problem.message} {raised.value.problem.hint}"
     assert (tmp_path / "mine").read_text() == "TOKEN=precious\n"
+
+
+def test_a_closed_stdout_is_named(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", None)
+        with pytest.raises(SetupError, match="stdout is closed"):
+            cloud()
