@@ -21,8 +21,8 @@ from conformance.report import terminal, text
 from conformance.report.model import Report
 from conformance.report.text import label
 
-_FINDINGS = ("FAIL", "ERROR", "BLOCKED", "WARN", "KNOWN")
-"""The labels that come first on the page, most serious first."""
+_FINDINGS = ("FAIL", "BLOCKED", "WARN", "KNOWN")
+"""The labels that come first on the page, most serious first. Errors are told once for each cause, above them."""
 _WEB_ADDRESS = re.compile(r"https?://[a-z0-9.-]+(:\d+)?([/?#][!-~]*)?", re.IGNORECASE | re.ASCII)
 _LOG_PATH = re.compile(r"logs(/\w[\w.=+-]*)+", re.ASCII)
 _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f]")

@@ -26,7 +26,6 @@ function filter(state) {
   }
   document.getElementById("shown").value = `${shown().length} of ${rules.length} shown`;
   document.getElementById("nothing").hidden = shown().length > 0;
-  document.getElementById("clear").disabled = !["outcome", "q", ...CHOICES].some((name) => state.get(name));
   labelExpand();
 }
 
@@ -86,5 +85,10 @@ document.addEventListener("click", ({ target }) => {
   if (target.closest("a[href^='#']")?.hash === location.hash) setTimeout(readFragment);
 });
 addEventListener("hashchange", readFragment);
+addEventListener("beforeprint", () => {
+  for (const part of document.querySelectorAll(".findings .rule[open] details")) part.open = true;
+});
+// These anchors are for readers without scripts. With them, the browser would scroll past a group's findings.
+for (const anchor of document.querySelectorAll("[id^='group=']")) anchor.removeAttribute("id");
 document.documentElement.classList.add("js");
 readFragment();
