@@ -3,7 +3,6 @@
 import errno
 import gc
 import importlib
-import importlib.util
 import re
 import sys
 from pathlib import Path
@@ -26,8 +25,6 @@ _ALLOCATIONS_PER_COLLECTION = 50_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for name in ("init", "doctor", "run", "accept", "report", "demo", "rules", "explain", "cloud", "bridge"):
-    if not importlib.util.find_spec(f"{__name__}.{name}"):
-        continue
     command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name)

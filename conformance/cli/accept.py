@@ -28,7 +28,7 @@ def accept(
     from rich.text import Text
 
     from conformance.core.text import count, printable, some
-    from conformance.report.reading import read_report
+    from conformance.report.reading import read_consistent_report
     from conformance.report.text import paragraph
     from conformance.runner import accepting
     from conformance.runner.plan import read_target
@@ -38,7 +38,7 @@ def accept(
         raise SetupError("--reason is empty", hint="Say why the failure is tolerated, or leave the flag out.")
     target = read_target(target_file)
     change = accepting.change_for(
-        target, read_report(report), patterns or (), reason and printable(reason), strict=strict
+        target, read_consistent_report(report), patterns or (), reason and printable(reason), strict=strict
     )
     lines = [Text.assemble(("removed", "green"), f"  {entry}, which passed") for entry in change.removed]
     for entry, why in change.added.items():

@@ -47,18 +47,18 @@ def _template() -> Template:
     )
     environment.filters |= {
         "anchor": lambda name: quote(_visible_text(name), safe=""),
-        "case_label": lambda case, result: label(terminal._narrowed(result, case)),
+        "case_label": lambda case, result: label(terminal.narrowed(result, case)),
         "count": count,
-        "explored": terminal._explored,
+        "explored": terminal.explored,
         "groups": _groups,
         "label": label,
         "log_link": lambda path: path if _LOG_PATH.fullmatch(path) else "",
         "moment": _moment,
-        "not_run": terminal._not_run,
+        "not_run": terminal.not_run,
         "slug": lambda kind: kind.lower().replace(" ", "-").replace("/", ""),
         "stopped": _stopped,
         "tally": _tally,
-        "wants": terminal._wants,
+        "wants": terminal.wants,
         "web_link": lambda url: url if _WEB_ADDRESS.fullmatch(url) else "",
         "worst_first": _worst_first,
     }
@@ -104,7 +104,7 @@ def _groups(results: Iterable[RuleResult]) -> dict[str, list[RuleResult]]:
 
 def _tally(results: Iterable[RuleResult]) -> list[tuple[str, int, str]]:
     kinds = Counter(map(label, results))
-    return [(kind, kinds[kind], words) for kind, words in terminal._TALLY.items() if kinds[kind]]
+    return [(kind, kinds[kind], words) for kind, words in terminal.TALLY.items() if kinds[kind]]
 
 
 def _stopped(problem: Problem, results: Iterable[RuleResult]) -> list[RuleResult]:

@@ -74,7 +74,7 @@ def _suite(report: Report, suite: str) -> list[str]:
     return [
         words(suite),
         f"**{report.verdicts[suite]}**" + f" ({why})" * bool(why),
-        ", ".join(f"{kinds[kind]} {word}" for kind, word in terminal._TALLY.items() if kinds[kind]),
+        ", ".join(f"{kinds[kind]} {word}" for kind, word in terminal.TALLY.items() if kinds[kind]),
         ", ".join(map(code, filter(None, against))),
     ]
 
@@ -91,8 +91,8 @@ def _more(report: Report) -> list[str]:
     lines = []
     for suite in report.verdicts:
         results = [result for result in report.results if result.suite == suite]
-        told = terminal._not_run(results)
-        if explored := terminal._explored(results, report.options):
+        told = terminal.not_run(results)
+        if explored := terminal.explored(results, report.options):
             told.append(f"explored {'; '.join(explored)}".replace("; (", " ("))
         lines += [f"{words(suite)}: {words(line)}" for line in told]
     return lines

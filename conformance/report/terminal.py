@@ -15,7 +15,7 @@ from conformance.report.model import Options, Report
 from conformance.report.text import STYLES, describe_blocked, describe_problem, describe_rule, field, label, paragraph
 
 _VERDICT_STYLES = {Verdict.CONFORMANT: "bold green", Verdict.PARTIAL: "bold yellow", Verdict.NOT_CONFORMANT: "bold red"}
-_TALLY = {
+TALLY = {
     "pass": "passed",
     "FAIL": "failed",
     "KNOWN": "failed as known",
@@ -30,10 +30,10 @@ _TALLY = {
 def rule_lines(result: RuleResult) -> list[Text]:
     ran = [case for case in result.cases if case.reason is not Reason.DESELECTED]
     if 0 < len(ran) < len(result.cases):  # The rule as a whole is not run, but the user asked about these cases.
-        return [line for case in ran for line in rule_lines(_narrowed(result, case))]
+        return [line for case in ran for line in rule_lines(narrowed(result, case))]
     kind = label(result)
     aside = result.message if kind in ("not run", "n/a") else ""
-    if kind == "not run" and (missing := _wants(result)):
+    if kind == "not run" and (missing := wants(result)):
         aside = f"needs {', '.join(missing)}"
     if kind == "not run" and (passed := [case for case in ran if case.outcome is Outcome.PASSED]):
         aside = f"{len(passed)} of {len(ran)} cases passed; {aside}"
@@ -88,17 +88,17 @@ def _suite_summary(report: Report, suite: str) -> list[Text]:
     ]
     return [
         Text.assemble((f"{suite}: ", "bold"), (verdict.value, _VERDICT_STYLES[verdict])),
-        *field("rules", ", ".join(f"{kinds[kind]} {word}" for kind, word in _TALLY.items() if kinds[kind])),
+        *field("rules", ", ".join(f"{kinds[kind]} {word}" for kind, word in TALLY.items() if kinds[kind])),
         *field("groups", "\n".join(_groups(report, suite))),
         *field("against", ", ".join(filter(None, against))),
         *field("features", ", ".join(subject.features)),
         *field("policies", ", ".join(subject.policies)),
-        *field("explored", "\n".join(_explored(results, report.options))),
-        *field("not run", "\n".join(_not_run(results))),
+        *field("explored", "\n".join(explored(results, report.options))),
+        *field("not run", "\n".join(not_run(results))),
     ]
 
 
-def _explored(results: list[RuleResult], options: Options) -> list[str]:
+def explored(results: list[RuleResult], options: Options) -> list[str]:
     covered = [case.coverage for result in results for case in result.cases if case.coverage]
     sweeps, sequences = ([each for each in covered if (each.possible is None) is endless] for endless in (False, True))
     totals = [
@@ -124,21 +124,21 @@ def _groups(report: Report, suite: str) -> list[str]:
     return [f"{result}: {', '.join(groups)}" for result, groups in names.items() if groups]
 
 
-def _not_run(results: list[RuleResult]) -> list[str]:
+def not_run(results: list[RuleResult]) -> list[str]:
     reasons = Counter(result.reason for result in results if result.outcome is Outcome.NOT_RUN)
     lines = [f"{count(reasons[why], 'rule')} {why}" for why in (Reason.DESELECTED, Reason.INTERRUPTED) if reasons[why]]
-    wants = Counter(name for each in results for name in _wants(each))
-    lines += [f"{name} would unlock {count(number, 'rule')}" for name, number in wants.most_common()]
-    if wants.keys() & set(Control):
+    wanted = Counter(name for each in results for name in wants(each))
+    lines += [f"{name} would unlock {count(number, 'rule')}" for name, number in wanted.most_common()]
+    if wanted.keys() & set(Control):
         lines.append("(these operations come with a [cloud] tier: docs/cloud-control.md)")
     return lines
 
 
-def _wants(result: RuleResult) -> list[str]:
+def wants(result: RuleResult) -> list[str]:
     return sorted({name for case in result.cases if case.reason is Reason.NEEDS for name in case.missing})
 
 
-def _narrowed(result: RuleResult, case: CaseResult) -> RuleResult:
+def narrowed(result: RuleResult, case: CaseResult) -> RuleResult:
     return replace(result, id=case.id, outcome=case.outcome, reason=case.reason, message=case.message, cases=(case,))
 
 

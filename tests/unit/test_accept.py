@@ -21,6 +21,7 @@ from tests.unit.results import result, results, runs
 
 STORED = (ROOT / "reports" / "ccm-aws.json").read_text()
 REPORT = json.loads(STORED)
+OF_DRA = json.loads((ROOT / "reports" / "dra-example-driver.json").read_text())
 FAILED = [
     case["id"]
     for each in REPORT["results"]
@@ -152,7 +153,7 @@ def test_a_link_stays_a_link_and_the_mode_is_kept(target):
     [
         (json.dumps(REPORT | {"gate": {"exit_code": 2, "reasons": ["the run had an error"]}}), "no answer to accept"),
         (json.dumps(REPORT | {"implementation": {"name": "another"}}), "the report is of 'another'"),
-        (json.dumps(REPORT | {"verdicts": {"dra": "partial"}}), "is of the dra suite"),
+        (json.dumps(REPORT | {key: OF_DRA[key] for key in ("verdicts", "suites", "results")}), "is of the dra suite"),
         (STORED.replace(FAILED[0], "ccm.from.the-future"), "no rule of this release"),
         (STORED[:5000], "report.json"),
     ],

@@ -24,7 +24,6 @@ _FOLDERS = (
     "paths that are hard-coded, use dra.private_mounts (docs/dra.md)."
 )
 _RESTART_IN_SOME_CASES = ("dra.prepare.exclusive", "dra.slice.pool-complete", "dra.sequence.any-order")
-_COMPARE_SPECS = ("dra.unprepare.isolated", "dra.unprepare.by-uid")
 _READ_THE_SLICES = ("dra.register.name", "dra.health.complete", "dra.slice.")
 
 
@@ -78,9 +77,6 @@ class DraSurvey(Survey[DraWorld]):
         if case.name.endswith("restarted"):
             self.demand(rule, _OURS)
         self.demand(rule, "dra.config")
-
-    def doubts(self, rule: Rule) -> list[str]:
-        return super().doubts(rule) + ["dra.cdi_dirs"] * (rule.id in _COMPARE_SPECS and self.lacks("dra.cdi_dirs"))
 
     def lacks(self, name: str) -> bool:
         driver = self.world.implementation

@@ -135,6 +135,7 @@ def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator) -> None
     matters="The runtime resolves CDI IDs each time that a container starts, so another pod could not restart one.",
     fix="Write one spec file a claim, and never remove one that claims share.",
     cases=EVERY_WIRE,
+    may_need=["dra.cdi_dirs"],
     faults=["removes-every-spec", "removes-the-common-spec", "repeat-removes-another-spec"],
 )
 def test_other_claims_are_untouched(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
@@ -160,6 +161,7 @@ def test_other_claims_are_untouched(kubelet: Kubelet, claims: Allocator, runtime
     matters="A claim that is made again keeps its name. A late call for the old one would break the new one's pod.",
     fix="Key your checkpoint and your spec files by claim UID.",
     cases=EVERY_WIRE,
+    may_need=["dra.cdi_dirs"],
     faults=["unprepares-by-name"],
 )
 def test_a_namesake_is_untouched(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
