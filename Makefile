@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 stage = $(BIN)/tox run -e test --override 'testenv:test.commands={[$(1)]commands}'
 
-.PHONY: demo test journeys lint real reports constraints clean
+.PHONY: demo test journeys lint real reports bench soak constraints clean
 
 demo: $(VENV)/.product ## Check the reference implementations
 	$(BIN)/provider-conformance demo $(ARGS)
@@ -23,6 +23,12 @@ real: $(VENV)/.tox ## Build and check each real implementation in examples/, and
 
 reports: $(VENV)/.tox ## The same, but one at a time, and rewrite reports/ from the runs
 	$(call stage,real) -- --numprocesses 0 --rewrite-reports -k test_the_report_is_current
+
+bench: $(VENV)/.product ## Measure the goals of docs/performance.md. ARGS=--help lists the rows
+	$(BIN)/python -m scripts.bench $(ARGS)
+
+soak: $(VENV)/.product ## Repeat runs for hours, and compare their outcomes. ARGS=--help lists the parts
+	$(BIN)/python -m scripts.bench.soak $(ARGS)
 
 constraints: ## Pin the newest version of every dependency
 	rm -rf build/pins
