@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 stage = $(BIN)/tox run -e test --override 'testenv:test.commands={[$(1)]commands}'
 
-.PHONY: demo test journeys lint real reports bench soak constraints clean
+.PHONY: demo test journeys lint real reports docs pictures bench soak constraints clean
 
 demo: $(VENV)/.product ## Check the reference implementations
 	$(BIN)/provider-conformance demo $(ARGS)
@@ -23,6 +23,16 @@ real: $(VENV)/.tox ## Build and check each real implementation in examples/, and
 
 reports: $(VENV)/.tox ## The same, but one at a time, and rewrite reports/ from the runs
 	$(call stage,real) -- --numprocesses 0 --rewrite-reports -k test_the_report_is_current
+	$(MAKE) docs
+
+docs: $(VENV)/.product ## Rewrite what is generated from the code and the reports
+	$(BIN)/python scripts/catalogue.py > $(VENV)/page && mv $(VENV)/page docs/rules.md
+	$(BIN)/python scripts/schema.py > $(VENV)/page && mv $(VENV)/page reports/report.schema.json
+	$(BIN)/provider-conformance report render --into reports/README.md \
+		$(patsubst examples/%/,reports/%.json,$(sort $(wildcard examples/*/)))
+
+pictures: $(VENV)/.tox ## Redraw the README's pictures
+	$(BIN)/tox run -e test --override 'testenv:test.commands=python -m scripts.pictures'
 
 bench: $(VENV)/.product ## Measure the goals of docs/performance.md. ARGS=--help lists the rows
 	$(BIN)/python -m scripts.bench $(ARGS)

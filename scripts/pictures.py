@@ -1,4 +1,4 @@
-"""Makes docs/pictures/ from the real command and the real page: `python -m scripts.pictures`.
+"""Makes docs/pictures/ from the real command and the real page: `make pictures`.
 
 It needs Chromium. Text is measured in this machine's fonts: on Linux, Inter (fonts-inter) is nearest to most readers'.
 """

@@ -154,9 +154,10 @@ def test_a_link_to_a_group_starts_at_its_findings(visit):
 def test_the_keyboard_reaches_the_search_a_rule_and_the_copy_button(visit):
     page = visit()
 
+    page.evaluate("() => { window.skipped = new Promise(done => addEventListener('hashchange', () => done())) }")
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
-    page.wait_for_url("**#rules")
+    page.evaluate("window.skipped")  # The address changes before the page has moved the focus.
     page.keyboard.press("Tab")
     page.keyboard.type("vanished")
     assert shown(page, 1) == ["a.disk.lost"]

@@ -52,7 +52,7 @@ def test_a_page_without_one_pair_of_markers_is_refused(marks):
 def test_the_published_matrix_is_current():
     page = ROOT / "reports" / "README.md"
     tables = matrix({path.name: read_report(path) for path in CURRENT})
-    assert page.read_text() == spliced(page.read_text(), tables, page), "run the command that is above the matrix"
+    assert page.read_text() == spliced(page.read_text(), tables, page), "run `make docs`"
 
 
 def test_the_published_matrix_has_every_implementation():

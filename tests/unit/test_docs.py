@@ -110,7 +110,7 @@ def test_the_catalogue_is_current():
 
 
 def test_the_schema_is_current():
-    assert json.loads(SCHEMA.read_text()) == Report.model_json_schema(mode="serialization")
+    assert json.loads(SCHEMA.read_text()) == Report.model_json_schema(mode="serialization"), "run `make docs`"
 
 
 def without_additions(opened, stored):
