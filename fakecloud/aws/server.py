@@ -18,6 +18,7 @@ from moto.core.base_backend import BackendDict
 from moto.core.exceptions import ServiceException
 from moto.core.model_instances import reset_model_data
 from moto.core.utils import convert_to_flask_response, method_names_from_class
+from moto.ec2.models.core import TaggedEC2Resource
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 from werkzeug.test import EnvironBuilder
@@ -28,7 +29,7 @@ from fakecloud.aws.catalogue import Catalogue
 from fakecloud.aws.cloud import CONTROL_PATH, CONTROLS, RESET
 from fakecloud.aws.dialect import AwsDialect, error_response, service_of
 from fakecloud.aws.ec2 import EC2
-from fakecloud.aws.ec2.base import Actions
+from fakecloud.aws.ec2.base import Actions, own_tags
 from fakecloud.aws.elb.base import BalancerActions
 from fakecloud.aws.iam import IAM
 from fakecloud.aws.images import publish_images
@@ -40,12 +41,14 @@ _OURS: dict[str, Callable[..., Any]] = {"ec2": EC2.dispatch, "iam": IAM.dispatch
 
 
 class Application:
-    def __init__(self) -> None:
+    def __init__(self, catalogue: Catalogue | None = None) -> None:
+        self._catalogue = catalogue or Catalogue.load()
         self._open_account()
         self._moto = DomainDispatcherApplication(_create_service)
         # moto works both of these out anew for every call, which is a quarter of its time.
         vars(self._moto)["get_backend_for_host"] = lru_cache(self._moto.get_backend_for_host)
         vars(moto.core.responses)["method_names_from_class"] = cache(method_names_from_class)
+        TaggedEC2Resource.get_tags = own_tags  # type: ignore[method-assign,assignment]
         self._lock = threading.Lock()  # moto is not written for threads.
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Any:
@@ -67,7 +70,7 @@ class Application:
                 return error_response(request, 501, "NotImplemented", f"the fake cloud cannot answer this: {error!r}")
 
     def _open_account(self) -> None:
-        self._account = Actions.account = BalancerActions.account = Account(Catalogue.load())
+        self._account = Actions.account = BalancerActions.account = Account(self._catalogue)
 
     def _control(self, operation: str, args: list[Any]) -> Any:
         if operation == RESET:

@@ -7,8 +7,10 @@ from typing import Any, ClassVar, TypeVar
 from moto.core.responses import ActionResult
 from moto.ec2.exceptions import EC2ClientError
 from moto.ec2.responses import EC2Response
+from moto.ec2.utils import EC2_PREFIX_TO_RESOURCE, get_prefix
 
 from fakecloud.aws.account import Account
+from fakecloud.aws.ec2 import writer
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -26,8 +28,12 @@ class Actions(EC2Response):
         return super().call_action()
 
     def serialized(self, action_result: ActionResult) -> Any:
+        action, result = self._get_action(), action_result.result
+        if action in writer.ACTIONS and type(action_result) is ActionResult and not isinstance(result, Exception):
+            headers = {"Content-Type": "text/xml", **self.response_headers, "status": 200}
+            return 200, headers, writer.answer(action, result, self.RESPONSE_KEY_PATH_TO_TRANSFORMER)
         status, headers, body = super().serialized(action_result)
-        return _STATUSES.get(getattr(action_result.result, "code", ""), status), headers, body
+        return _STATUSES.get(getattr(result, "code", ""), status), headers, body
 
     def _page(self, key: str, items: Sequence[Any]) -> ActionResult:
         page, token = self.account.page(items, self._get_param("MaxResults"), self._get_param("NextToken"))
@@ -74,7 +80,18 @@ class Actions(EC2Response):
         return chosen
 
     def _tags(self, resource: Any) -> dict[str, str]:
-        return dict(self.ec2_backend.tags.get(resource.id, {}))  # get_tags would search the whole account.
+        return dict(self.ec2_backend.tags.get(resource.id, {}))
+
+
+def own_tags(resource: Any) -> list[dict[str, str]]:
+    """In place of moto's get_tags, which goes through every tag in the account."""
+    tags = resource.ec2_backend.tags.get(resource.id) if resource.id else None
+    if not tags:
+        return []
+    kind = EC2_PREFIX_TO_RESOURCE.get(get_prefix(resource.id), "")
+    return [
+        {"resource_id": resource.id, "key": key, "value": value, "resource_type": kind} for key, value in tags.items()
+    ]
 
 
 def is_tag_filter(name: str) -> bool:

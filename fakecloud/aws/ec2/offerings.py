@@ -14,7 +14,7 @@ class Offerings(Actions):
         names = self._get_param("InstanceTypes") or list(sold)
         if unknown := set(names) - sold.keys():
             raise InvalidInstanceTypeError(unknown, error_type="InvalidInstanceType")
-        types = self.ec2_backend.describe_instance_types(list(set(names)), self._filters_from_querystring())
+        types = self.ec2_backend.describe_instance_types(set(names), self._filters_from_querystring())
         return self._page("InstanceTypes", types)
 
     def describe_instance_type_offerings(self) -> ActionResult:
