@@ -17,8 +17,10 @@ Resources = Mapping[str, Decimal]
 Overhead = Mapping[str, Resources]
 """By part: KubeReserved, SystemReserved and EvictionThreshold."""
 
+_NONE = Requirement()
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Offering:
     requirements: Requirements
     price: float
@@ -33,11 +35,11 @@ class Offering:
     @property
     def zone(self) -> str:
         """Empty unless there is exactly one."""
-        return self.requirements.get(ZONE, Requirement()).only or ""
+        return self.requirements.get(ZONE, _NONE).only or ""
 
     @property
     def capacity_type(self) -> str:
-        return self.requirements.get(CAPACITY_TYPE, Requirement()).only or ""
+        return self.requirements.get(CAPACITY_TYPE, _NONE).only or ""
 
     @property
     def reserved(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from conformance.core.text import some
@@ -18,7 +19,8 @@ ON_DEMAND = "on-demand"
 SPOT = "spot"
 RESERVED = "reserved"
 
-_FIELDS = {"Key", "complement", "values", "gte", "lte", "greaterThan", "lessThan", "minValues", "MinValues"}
+_NEEDED_FIELDS = {"complement", "values"}
+_FIELDS = {*_NEEDED_FIELDS, "Key", "gte", "lte", "greaterThan", "lessThan", "minValues", "MinValues"}
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,10 @@ class Requirement:
     @classmethod
     def from_go(cls, fields: Mapping[str, Any]) -> "Requirement":
         """Its fields are unexported and have been renamed before. Guessing at new ones could misjudge a provider."""
-        if fields.keys() - _FIELDS or not {"complement", "values"} <= fields.keys():
+        if not _NEEDED_FIELDS <= fields.keys() <= _FIELDS:
             raise ValueError(f"scheduling.Requirement has the fields {', '.join(sorted(fields))}")
         above, below = fields.get("greaterThan"), fields.get("lessThan")
-        return cls(
+        return _shared(
             frozenset(fields["values"] or ()),
             fields["complement"],
             fields.get("gte") if above is None else above + 1,
@@ -87,6 +89,9 @@ class Requirement:
             return not (lows and highs) or max(lows) <= min(highs)
         return any(self.has(value) and other.has(value) for value in (other if self.complement else self).values)
 
+
+# A catalogue repeats a few zones and capacity types tens of thousands of times.
+_shared = lru_cache(maxsize=4096, typed=True)(Requirement)
 
 Requirements = Mapping[str, Requirement]
 
