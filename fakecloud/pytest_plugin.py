@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -50,8 +50,18 @@ def _conformance_cluster(pytestconfig: pytest.Config) -> Iterator[FakeCloud]:
 
 
 @pytest.fixture
-def _conformance_environment(monkeypatch: pytest.MonkeyPatch) -> _Environment:
-    return _Environment(monkeypatch)
+def _conformance_environment(monkeypatch: pytest.MonkeyPatch) -> Iterator[_Environment]:
+    """It shares the test's `monkeypatch`, since two of them could be undone in the wrong order."""
+    environment = _Environment(monkeypatch)
+    undo = monkeypatch.undo
+
+    def undo_all_but_ours() -> None:
+        undo()
+        environment.apply()  # Or the rest of the test would reach the real account.
+
+    with pytest.MonkeyPatch.context() as guard:
+        guard.setattr(monkeypatch, "undo", undo_all_but_ours)
+        yield environment
 
 
 class _Environment:
@@ -59,17 +69,21 @@ class _Environment:
 
     def __init__(self, patch: pytest.MonkeyPatch) -> None:
         self._patch = patch
-        self._first = True
+        self._values: dict[str, str | None] = {}
 
     def point_at(self, cloud: FakeCloud, *, cluster: bool) -> None:
-        for name, value in cloud.environment().items():
-            if not self._first and (name == "KUBECONFIG") != cluster:
-                continue
+        values = cloud.environment()
+        if self._values:
+            values = {name: value for name, value in values.items() if (name == "KUBECONFIG") == cluster}
+        self._values |= values
+        self.apply(values)
+
+    def apply(self, values: Mapping[str, str | None] | None = None) -> None:
+        for name, value in (self._values if values is None else values).items():
             if value is None:
                 self._patch.delenv(name, raising=False)
             else:
                 self._patch.setenv(name, value)
-        self._first = False
 
 
 @contextmanager

@@ -37,9 +37,8 @@ def accept(
     if reason is not None and not reason.strip():
         raise SetupError("--reason is empty", hint="Say why the failure is tolerated, or leave the flag out.")
     target = read_target(target_file)
-    change = accepting.change_for(
-        target, read_consistent_report(report), patterns or (), reason and printable(reason), strict=strict
-    )
+    stored = read_consistent_report(report)
+    change = accepting.change_for(target, stored, patterns or (), reason and printable(reason), strict=strict)
     lines = [Text.assemble(("removed", "green"), f"  {entry}, which passed") for entry in change.removed]
     for entry, why in change.added.items():
         lines += [Text.assemble(("added", "yellow"), f"    {entry}"), *paragraph(why, margin=9)]
@@ -53,4 +52,6 @@ def accept(
         end += " They no longer fail the gate, and still count in the verdict." * bool(change.added)
     if change.left:
         end += f" The gate still fails on {count(len(change.left), 'check')}: {some(change.left)}."
+    if gap := next((each for each in stored.gate.reasons if "(--complete)" in each), ""):
+        end += f" No entry excuses this: {gap}."
     make_console().print(*lines, *[Text()] * bool(lines), Text(printable(end)), sep="\n")

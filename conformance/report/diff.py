@@ -59,12 +59,15 @@ def compare(old: Report, new: Report, *, strict: bool = False, complete: bool = 
         else:
             unchanged[after[name].outcome] += 1
     verdicts = {suite: (old.verdicts.get(suite), new.verdicts.get(suite)) for suite in new.verdicts | old.verdicts}
+    gating = [change for change in changes if strict or change.rule.level is MUST]
     if why := unfinished(new):
         gate = Gate(2, (f"the new run did not finish ({why})",))
     elif not any(_comparable(case, after[name]) for name, case in before.items() if name in after):
         gate = Gate(2, ("no case was checked in both runs",))
+    elif unknown := sum(map(_may_have_regressed, gating)):
+        gate = Gate(2, (f"the old run has no answer for {count(unknown, 'failing case')}",))
     else:
-        gate = _gate([change for change in changes if strict or change.rule.level is MUST], complete)
+        gate = _gate(gating, complete)
     changed = {suite: pair for suite, pair in verdicts.items() if pair[0] is not pair[1]}
     return Diff(changes, changed, unchanged, _cautions(old, new), gate)
 
@@ -90,6 +93,12 @@ def _kind(old: CaseResult | None, new: CaseResult | None) -> Kind | None:
 
 def _comparable(old: CaseResult, new: CaseResult) -> bool:
     return (old.outcome in _JUDGED and new.outcome in _JUDGED) or _kind(old, new) is Kind.REGRESSED
+
+
+def _may_have_regressed(change: Change) -> bool:
+    old, new = change.old, change.new
+    unanswered = old and (old.outcome is Outcome.ERROR or old.reason is Reason.INTERRUPTED)
+    return bool(unanswered and new and (new.outcome is Outcome.FAILED or new.reason is Reason.BLOCKED))
 
 
 def _gate(changes: list[Change], complete: bool) -> Gate:

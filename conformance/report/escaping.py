@@ -12,7 +12,8 @@ _LONGEST_LINE = 300
 _COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 _OLD_COMMAND = "##["
 _HARMLESS = re.compile(
-    r"""(?! \d+\) | .*www ) [a-z0-9(]        # no list, and no address
+    r"""(?! \d+\) | .*www | .*gh-\d )        # no list, no address and no issue
+        [a-z0-9(]
         (?: [a-z0-9 ,;()/'-] | :(?=[ ])
           | (?<=[a-z0-9]) [._] (?=[a-z0-9])  # inside a word
           | \[ [a-z]+ (?:_[a-z]+)? \] (?![^ ]) # a table of the target file

@@ -16,7 +16,7 @@ def this_release() -> Release:
 
 
 def held_back(target: Target, cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
-    """Those that are newer than the pin. To name one in full is to ask for it."""
+    """Those that are newer than the pin. To name a newer rule or case in full is to ask for it."""
     if not target.gate.release:
         return []
     pin, said = _series(target.gate.release), f"{target.path}: gate.release is {target.gate.release}"
@@ -25,7 +25,8 @@ def held_back(target: Target, cases: Sequence[Case], patterns: Sequence[str]) ->
         raise SetupError(f"{said}, and this is provider-conformance {__version__}", hint=hint)
     if pin < FIRST_RELEASE:
         raise SetupError(f"{said}, which is before our first release", hint=f'Write release = "{this_release()}".')
-    return [case for case in cases if case.added > pin and not {case.id, case.rule} & {*patterns}]
+    asked = {*patterns} - {case.rule for case in cases if case.added <= pin}
+    return [case for case in cases if case.added > pin and not {case.id, case.rule} & asked]
 
 
 def notice(cases: Sequence[Case]) -> Problem:

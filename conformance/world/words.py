@@ -6,6 +6,7 @@ import unicodedata
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\\W""", re.DOTALL)
 _OPERATOR = re.compile(r"&&|(?<!\S)(?:\|\|?|[12&]?>>?(?![&=])|<(?!\S))|;(?!\S)")
+_IN_A_VALUE = re.compile(r"(?<!\S)-[\w-]+=(?:;(?!\S)|\S*&&\S+)")  # As in --separator=; and --when=a&&b
 _PASTED = re.compile("[\u00a0\u200b\u202f\u201c\u201d]|(?<![^\\s=])\u2018|(?<!\\S)[\u2013\u2014](?=[\\w-])")
 
 
@@ -22,7 +23,7 @@ def split_words(text: str) -> list[str]:
 
 def split_command(text: str) -> list[str]:
     words, bare = split_words(text), _QUOTED.sub("_", text)
-    if found := _OPERATOR.search(bare):
+    if found := _OPERATOR.search(_IN_A_VALUE.sub("_", bare)):
         raise ValueError(
             f'has {found[0]}, and no shell runs it. Write ["sh", "-c", "..."] around the command, or put {found[0]} in '
             "quotes to pass it on"

@@ -43,6 +43,13 @@ def test_a_part_that_was_not_asked_for_refuses(conformance_cluster):
     with pytest.raises(FakeCloudError, match="refused the Namespace mine"):
         conformance_cluster.apply([{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "mine"}, "sepc": {}}])
 
+def test_undoing_its_own_patches_leaves_ours(monkeypatch, conformance_aws):
+    ours = dict(os.environ)
+    monkeypatch.setenv("KUBECONFIG", "mine")
+    monkeypatch.undo()
+    assert os.environ == ours
+    monkeypatch.setenv("KUBECONFIG", "mine")
+
 def test_the_environment_is_given_back():
     assert (os.environ["AWS_PROFILE"], os.environ["KUBECONFIG"]) == ("theirs", "theirs")
 
@@ -68,7 +75,7 @@ def test_the_sample_passes_and_each_test_starts_afresh(tmp_path):
 
     done = run(tmp_path, "-o", "conformance_kubernetes=1.34", command=PYTEST, env=env)
 
-    assert "8 passed, 2 errors" in done.stdout, done.output
+    assert "9 passed, 2 errors" in done.stdout, done.output
     assert re.findall(r"ERROR at (\w+) of (\w+) _+\nthe fake cloud was killed", done.stdout) == [
         ("teardown", "test_during_a_death"),
         ("setup", "test_after_a_death"),

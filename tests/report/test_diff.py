@@ -39,6 +39,10 @@ def between(old, new, **flags):
         ("needs", "passed", Kind.OTHER, 0),
         ("passed", "interrupted", Kind.LOST, 2),
         ("failed", "error", Kind.UNPROVEN, 2),
+        ("interrupted", "failed", Kind.FIRST_FAILURE, 2),
+        ("error", "failed", Kind.FIRST_FAILURE, 2),
+        ("error", "blocked", Kind.OTHER, 2),
+        ("interrupted", "passed", Kind.OTHER, 0),
     ],
 )
 def test_each_change_is_named_in_both_formats(old, new, kind, code):

@@ -165,3 +165,11 @@ def test_a_report_that_does_not_answer_for_this_target_is_refused(target, stored
     with pytest.raises(SetupError, match=complaint):
         accept()
     assert target.read_text() == TARGET
+
+
+def test_it_says_that_no_entry_excuses_a_gap(target):
+    gap = "1 MUST rule did not run in full (--complete): ccm.routes.created"
+    stored = REPORT | {"gate": {"exit_code": 1, "reasons": [gap]}}
+    (target.parent / "conformance-out" / "report.json").write_text(json.dumps(stored))
+
+    assert accept().endswith(f"No entry excuses this: {gap}.")

@@ -47,3 +47,12 @@ def test_a_newer_case_does_not_keep_a_stale_entry_alive(tmp_path):
     report = all_passing(tmp_path, known_failures={RULE: "mended", "karpenter.meta.name": "listed ahead of time"})
 
     assert report.gate.reasons == (f"{RULE} passed: remove it from [known_failures]",)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "held_back"), [(RULE, [f"{RULE}/warm"]), (f"{RULE}/warm", []), ("karpenter.meta.name", [])]
+)
+def test_naming_an_older_rule_does_not_ask_for_its_newer_case(tmp_path, pattern, held_back):
+    plan = Plan.of(Request(write_target(tmp_path, gate={"release": "0.1"}), tmp_path, Options(patterns=(pattern,))))
+
+    assert [case.id for case in plan.held_back] == held_back

@@ -100,6 +100,7 @@ def refusal(call, *args):
         (DRA + 'build = "echo a && make"', "dra.build: has &&", '["sh", "-c", "..."]'),
         (DRA + 'build = "make | tee log"', "dra.build: has |", '["sh", "-c", "..."]'),
         (DRA + 'build = "cd a; make"', "dra.build: has ;", '["sh", "-c", "..."]'),
+        (DRA + 'build = "make --jobs=2; x"', "dra.build: has ;", '["sh", "-c", "..."]'),
         (DRA + 'setup = "x >out"', "dra.setup: has >", '["sh", "-c", "..."]'),
         (DRA + "setup = 'x --config=a\\b.yaml'", "dra.setup", "forward slashes"),
         (DRA + 'setup = "x \u2013-flag"', "dra.setup", "pasted en dash"),
@@ -122,6 +123,7 @@ def test_a_slip_is_told_with_the_file_the_key_and_the_fix(load, text, key, fix):
     ("text", "words"),
     [
         ("x \\\n  --a \\ \n  --b", ["x", "--a", "--b"]),
+        ("x --when=a&&b --separator=; y", ["x", "--when=a&&b", "--separator=;", "y"]),
         ("sh -c 'a && b | c > d'", ["sh", "-c", "a && b | c > d"]),
         ("x '&&' \\; a\\ b '\\d'", ["x", "&&", ";", "a b", "\\d"]),
         ("x --match=a|b --at=memory<1Gi >=1 Zoë\u2019s", ["x", "--match=a|b", "--at=memory<1Gi", ">=1", "Zoë\u2019s"]),
