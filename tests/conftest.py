@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
@@ -47,6 +49,14 @@ def go():
 def namespaces(tmp_path_factory):
     if obstacle := Jail(tmp_path_factory.mktemp("jail"), {}).obstacle():
         pytest.skip(f"mount namespaces are not allowed here: {obstacle}")
+
+
+@pytest.fixture(scope="session")
+def network_namespaces():
+    """Asked in a new process, since ours has threads."""
+    ask = "from fakecloud.loopback import obstacle; print(obstacle())"
+    if obstacle := subprocess.check_output([sys.executable, "-c", ask], text=True).strip():
+        pytest.skip(obstacle)
 
 
 @pytest.fixture(scope="session")

@@ -158,6 +158,17 @@ def without(results: Iterable[RuleResult], case_ids: Collection[str]) -> list[Ru
 
 
 @dataclass(frozen=True)
+class Network:
+    isolated: bool
+    """Whether the implementation and all around it had only a loopback of their own."""
+    reason: str = ""
+    """Why not."""
+
+    def __str__(self) -> str:
+        return "isolated, with only loopback" if self.isolated else f"not isolated: {self.reason}"
+
+
+@dataclass(frozen=True)
 class Subject:
     """What a suite's checks faced. A field is empty if the run did not get far enough to learn it."""
 
@@ -171,6 +182,7 @@ class Subject:
     features: tuple[str, ...] = ()
     policies: tuple[str, ...] = ()
     """What the target declares where upstream leaves a choice, such as node_deletion = keep."""
+    network: Network | None = None
 
 
 @dataclass(frozen=True)

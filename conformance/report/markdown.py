@@ -19,11 +19,13 @@ _LONGEST_DETAILS = 4_000
 
 def markdown(report: Report) -> str:
     name, found = words(name_of(report)), concerns(report)
+    network = words(clip(terminal.network(report), _LONGEST_DETAILS))
     top = [
         f"## Conformance{name and ' of '}{name}",
         f"**{gate_title(report)}** (exit {report.gate.exit_code})",
         _bullets(map(words, report.gate.reasons)),
         _table(("Suite", "Verdict", "Rules", "Against"), (_suite(report, suite) for suite in report.verdicts)),
+        network and f"Network: {network}.",
     ]
     failed = [case for result in report.results for case in result.cases if case.outcome is Outcome.FAILED]
     known = ((code(case.id), words(case.known_failure)) for case in failed if case.known_failure)

@@ -71,11 +71,17 @@ def summary(report: Report, out: Path, next_step: str = "") -> list[Text]:
     reasons = "; ".join(report.gate.reasons) or "the gate holds"
     return [
         *lines,
+        *field("network", network(report)),
         *field("report", f"{out / 'report.html'}, beside report.json, junit.xml and logs/", wrap=False),
         *field("next step", next_step),
         Text(),
         Text(f"exit {report.gate.exit_code} after {report.seconds:.0f}s: {reasons}"),
     ]
+
+
+def network(report: Report) -> str:
+    """All the suites of a run have the same."""
+    return next((str(subject.network) for subject in report.suites.values() if subject.network), "")
 
 
 def _suite_summary(report: Report, suite: str) -> list[Text]:

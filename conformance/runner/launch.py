@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from conformance.runner.isolation import Isolation, require_if_demanded
 from conformance.runner.plan import Plan, Request
 from conformance.runner.remote import expand, is_remote, isolate_pytest, location_arguments
 
@@ -14,10 +15,13 @@ def launch(request: Request) -> int:
     plan = Plan.of(request)  # Bad input is told in our words, before pytest starts.
     gc.freeze()  # pytest ends with several full collections, which would go through every module.
     here, remote = location_arguments(plan.suites), any(map(is_remote, expand(request.tx)))
+    hindrance = "--tx names a worker elsewhere" * remote
+    require_if_demanded(plan.target, plan.suites, hindrance)
+    isolation = Isolation(plan.target, request.out, hindrance, advise=not request.rerun)
     isolate_pytest(here * remote)
     for number in (signal.SIGINT, signal.SIGTERM):  # A cancelled CI job gets a report too.
         signal.signal(number, signal.default_int_handler)
-    return min(int(pytest.main(here * (not remote) + _arguments(plan))), 2)
+    return min(int(pytest.main(here * (not remote) + _arguments(plan), [isolation])), 2)
 
 
 def _arguments(plan: Plan) -> list[str]:

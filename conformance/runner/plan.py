@@ -1,5 +1,6 @@
 """What a run will do. The controller and each worker derive the same plan from the same options."""
 
+import os
 import random
 import shlex
 from dataclasses import dataclass
@@ -113,7 +114,8 @@ class Plan:
         return known.get(entry_for(known, case.id, blocked_by) or "", "")
 
     def scrubber(self, scratch: Path) -> Scrubber:
-        folders = {Path.home(): "~", Path.cwd(): ".", scratch: "{scratch}"}
+        home = Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home raises for a user who has none)
+        folders = {home: "~", Path.cwd(): ".", scratch: "{scratch}"}
         return Scrubber(
-            self.target.secrets(), {str(path): name for path, name in folders.items() if path.parent != path}
+            self.target.secrets(), {str(path): name for path, name in folders.items() if len(path.parts) > 1}
         )

@@ -1,13 +1,33 @@
 """What the user sees while a run goes on: a line a rule, and on a terminal, a live status under them."""
 
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
+from rich.live import Live
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from conformance.core.text import printable
+
+_LIVE: set[Progress] = set()
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """Without the threads that redraw the status."""
+    for bar in _LIVE:
+        bar.stop()
+    for thread in threading.enumerate():
+        if type(thread).__module__ == Live.__module__:  # rich tells it to end, and does not wait.
+            thread.join()
+    try:
+        yield
+    finally:
+        for bar in _LIVE:
+            bar.start()
 
 
 def make_console(*, stderr: bool = False) -> Console:
@@ -34,6 +54,8 @@ class Display:
         self._task = self._bar.add_task("", total=None)
         self._downloading = ""
         self._bar.start()
+        if not self._bar.disable:
+            _LIVE.add(self._bar)
 
     def show(self, lines: Iterable[Text]) -> None:
         for line in lines:
@@ -55,4 +77,5 @@ class Display:
 
     def stop(self) -> None:
         if not self._bar.disable:
+            _LIVE.discard(self._bar)
             self._bar.stop()

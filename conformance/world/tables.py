@@ -170,6 +170,11 @@ class GateTable(Table):
     """Ours. Rules that a later one added are left out."""
 
 
+class NetworkTable(Table):
+    isolate: StrictBool | None = None
+    """Left out, a run is isolated if it shows no need of the host's network, and the host allows it."""
+
+
 class ClusterTable(Table):
     backend: Literal["embedded", "kind", "existing"] = "embedded"
     version: Version | None = None

@@ -28,6 +28,7 @@ from conformance.world.tables import (
     ClusterTable,
     GateTable,
     ImplementationTable,
+    NetworkTable,
     SuiteTable,
     Table,
     TimeoutsTable,
@@ -40,6 +41,7 @@ _SHARED: dict[str, type[Table]] = {
     "gate": GateTable,
     "cluster": ClusterTable,
     "cloud": CloudTable,
+    "network": NetworkTable,
     "timeouts": TimeoutsTable,
 }
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|[_-]|API|ACCESS)KEY($|[_-])", re.IGNORECASE)
@@ -67,6 +69,7 @@ class Target:
     gate: GateTable
     cluster: ClusterTable
     cloud: CloudTable
+    network: NetworkTable
     timeouts: TimeoutsTable
     known_failures: dict[str, str]
     suites: dict[str, SuiteTable]
@@ -78,7 +81,7 @@ class Target:
     def require_variables(self, name: str) -> None:
         """That each {env:NAME} in this table is set. Only those of the suites that run need to be."""
         for table in (name, "cluster"):
-            for key, text in _filled(table, self.suites.get(table) or getattr(self, table)):
+            for key, text in filled(table, self.suites.get(table) or getattr(self, table)):
                 if missing := [variable for variable in variables_in(text) if variable not in os.environ]:
                     raise unset(missing[0], f"{self.path}: {key}")
 
@@ -124,6 +127,7 @@ def load_target(path: Path, suite_tables: Mapping[str, type[SuiteTable]]) -> Tar
         gate=table("gate", GateTable),
         cluster=table("cluster", ClusterTable),
         cloud=cloud,
+        network=table("network", NetworkTable),
         timeouts=table("timeouts", TimeoutsTable),
         known_failures=_known_failures(path, data.get(KNOWN_FAILURES, {}), models),
         suites=suites,
@@ -152,7 +156,7 @@ def _table(path: Path, name: str, model: type[T], data: Any, models: Models) -> 
         raise SetupError(f"{path}: {first}", detail="\n".join(others), hint=hint) from error
 
 
-def _filled(name: str, table: Table) -> Iterator[tuple[str, str]]:
+def filled(name: str, table: Table) -> Iterator[tuple[str, str]]:
     """The key and the text of each value that has its placeholders filled in."""
     for key, value in table:
         if key not in _NEVER_FILLED:
@@ -164,7 +168,7 @@ def _filled(name: str, table: Table) -> Iterator[tuple[str, str]]:
 
 
 def _require_own_placeholders(path: Path, name: str, table: Table) -> None:
-    for key, text in _filled(name, table):
+    for key, text in filled(name, table):
         try:
             check_home(text, name)
         except ValueError as error:

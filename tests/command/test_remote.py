@@ -14,6 +14,7 @@ from tests.support import all_gone, descendants, finish, run, start, variant, wa
 
 SIMPLEST = "karpenter.instance-types.non-empty"
 LABELS = "karpenter.instance-types.core-labels-defined"
+ELSEWHERE = "--tx names a worker elsewhere"
 BUILD = ["{python}", "-c", "import os; open('built', 'w').write(os.environ.get('PYTEST_ADDOPTS', ''))"]
 
 
@@ -73,6 +74,7 @@ def test_workers_here_and_there_share_the_checks(here, there, serve):
 
     assert (done.code, done.outcome(LABELS), done.report["options"]["workers"]) == (1, "failed", 2), done.output
     assert {"karpenter-gw0", "karpenter-gw1"} <= {*names(done.out / "logs")}
+    assert done.report["suites"]["karpenter"]["network"] == {"isolated": False, "reason": ELSEWHERE}
     assert (here / "built").read_text() == (there / "built").read_text() == ""
 
 

@@ -79,7 +79,8 @@ def test_what_we_serve_listens_on_loopback_only(tmp_path, marks):
         for pid in (process.pid, *descendants(process.pid))
         for fd in Path(f"/proc/{pid}/fd").iterdir()
     }
-    rows = [line.split() for table in Path("/proc/net").glob("tcp*") for line in table.read_text().splitlines()[1:]]
+    tables = Path(f"/proc/{process.pid}/net").glob("tcp*")
+    rows = [line.split() for table in tables for line in table.read_text().splitlines()[1:]]
     listening = [row[1].partition(":")[0] for row in rows if row[3] == "0A" and row[9] in held]
     process.terminate()
     finish(process, tmp_path)

@@ -9,7 +9,8 @@ import zipfile
 from tests.support import ROOT, run
 
 
-def test_the_demo_runs_from_the_wheel_alone(tmp_path):
+def test_the_demo_runs_from_the_wheel_alone(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     [site] = (tmp_path / "venv").glob("lib/*/site-packages")
@@ -26,6 +27,7 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path):
 
     assert (done.code, *map(done.outcome, rules)) == (0, "passed", "passed"), done.output
     assert str(site) in run(tmp_path, "-c", "import fakecloud; print(fakecloud.__file__)", command=[python]).stdout
+    assert "conformance.runner.isolation_plugin" in next(site.glob("*.dist-info/entry_points.txt")).read_text()
     assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"conformance", "fakecloud"}
     assert {
         "conformance/bridge/go/bridge.go",

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conformance.core.errors import Problem, SetupError
-from conformance.core.outcome import Coverage, Finding, Subject
+from conformance.core.outcome import Coverage, Finding, Network, Subject
 from conformance.core.rule import MUST, SHOULD
 from conformance.core.trace import Event
 from conformance.report.annotations import annotations
@@ -59,7 +59,7 @@ def stored(*written):
         cases = [replace(filled(case), known_failure=MARK * bool(case.known_failure)) for case in rule.cases]
         rules.append(replace(rule, cases=tuple(cases)))
     report = make(*rules, problems=[filled(Problem(""))], name=MARK)
-    report.notices, report.suites = [filled(Problem(""))], {MARK: filled(Subject())}
+    report.notices, report.suites = [filled(Problem(""))], {MARK: filled(Subject(network=Network(False, MARK)))}
     report.tool, report.gate = dict.fromkeys(("name", "version", MARK), MARK), filled(report.gate)
     report.implementation |= {"version": MARK, "url": MARK}
     report.started = report.pinned_release = MARK
