@@ -4,23 +4,27 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from docker.errors import APIError, DockerException, ImageNotFound
-from docker.types import Mount
+from docker.types import LogConfig, Mount
 from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 from testcontainers.core.docker_client import DockerClient, get_docker_host
 
+from fakecloud import logfile, process
+from fakecloud._supervisor import trim
+from fakecloud.disk import require_room
 from fakecloud.errors import FakeCloudError
 from fakecloud.ledger import Ledger
-from fakecloud.process import describe_exit, tail_of
 
 _DEFAULT_ENGINE = "unix:///var/run/docker.sock"
 _WITHOUT = "Or name the binary in `command`, which needs no Docker."
 _KILLED = 128
+MOST_TASKS = 4000
+"""The engine counts threads too."""
 
 
 @contextmanager
@@ -79,7 +83,7 @@ class Container:
         testcontainers_config.ryuk_disabled = True  # It would have to be pulled, and the ledger does its job.
         self._log = log
         log.touch()
-        self._log_start = log.stat().st_size
+        self._log_start = logfile.end_of(log)
         self._ledger = ledger  # If it were collected, its lock would go, and its watcher would remove the container.
         self._code: int | None = None
         self._lost = ""
@@ -89,6 +93,8 @@ class Container:
                 network="host",
                 user=f"{os.geteuid()}:{os.getegid()}",
                 use_config_proxy=False,
+                pids_limit=MOST_TASKS,
+                log_config=LogConfig(type="json-file", config={"max-size": str(logfile.LARGEST_LOG), "max-file": "2"}),
                 # Unlike a volume, a mount never makes a missing folder on the engine's machine.
                 mounts=[Mount(str(path), str(source), type="bind") for path, source in mounts.items()],
                 **({"entrypoint": list(command)} if command else {}),
@@ -105,6 +111,7 @@ class Container:
     def wait(self, seconds: float | None = None) -> int | None:
         self._follower.join(seconds)
         if self._lost:
+            require_room(self._log.parent, self._lost)
             raise FakeCloudError("the Docker engine lost the container", detail=self._lost, hint="Check the engine.")
         return self._code
 
@@ -119,18 +126,28 @@ class Container:
             self._owner.stop()
 
     def ending(self) -> str:
-        return describe_exit(self._code)
+        return process.describe_exit(self._code)
 
     def tail(self) -> str:
-        return tail_of(self._log, self._log_start)
+        return logfile.tail_of(self._log, self._log_start)
 
     def _follow(self) -> None:
         try:
-            with self._log.open("ab", buffering=0) as log:
-                followed = sum(log.write(chunk) for chunk in self._container.logs(stream=True, follow=True))
-                code = self._container.wait()["StatusCode"]
-                # The engine may end the stream at the exit, before it has sent the last lines, or any.
-                log.write(self._container.logs()[followed:])
+            followed = self._copy(self._container.logs(stream=True, follow=True))
+            code = self._container.wait()["StatusCode"]
+            # The engine may end the stream at the exit, before it has sent the last lines, or any.
+            if followed < logfile.LARGEST_LOG // 8:
+                self._copy(self._container.logs(stream=True, follow=False), skip=followed)
             self._code = _KILLED - code if code - _KILLED in signal.valid_signals() else code
         except Exception as error:  # noqa: BLE001 (`wait` raises it in the caller's thread)
             self._lost = str(error)
+
+    def _copy(self, chunks: Iterable[bytes], skip: int = 0) -> int:
+        """How many bytes there were."""
+        seen = 0
+        with self._log.open("ab", buffering=0) as log, self._log.open("r+b") as whole:
+            for chunk in chunks:
+                log.write(chunk[max(skip - seen, 0) :])
+                seen += len(chunk)
+                trim(whole.fileno(), logfile.LARGEST_LOG)
+        return seen

@@ -4,9 +4,9 @@ A run holds a lock on its own page. A watcher waits for that lock, which the ker
 removes what the page still lists. If the watcher is killed too, the next run clears every page that nobody holds.
 """
 
-import fcntl
 import json
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -15,7 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fakecloud.cluster.binaries import CACHE_VARIABLE, cache_folder
+from fakecloud import pages
+from fakecloud.cache import CACHE_VARIABLE, cache_folder
 from fakecloud.cluster.kind_cli import KindCli
 from fakecloud.errors import FakeCloudError
 from fakecloud.process import python_environment
@@ -25,18 +26,17 @@ Keeper = str | dict[str, Any]
 
 _KILL_SECONDS = 1.0
 """For the supervisor to kill a `kind create`, which would otherwise make a node behind our delete."""
+_NAME = re.compile(r"provider-conformance-[0-9a-f]{16}")
 
 
 class Ledger:
     def __init__(self, folder: Path, keeper: Keeper) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for page in folder.glob("*.page"):
-            _clear(page, watching=False)
         self._keeper = keeper
-        self._path = folder / f"{secrets.token_hex(8)}.new"
-        self._page = self._path.open("x")
-        fcntl.flock(self._page, fcntl.LOCK_EX)
-        self._path = self._path.rename(self._path.with_suffix(".page"))  # Only now may another run find it.
+        self._names: list[str] = []
+        self._page = pages.open_page(folder, secrets.token_hex(8))
+        self._path = Path(self._page.name)
+        for page in folder.glob(f"*{pages.SUFFIX}"):
+            _clear(page, watching=False)
         self._watcher = subprocess.Popen(
             [sys.executable, "-m", __name__, str(self._path)],
             env=python_environment(),
@@ -60,15 +60,22 @@ class Ledger:
 
     def new_name(self) -> str:
         name = f"provider-conformance-{secrets.token_hex(8)}"
-        print(json.dumps([self._keeper, name]), file=self._page, flush=True)
+        line = json.dumps([self._keeper, name]).encode() + b"\n"
+        try:
+            while line:
+                line = line[self._page.write(line) :]
+        except OSError as error:
+            hint = f"Make room, or set {CACHE_VARIABLE} to another folder."
+            raise FakeCloudError(f"could not write to {self._path}: {error.strerror}", hint=hint) from error
+        self._names.append(name)
         return name
 
     def close(self) -> str:
         """Why something is still listed, if it is. Should this be interrupted, the watcher takes over."""
         with self._page:
             try:
-                _remove(_entries(self._path.read_text()))
-                self._path.unlink()
+                _remove([(self._keeper, name) for name in self._names])
+                self._path.unlink(missing_ok=True)
                 why = ""
             except (OSError, FakeCloudError) as error:
                 why = str(error)
@@ -79,18 +86,22 @@ class Ledger:
 
 def _clear(path: Path, *, watching: bool) -> None:
     """A page stays if its run is alive, or its engine cannot be reached now."""
-    with suppress(OSError, FakeCloudError), path.open() as page:
-        fcntl.flock(page, fcntl.LOCK_EX | (0 if watching else fcntl.LOCK_NB))
-        entries = _entries(page.read())
+    with suppress(OSError, FakeCloudError), pages.clearing(path, wait=watching) as text:
+        entries = list(filter(None, map(_entry, text.splitlines())))
         if watching and any(isinstance(keeper, dict) for keeper, _ in entries):
             time.sleep(_KILL_SECONDS)
         _remove(entries)
-        path.unlink()
 
 
-def _entries(page: str) -> list[tuple[Keeper, str]]:
-    """A line that was cut short was never acted on."""
-    return [json.loads(line) for line in page.splitlines(keepends=True) if line.endswith("\n")]
+def _entry(line: bytes) -> tuple[Keeper, str] | None:
+    """None for a line that was cut short, which was never acted on, or that is damaged."""
+    with suppress(ValueError, RecursionError):
+        match None if b"\\u0000" in line else json.loads(line):
+            case [str() as engine, str() as name] if _NAME.fullmatch(name):
+                return engine, name
+            case [{"program": str() as program, "env": dict() as env}, str() as name] if _NAME.fullmatch(name):
+                return {"program": program, "env": {key: str(value) for key, value in env.items()}}, name
+    return None
 
 
 def _remove(entries: list[tuple[Keeper, str]]) -> None:

@@ -3,24 +3,26 @@
 import contextlib
 import json
 import os
-import re
 import signal
 import site
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from fakecloud import logfile
+from fakecloud.disk import require_room
 from fakecloud.errors import FakeCloudError
 
 SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("_supervisor.py")))
-_TAIL_BYTES = 8 << 20  # After a fatal error, Go prints the stack of every goroutine.
-_TAIL_LINES = 20
-_GO_CRASH = re.compile(r"^(panic|fatal error): ")
-_USAGE = re.compile(r"^(Usage( of .*)?|NAME):$")  # How Go's flag libraries begin it.
-_BEFORE_USAGE = 4
+MOST_PROCESSES = 1000
+_DYING_SECONDS = 10
+_PF_EXITING = 4
+_running: "set[Process]" = set()
+_hearing = threading.Lock()
 
 
 class Process:
@@ -31,10 +33,13 @@ class Process:
     ) -> None:
         self.name = name
         self.log = log
-        with log.open("ab") as output:
-            self._log_start = output.tell()
+        self._verdict = ""
+        with log.open("ab") as output, log.open("r+b") as whole:
+            self._log_start = logfile.end_of(log)
+            limits = f"--limits={whole.fileno()},{logfile.LARGEST_LOG},{MOST_PROCESSES}"
             self._supervisor = subprocess.Popen(
-                [*SUPERVISOR, str(cwd or log.parent), *command],
+                [*SUPERVISOR, limits, str(cwd or log.parent), *command],
+                pass_fds=[whole.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=output,
@@ -42,11 +47,11 @@ class Process:
             )
         assert self._supervisor.stdin
         assert self._supervisor.stdout
-        self._lifeline = self._supervisor.stdin
+        self._lifeline, self._answers = self._supervisor.stdin, self._supervisor.stdout
+        _running.add(self)
         self._lifeline.write(json.dumps(dict(env)).encode() + b"\n")
         self._lifeline.flush()
-        with self._supervisor.stdout as pipe:
-            self.pid = int(pipe.readline())
+        self.pid = int(self._answers.readline())
 
     @property
     def alive(self) -> bool:
@@ -70,6 +75,8 @@ class Process:
         with contextlib.suppress(BrokenPipeError):
             self._lifeline.close()
         self._supervisor.wait()
+        self._hear_out()
+        _running.discard(self)
 
     def wait_until(self, ready: Callable[[], bool], seconds: float) -> bool:
         """False if the process ends, or the time runs out, before `ready` holds."""
@@ -84,14 +91,21 @@ class Process:
 
     def ending(self) -> str:
         """How it ended, as the rest of a sentence."""
-        return describe_exit(self._supervisor.poll())
+        if not self.alive:
+            self._hear_out()
+        return self._verdict or describe_exit(self._supervisor.poll())
 
     def tail(self) -> str:
-        return tail_of(self.log, self._log_start)
+        return logfile.tail_of(self.log, self._log_start)
 
     def require_alive(self) -> None:
+        """For a part of ours. Its sockets close before the supervisor ends, and a caller may have been that quick."""
+        if self.alive and _is_dying(self.pid):
+            self.wait(_DYING_SECONDS)
         if not self.alive:
-            raise FakeCloudError(f"{self.name} {self.ending()}", detail=self.tail())
+            require_room(self.log.parent, output := self.tail())
+            raise FakeCloudError(f"{self.name} {self.ending()}", detail=output)
+        require_room(self.log.parent)
 
     def require_ready(self, ready: Callable[[], bool], seconds: float) -> None:
         if not self.wait_until(ready, seconds):
@@ -102,6 +116,50 @@ class Process:
                 hint="On a slow or busy machine, allow more time.",
             )
 
+    def _hear_out(self) -> None:
+        with _hearing:
+            if not self._answers.closed:
+                with self._answers:
+                    self._verdict = self._answers.read().decode().lstrip("0123456789").strip()
+
+
+def stop_all_within(folder: Path) -> None:
+    """Those whose logs are there."""
+    for process in list(_running):
+        if process.log.is_relative_to(folder):
+            process.stop()
+
+
+def _is_dying(pid: int) -> bool:
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return bool(int(fields[6]) & _PF_EXITING)
+    except (OSError, IndexError):
+        pass
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def capture(command: Sequence[str], cwd: Path) -> subprocess.CompletedProcess[str]:
+    """As subprocess.run with our environment, but the command dies with us."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        child = subprocess.Popen(
+            [*SUPERVISOR, f"--attached={theirs.fileno()}", str(cwd), *command],
+            pass_fds=[theirs.fileno()],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+        )
+    with child, ours:
+        ours.sendall(json.dumps(dict(os.environ)).encode() + b"\n")
+        output, errors = child.communicate()
+    return subprocess.CompletedProcess(command, child.returncode, output, errors)
+
 
 def describe_exit(code: int | None) -> str:
     if code is None:
@@ -109,25 +167,6 @@ def describe_exit(code: int | None) -> str:
     if code < 0:
         return f"was killed by signal {-code} ({signal.strsignal(-code)})"
     return f"exited with code {code}"
-
-
-def tail_of(log: Path, start: int) -> str:
-    """The end of a log. The cause comes first in a Go crash, and may come before a long usage text."""
-    with log.open("rb") as file:
-        file.seek(max(start, log.stat().st_size - _TAIL_BYTES))
-        lines = file.read(_TAIL_BYTES).decode(errors="replace").strip("\n").splitlines()
-    if (crash := _first(_GO_CRASH, lines)) is not None:
-        return "\n".join(lines[crash : crash + _TAIL_LINES])
-    if (usage := _first(_USAGE, lines)) is not None:
-        lines = lines[max(usage - _BEFORE_USAGE, 0) :]
-        if len(lines) > _TAIL_LINES:
-            half = _TAIL_LINES // 2
-            lines = [*lines[: half - 1], "...", *lines[-half:]]
-    return "\n".join(lines[-_TAIL_LINES:])
-
-
-def _first(pattern: re.Pattern[str], lines: Sequence[str]) -> int | None:
-    return next((index for index, line in enumerate(lines) if pattern.match(line)), None)
 
 
 def python_environment() -> dict[str, str]:

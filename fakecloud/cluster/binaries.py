@@ -7,26 +7,22 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
+from fakecloud.cache import CACHE_VARIABLE, cache_folder
 from fakecloud.cluster import conda, envtest
 from fakecloud.cluster.download import Progress
+from fakecloud.cluster.seal import is_intact, seal
 from fakecloud.errors import FakeCloudError
 
 DEFAULT_VERSION = "1.34"
-CACHE_VARIABLE = "PROVIDER_CONFORMANCE_CACHE"
 NEEDED = ("etcd", "kube-apiserver")
 OPTIONAL = ("kube-controller-manager", "kube-scheduler")
 """Kept too, where the download has them."""
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("provider-conformance")).absolute()
 
 
 def this_platform() -> str:
@@ -43,6 +39,7 @@ def find_binaries(
     if assets := os.environ.get("KUBEBUILDER_ASSETS"):
         return _given(Path(assets).absolute(), "KUBEBUILDER_ASSETS")
     with writing_to(cache := platform_cache()):
+        _clear_partials(cache)
         if cached := _cached(cache, version):
             return cached
         with FileLock(cache / ".lock"):
@@ -70,6 +67,9 @@ def _missing(folder: Path) -> list[str]:
 
 
 def runnable(path: Path) -> bool:
+    """One in our cache must also be as it was downloaded."""
+    if path.is_relative_to(platform_cache()) and not is_intact(path):
+        return False
     return os.access(path, os.X_OK) and path.is_file() and path.stat().st_size > 0
 
 
@@ -90,8 +90,19 @@ def newest(wanted: str, versions: Iterable[str]) -> str | None:
 
 
 def _cached(cache: Path, version: str) -> Path | None:
-    found = newest(version, (entry.name for entry in cache.glob("*") if not _missing(entry)))
+    """Only entries of that version are checked."""
+    names = {entry.name for entry in cache.glob("*")}
+    while (found := newest(version, names)) and _missing(cache / found):
+        names.remove(found)
     return cache / found if found else None
+
+
+def _clear_partials(cache: Path) -> None:
+    """Of a run that was killed, perhaps when its entry was already in place. A live one holds the lock."""
+    for folder in {each.parent for within in ("", "components/*/") for each in cache.glob(f"{within}.partial-*")}:
+        with suppress(OSError), FileLock(folder / ".lock", blocking=False):
+            for abandoned in folder.glob(".partial-*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
 
 
 def _source(version: str) -> tuple[str, Callable[[Path, Progress], None]]:
@@ -119,7 +130,7 @@ def _fetch(cache: Path, version: str, progress: Progress) -> Path:
                 raise FakeCloudError(f"the Kubernetes {exact} download has no {name}", hint="Choose another version.")
         for name in OPTIONAL:
             keep(name, work, entry)
-        if (cache / exact).exists():  # An entry that has lost a file.
+        if os.path.lexists(cache / exact):
             (cache / exact).rename(Path(temporary, "damaged"))
         return entry.rename(cache / exact)
 
@@ -128,8 +139,7 @@ def keep(name: str, unpacked: Path, folder: Path) -> bool:
     """Move the program of that name into `folder`. False if there is none."""
     binary = next((path for path in unpacked.rglob(name) if path.is_file() and not path.is_symlink()), None)
     if binary:
-        binary.chmod(0o755)
-        binary.rename(folder / name)
+        seal(binary, folder / name)
     return bool(binary)
 
 

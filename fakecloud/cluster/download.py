@@ -13,8 +13,9 @@ Progress = Callable[[str, int, int | None], None]
 """Called with a file's name, the bytes so far, and its size if known."""
 
 OFFLINE_HINT = (
-    "The first run needs the network; later ones do not. To work offline from the start, set KUBEBUILDER_ASSETS to "
-    "a folder that holds etcd and kube-apiserver."
+    "The first run needs the network, as does one that finds the cache damaged; others do not. To work offline, copy "
+    "the cache of a machine that has run, or set KUBEBUILDER_ASSETS to a folder that holds etcd and kube-apiserver, "
+    "and any other program that the suite starts. docs/clusters.md also says how to use a mirror."
 )
 
 

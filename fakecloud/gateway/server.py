@@ -3,12 +3,13 @@
 import http.client
 import math
 import re
+import socket
 import socketserver
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -19,6 +20,8 @@ from fakecloud.gateway.tap import Mishap, Tap
 
 _PER_CONNECTION = {"connection", "keep-alive", "transfer-encoding", "content-length", "expect", "date", "server"}
 _UPSTREAM_SECONDS = 120
+_LARGEST_BODY = 128 << 20
+_LONGEST_LINE = 1 << 16
 
 
 class Gateway:
@@ -87,17 +90,46 @@ class Gateway:
 
 def _forward(address: str, request: Request) -> Response:
     connection = http.client.HTTPConnection(address, timeout=_UPSTREAM_SECONDS)
+    # The connection's own timeout starts again with each byte that arrives.
+    late = threading.Event()
+    timer = None
     try:
+        connection.connect()
+        timer = threading.Timer(_UPSTREAM_SECONDS, _hang_up, [connection.sock, late])
+        timer.daemon = True
+        timer.start()
         connection.request(request.method, request.path, request.body, _end_to_end(request.headers.items()))
-        reply = connection.getresponse()
-        headers = _end_to_end(reply.getheaders())
+        with connection.getresponse() as reply:
+            headers, body = _end_to_end(reply.getheaders()), _body_of(reply)
+        if late.is_set():
+            raise TimeoutError
         if request.method == "HEAD" and (size := reply.getheader("Content-Length")):
             headers["Content-Length"] = size
-        return _relinked(Response(reply.status, reply.read(), headers), address, request.headers.get("host", address))
+        return _relinked(Response(reply.status, body, headers), address, request.headers.get("host", address))
     except (OSError, http.client.HTTPException) as error:
-        return Response(HTTPStatus.BAD_GATEWAY, f"the API behind the gateway did not answer: {error}\n".encode())
+        why = f"no whole reply within {_UPSTREAM_SECONDS}s" if late.is_set() else error
+        return Response(HTTPStatus.BAD_GATEWAY, f"the API behind the gateway did not answer: {why}\n".encode())
     finally:
+        if timer:
+            timer.cancel()
         connection.close()
+
+
+def _hang_up(connection: socket.socket, late: threading.Event) -> None:
+    late.set()
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
+
+
+def _body_of(reply: http.client.HTTPResponse) -> bytes:
+    body = bytearray()
+    while chunk := reply.read(1 << 18):
+        body += chunk
+        if len(body) > _LARGEST_BODY:
+            raise http.client.HTTPException(f"its reply goes on past {_LARGEST_BODY >> 20} MiB")
+    if reply.length:
+        raise http.client.IncompleteRead(bytes(body), reply.length)
+    return bytes(body)
 
 
 def _relinked(response: Response, address: str, front: str) -> Response:
@@ -167,16 +199,18 @@ class _Handler(BaseHTTPRequestHandler):
     def _body(self) -> bytes:
         if self.headers.get("transfer-encoding", "").lower() != "chunked":
             return self._read(int(self.headers.get("content-length", 0)))
-        body = b""
-        while size := int(self.rfile.readline().split(b";")[0], 16):
-            body += self._read(size)
-            self.rfile.readline()
-        while self.rfile.readline().strip():
+        body = bytearray()
+        while size := int(self.rfile.readline(_LONGEST_LINE).split(b";")[0], 16):
+            body += self._read(size, len(body))
+            self.rfile.readline(_LONGEST_LINE)
+        while self.rfile.readline(_LONGEST_LINE).strip():
             pass
-        return body
+        return bytes(body)
 
-    def _read(self, size: int) -> bytes:
+    def _read(self, size: int, before: int = 0) -> bytes:
         """Half of a request, from a caller that was killed, could still be one that the API would carry out."""
+        if before + size > _LARGEST_BODY:
+            raise ValueError(f"the body goes on past {_LARGEST_BODY >> 20} MiB")
         if size < 0 or len(data := self.rfile.read(size)) != size:
             raise ValueError(f"the body does not have the {size} bytes that it announced")
         return data

@@ -3,6 +3,8 @@
 import hashlib
 import io
 import os
+import shutil
+import socket
 import subprocess
 import sys
 import tarfile
@@ -13,9 +15,10 @@ from pathlib import Path
 
 import pytest
 import yaml
+from filelock import FileLock
 
 from fakecloud.cluster import binaries as finder
-from fakecloud.cluster import conda
+from fakecloud.cluster import conda, seal
 from fakecloud.cluster.binaries import find_binaries, this_platform
 from fakecloud.cluster.components import (
     CONTROLLER_MANAGER,
@@ -27,6 +30,7 @@ from fakecloud.cluster.components import (
 )
 from fakecloud.errors import FakeCloudError
 from tests.fakecloud.local import QuietHandler, serving
+from tests.support import wait_for
 
 BOTH = {"controller-tools/envtest/etcd": b"etcd", "controller-tools/envtest/kube-apiserver": b"server"}
 CONTENT = {"etcd": b"etcd", "kube-apiserver": b"server"}
@@ -239,16 +243,84 @@ def test_what_a_killed_download_left_is_cleared_by_the_next(mirror, cache):
     assert leftovers(cache) == ["1.34.3"]
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [Path.unlink, lambda path: path.chmod(0o644), lambda path: path.write_bytes(b"")],
-    ids=["deleted", "not executable", "emptied"],
-)
+def alter_unseen(path):
+    """With its size and its time of modification as they were."""
+    before = path.stat()
+    path.write_bytes(path.read_bytes().swapcase())
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+DAMAGE = {
+    "deleted": Path.unlink,
+    "emptied": lambda path: path.write_bytes(b""),
+    "truncated": lambda path: os.truncate(path, 2),
+    "altered": alter_unseen,
+    "a folder": lambda path: (path.unlink(), path.mkdir()),
+    "garbage for a checksum": lambda path: path.with_name(f".{path.name}.sha256").write_bytes(b"\xff\0"),
+    "a file for the entry": lambda path: (shutil.rmtree(path.parent), path.parent.write_text("garbage")),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_entry_heals(mirror, cache, damage):
     mirror.envtest()
-    damage(find_binaries("1.34") / "etcd")
+    find_binaries("1.34")
+    DAMAGE[damage](find_binaries("1.34") / "etcd")
     assert content(find_binaries("1.34")) == CONTENT
     assert leftovers(cache) == ["1.34.3"]
+
+
+@pytest.mark.parametrize("damage", [each for each in DAMAGE if "entry" not in each])
+def test_a_damaged_component_heals_wherever_it_lies(mirror, damage):
+    mirror.conda(conda_package({"bin/kube-apiserver": b"server", f"bin/{SCHEDULER}": b"scheduler"}))
+    path = find_binaries("1.34") / SCHEDULER
+    for _ in ("beside the server", "among the components"):
+        DAMAGE[damage](path)
+        path = component_of_release(SCHEDULER, "1.34.3")
+        assert (path.read_bytes(), path.parent.parent.name) == (b"scheduler", "components")
+
+
+def test_what_needs_no_download_heals_offline(mirror, cache):
+    mirror.envtest()
+    entry = find_binaries("1.34")
+    mirror.files.clear()
+    (entry / "etcd").chmod(0o644)
+    (entry / ".kube-apiserver.seen").write_bytes(b"\xff garbage")
+    (entry.parent / ".lock").write_text("left by a run that was killed")
+    for folder in (entry.parent, entry.parent / "components" / "1.34.3"):
+        (folder / ".partial-old" / "work").mkdir(parents=True)
+
+    assert content(find_binaries("1.34")) == CONTENT
+    assert list(cache.rglob(".partial-*")) == []
+
+
+def test_the_partial_download_of_a_live_run_stays(mirror):
+    mirror.envtest()
+    (partial := find_binaries("1.34").with_name(".partial-live")).mkdir()
+    with FileLock(partial.with_name(".lock")):
+        find_binaries("1.34")
+    assert partial.exists()
+
+
+def test_a_program_is_read_only_when_the_file_system_says_that_it_has_changed(mirror, monkeypatch):
+    mirror.envtest()
+    entry, read, sha256 = find_binaries("1.34"), [], seal._sha256
+    monkeypatch.setattr(seal, "_sha256", lambda path: read.append(path.name) or sha256(path))
+    wait_for(lambda: (read.clear(), find_binaries("1.34"), not read)[-1])
+    mirror.seen.clear()
+
+    (entry / "etcd").touch()
+
+    assert (find_binaries("1.34"), read, mirror.seen) == (entry, ["etcd"], [])
+
+
+def test_offline_with_no_cache_says_what_to_do(monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("PROVIDER_CONFORMANCE_ENVTEST_INDEX", url := f"http://127.0.0.1:{closed.getsockname()[1]}/")
+        error = refusal("1.34")
+    assert error.message.startswith(f"could not download {url}")
+    assert "To work offline" in error.hint
 
 
 def test_concurrent_fetches_download_once(mirror, archive):

@@ -2,11 +2,12 @@ import http.client
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
 import pytest
 
+from fakecloud.gateway import server as serving_side
 from fakecloud.gateway.calls import Fault, FaultKind, Operation, Response, Scope
 from fakecloud.gateway.server import Gateway
 from tests.fakecloud.local import QuietHandler, serving
@@ -218,3 +219,44 @@ def test_a_lost_reply_is_an_error_for_a_call_that_was_carried_out(gateway, api):
 
     assert (statuses, [path for _, path, *_ in api.seen]) == ([500, 200], ["/launch", "/list"])
     assert [(call.writes, call.faulted) for call in gateway.calls()] == [(True, True), (False, False)]
+
+
+@pytest.mark.parametrize(
+    ("start", "for_ever", "said"),
+    [
+        (b"HTTP/1.0 200 OK\r\n\r\n", b"x" * (1 << 18), b"goes on past 1 MiB"),
+        (b"HTTP/1.0 200 OK\r\n\r\n", b"x", b"no whole reply within"),
+        (b"HTTP/1.0 200 OK\r\nX: ", b"x", b"no whole reply within"),
+        (b"HTTP/1.0 200 OK\r\nContent-Length: 9\r\n\r\ncut", None, b"IncompleteRead"),
+    ],
+    ids=["floods", "trickles", "trickles-a-header", "is-cut"],
+)
+def test_a_reply_that_does_not_end_is_the_fakes_fault(guard, monkeypatch, start, for_ever, said):
+    class Endless(QuietHandler):
+        def do_GET(self):  # noqa: N802
+            with suppress(ConnectionError):
+                self.wfile.write(start)
+                while for_ever:
+                    self.wfile.write(for_ever)
+                    time.sleep(0.01)
+
+    monkeypatch.setattr(serving_side, "_LARGEST_BODY", 1 << 20)
+    monkeypatch.setattr(serving_side, "_UPSTREAM_SECONDS", 0.2 if for_ever == b"x" else 60)
+    with serving(Endless) as api:
+        guard.front(api.url, Dialect())
+        reply = ask(guard, "GET", "/list")
+    assert (reply.status, [call.status for call in guard.calls()]) == (502, [502])
+    assert said in reply.body or (for_ever == b"x" and b"timed out" in reply.body)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"Content-Length: 11\r\n\r\n" + b"x" * 11,
+        b"Transfer-Encoding: chunked\r\n\r\n" + b"6\r\nxxxxxx\r\n" * 2 + b"0\r\n\r\n",
+    ],
+    ids=["whole", "chunked"],
+)
+def test_a_request_that_is_too_large_goes_no_further(gateway, api, monkeypatch, rest):
+    monkeypatch.setattr(serving_side, "_LARGEST_BODY", 10)
+    assert (send_raw(gateway, b"POST /launch HTTP/1.1\r\n" + rest), api.seen) == (400, [])

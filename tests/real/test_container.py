@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from fakecloud.container import Container, fetch_image, open_ledger
+from fakecloud import logfile
+from fakecloud.container import MOST_TASKS, Container, fetch_image, open_ledger
 from fakecloud.errors import FakeCloudError
 from tests.support import all_gone, descendants, start, wait_for
 
@@ -70,6 +71,21 @@ def test_a_signal_reaches_it(launch, number, code):
     container.send_signal(number)
 
     assert container.wait(60) == code
+
+
+def test_a_flooded_log_is_cut_and_keeps_its_end(launch, tmp_path, monkeypatch):
+    monkeypatch.setattr(logfile, "LARGEST_LOG", 1 << 20)
+    container = launch("for n in 1 2 3 4 5 6 7 8 9 10 11 12; do printf '%99999s\\n' $n; done; echo; echo last")
+
+    assert wait_for(lambda: container.tail().endswith("last"))
+    assert (tmp_path / "log").stat().st_size <= 1 << 20
+
+
+def test_the_engine_limits_its_processes_and_its_own_copy_of_the_log(launch):
+    settings = launch("exit")._container.attrs["HostConfig"]
+
+    assert settings["LogConfig"]["Config"]["max-size"] == str(logfile.LARGEST_LOG)
+    assert settings["PidsLimit"] == MOST_TASKS
 
 
 def test_an_image_with_nothing_to_run_says_so(launch):
