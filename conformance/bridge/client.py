@@ -1,12 +1,12 @@
 """Calls objects that a bridge serves."""
 
-import time
 from pathlib import Path
 from typing import Any, TypeVar
 
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from conformance.bridge.cutoff import cut_off_after
 from conformance.bridge.protocol import VERSION, Handshake, Reply
 from conformance.core.errors import SetupError
 
@@ -22,6 +22,10 @@ class Unanswered(Exception):
 
 class Overdue(Unanswered):
     """No whole answer came in time."""
+
+
+class Oversized(Overdue):
+    """The answer went on past the largest that we read."""
 
 
 class BridgeClient:
@@ -48,14 +52,19 @@ class BridgeClient:
         return _parse(Reply, body, f"the reply to {method}")
 
     def _exchange(self, verb: str, path: str, request: dict[str, Any] | None, seconds: float) -> bytes:
-        end, body = time.monotonic() + seconds, bytearray()
+        body = bytearray()
         try:
-            with self._http.stream(verb, path, json=request, timeout=seconds) as response:
+            with (
+                cut_off_after(seconds) as watched,
+                self._http.stream(verb, path, json=request, timeout=seconds, extensions=watched) as response,
+            ):
                 for chunk in response.iter_bytes():
                     body += chunk
-                    if time.monotonic() > end or len(body) > _LARGEST_REPLY:
-                        raise Overdue("the reply did not end")
+                    if len(body) > _LARGEST_REPLY:
+                        body.clear()  # A traceback would keep it.
+                        raise Oversized(f"did not end within {_LARGEST_REPLY >> 20} MiB")
         except httpx2.TimeoutException as error:
+            body.clear()
             raise Overdue("no reply") from error
         except httpx2.HTTPError as error:
             raise Unanswered(str(error)) from error

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Any, TypeVar, cast
 
@@ -12,6 +12,8 @@ T = TypeVar("T")
 REDACTED = "[redacted]"
 _SHORTEST_SECRET = 6
 _LINE_START, _LINE_END = 200, 400
+MOST_LINES = 200
+"""Of one text in a report."""
 _CREDENTIALS = re.compile(
     r"(?P<lead>\bBearer\s+)[\w.~+/=-]{8,}"
     r"|(?P<header>(?i:authorization)\W{1,4}(?i:basic)\s+)[\w+/=]{8,}"
@@ -40,6 +42,14 @@ def printable(text: str) -> str:
 def _shortened(line: str) -> str:
     short = f"{line[:_LINE_START]} ... {line[-_LINE_END:]}"
     return short if len(short) < len(line) else line
+
+
+def abridged(items: Sequence[T], most: int, gap: Callable[[str], T]) -> list[T]:
+    """The first and the last of too many, around what `gap` makes of a sentence that says so."""
+    if len(items) <= most:
+        return list(items)
+    first, last = most // 2, most - most // 2 - 1
+    return [*items[:first], gap(f"({len(items) - first - last} more are left out)"), *items[-last:]]
 
 
 def _as_logged(text: str) -> set[str]:
@@ -74,13 +84,13 @@ class Scrubber:
     def scrub(self, value: T) -> T:
         """The same value, with every string in it redacted and free of local paths.
 
-        Long lines are cut here and no earlier, since half a secret would not be recognised.
+        Long lines and texts are cut here and no earlier, since half a secret would not be recognised.
         """
         if isinstance(value, str) and not isinstance(value, Enum):
             text = self.redact(value)
             for folder, name in self._folders:
                 text = re.sub(rf"(?<![\w./~-]){re.escape(folder)}(?!\.?[\w-])", name.replace("\\", r"\\"), text)
-            return cast(T, "\n".join(map(_shortened, text.split("\n"))))
+            return cast(T, "\n".join(map(_shortened, abridged(text.split("\n"), MOST_LINES, str))))
         if isinstance(value, tuple):
             return cast(T, tuple(map(self.scrub, value)))
         if dataclasses.is_dataclass(value) and not isinstance(value, type):

@@ -1,8 +1,10 @@
 """Writes the report's files, so that a reader never sees half of one."""
 
+import fcntl
+import os
 import secrets
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from conformance.core.errors import SetupError
@@ -19,12 +21,25 @@ RENDERED: dict[str, Renderer] = {"junit.xml": junit, "summary.md": markdown, "ba
 
 
 def write_file(path: Path, text: str) -> None:
-    draft = path.parent / f".{secrets.token_hex(8)}.partial"
     with _writing(path):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _draft_in(path.parent) as draft:
             draft.write_bytes(text.encode(errors="backslashreplace"))
             draft.replace(path)
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    """Whoever locks the folder uses the same name, so that what a killed run left goes with the next write."""
+    draft = folder / f".{secrets.token_hex(8)}.partial"
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.callback(os.close, lock := os.open(folder, os.O_RDONLY))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            (usual := folder / f".conformance-{os.geteuid()}.partial").unlink(missing_ok=True)
+            draft = usual
+        try:
+            yield draft
         finally:
             with suppress(OSError):
                 draft.unlink()
@@ -32,13 +47,14 @@ def write_file(path: Path, text: str) -> None:
 
 def write_report(report: Report, out: Path) -> None:
     """report.json goes first. A bug in another format costs only that file, and is added to the report's notices."""
+    for name in RENDERED:  # If we are killed, or the disk is full, none may be left that tells of another report.
+        with suppress(OSError):
+            (out / name).unlink()
     _write_json(report, out)
     for name, renderer in RENDERED.items():
         try:
             text = render(renderer, report, name)
         except SetupError as error:
-            with _writing(out / name):
-                (out / name).unlink(missing_ok=True)  # It would tell of an earlier run.
             report.notices.append(error.problem)
             _write_json(report, out)
         else:

@@ -1,8 +1,10 @@
 """The half of the plugin that prepares the run, keeps its record, and writes the report and the exit code."""
 
 import os
-import shutil
+import signal
+import threading
 from collections.abc import Generator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import pytest
@@ -11,6 +13,7 @@ from rich.text import Text
 from conformance.core.errors import Problem, SetupError
 from conformance.core.known import lacking
 from conformance.core.outcome import Outcome
+from conformance.core.text import Scrubber
 from conformance.report import terminal
 from conformance.report.files import write_file, write_report
 from conformance.report.model import Report
@@ -22,7 +25,8 @@ from conformance.runner.plan import Plan
 from conformance.runner.progress import Display
 from conformance.runner.record import Record
 from conformance.runner.remote import Remotes, is_remote, specs_of
-from conformance.world.world import make_scratch
+from fakecloud.attached import handling
+from fakecloud.scratch import Scratch
 
 
 class Controller:
@@ -32,6 +36,7 @@ class Controller:
         self._out = plan.request.out
         self._record = Record(plan)
         self._report: Report | None = None
+        self._scratch: Scratch | None = None
         self._active = not any(config.getoption(name, False) for name in ("collectonly", "help", "showfixtures"))
         # Under plain pytest its own reporter shows the checks, and we add only the verdict.
         self._alone = config.pluginmanager.is_blocked("terminal")
@@ -40,19 +45,22 @@ class Controller:
         """Before xdist starts its workers, which need what this builds."""
         if not self._active:
             return
-        self._scratch = make_scratch()
-        self._scrubber = self._plan.scrubber(self._scratch)
+        self._scrubber = Scrubber(self._plan.target.secrets())
         self._display = Display()
+        # Ctrl-C during the build comes before there is a session, or our other hooks are registered.
+        self._config.add_cleanup(self._finish)
         if any(remote := [is_remote(spec) for spec in specs_of(self._config)]):
             suites = self._plan.suites if self._alone else None
             self._config.pluginmanager.register(Remotes(self._plan.request.target, suites, self._abort))
         try:
             # If we are killed, what is left says "interrupted", and not what an earlier run found.
             write_report(self._record.report(), self._out)
-            materials = {}
+            self._scratch = Scratch.for_sockets(keep=self._plan.request.keep)
+            scratch, materials = self._scratch.path, {}
+            self._scrubber = self._plan.scrubber(scratch)
             if not (remote and all(remote)):
-                materials = prepare(self._plan, self._scratch, self._display.say, self._display.download)
-            self._config.stash[handover.BRIEFING] = handover.Briefing(self._scratch, materials, os.getpid())
+                materials = prepare(self._plan, scratch, self._display.say, self._display.download)
+            self._config.stash[handover.BRIEFING] = handover.Briefing(scratch, materials, os.getpid())
         except Exception as error:  # noqa: BLE001 (it goes into the report)
             self._abort(problem_of(error))
             self._config.option.dist, self._config.option.tx = "no", []
@@ -129,17 +137,17 @@ class Controller:
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None]:
         """Innermost, so the worlds are closed before this and pytest's summary comes after."""
-        yield
+        try:
+            yield
+        except SetupError as error:  # The worlds' logs could not be saved.
+            self._record.add_problem(error.problem)
         if not self._active:
             return
-        code = self._finish().gate.exit_code
+        self._finish()
+        assert self._report
+        code = self._report.gate.exit_code
         # The user's own tests may be in the same session, and their failures must stay failures.
         session.exitstatus = code or (2 if exitstatus > pytest.ExitCode.TESTS_FAILED else exitstatus)
-
-    def pytest_unconfigure(self) -> None:
-        """Ctrl-C during the build ends pytest before it has a session to finish."""
-        if hasattr(self, "_display"):
-            self._finish()
 
     def _next_step(self, report: Report) -> str:
         listed = self._plan.target.known_failures
@@ -148,10 +156,14 @@ class Controller:
             return command and f"Mend what failed. To gate on new failures only, list these as known:\n{command}"
         return ""
 
-    def _finish(self) -> Report:
-        """Reached on every way out, perhaps twice."""
-        if self._report:
-            return self._report
+    def _finish(self) -> None:
+        """Reached on every way out, perhaps twice. It is short, and a signal would only lose the report."""
+        if not self._report:
+            in_main = threading.current_thread() is threading.main_thread()
+            with handling([signal.SIGINT, signal.SIGTERM], lambda *_: None) if in_main else nullcontext():
+                self._conclude()
+
+    def _conclude(self) -> None:
         self._display.stop()
         report = self._record.report()
         try:
@@ -163,12 +175,11 @@ class Controller:
         blocks = terminal.findings(report, self._out) if self._alone else terminal.problems(report)
         summary = terminal.summary(report, self._out, self._next_step(report))
         lines = [line for block in (*blocks, summary) for line in (Text(), *block)]
-        if self._plan.request.keep:
-            lines.append(Text(f"kept {self._scratch}, where logs are not redacted"))
-        else:
-            shutil.rmtree(self._scratch, ignore_errors=True)
+        if self._scratch:
+            self._scratch.close()
+            if self._plan.request.keep:
+                lines.append(Text(f"kept {self._scratch.path}, where logs are not redacted"))
         if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
             reporter.write_line(plain(lines))
         else:
             self._display.show(lines)
-        return report

@@ -1,7 +1,6 @@
 """Builds and starts all that a target names, one suite at a time, and tells what it finds."""
 
 import importlib
-import shutil
 import signal
 import traceback
 from collections import defaultdict
@@ -29,7 +28,9 @@ from conformance.runner.progress import Display
 from conformance.runner.visit import Visitor
 from conformance.world.build import go
 from conformance.world.survey import Survey
-from conformance.world.world import Materials, World, as_problem, make_scratch
+from conformance.world.world import Materials, World, as_problem
+from fakecloud.logfile import read_since
+from fakecloud.scratch import Scratch
 
 _FOLDER = "doctor"
 """Within --out, apart from all that a run writes."""
@@ -56,7 +57,8 @@ def consult(plan: Plan) -> int:
     _require_writable(plan.request.out / _FOLDER)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    scratch, display = make_scratch(), Display()
+    folder = Scratch.for_sockets(keep=plan.request.keep)
+    scratch, display = folder.path, Display()
     doctor, found, interrupted = Doctor(plan, scratch, display), [], False
     try:
         display.show(field("go", doctor.go_version()))
@@ -67,8 +69,7 @@ def consult(plan: Plan) -> int:
         interrupted = True
     finally:
         display.stop()
-        if not plan.request.keep:
-            shutil.rmtree(scratch, ignore_errors=True)
+        folder.close()
     notices = doctor.untold if interrupted else [pinning.notice(plan.held_back)] if plan.held_back else []
     display.show(line for notice in notices for line in (*describe_problem(notice, "NOTE"), Text()))
     places = field("logs", f"{doctor.out / 'logs'}/" * doctor.logged, wrap=False)
@@ -124,7 +125,7 @@ class Doctor:
             with suppress(SetupError):  # The build's own error comes first, and a world's logs will meet this one too.
                 for name, log in logs.items():
                     if log.exists():
-                        self._write(f"build/{name}.log", log.read_text(errors="replace"))
+                        self._write(f"build/{name}.log", read_since(log, 0))
 
     def _by_way(self, suite: str, cases: Sequence[Case], forecast: Forecast) -> dict[str, list[Case]]:
         ways = defaultdict(list)

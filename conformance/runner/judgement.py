@@ -7,6 +7,7 @@ from conformance.core.findings import Blocked, Breach, Crash, Needs, NotApplicab
 from conformance.core.outcome import CaseResult, Outcome, Reason
 from conformance.core.rule import Case
 from conformance.world.world import as_problem
+from fakecloud.disk import FULL, FULL_HINT
 
 FINDINGS = (Breach, Crash, Blocked, Needs, NotApplicable)
 
@@ -34,6 +35,8 @@ def judge(case: Case, ending: BaseException | None) -> CaseResult:
 
 def problem_of(error: BaseException) -> Problem:
     """Only our own bugs come with a Python traceback."""
+    if isinstance(error, OSError) and error.errno in FULL:
+        return Problem(f"cannot write {error.filename or 'to the scratch folder'}: {error.strerror}", hint=FULL_HINT)
     return as_problem(error) or Problem(
         f"a bug in provider-conformance: {error!r}",
         detail="".join(traceback.format_exception(error, limit=-8)).rstrip(),

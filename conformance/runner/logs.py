@@ -1,14 +1,18 @@
 """Copies logs from the scratch folder to the report's, with secrets removed."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
+from conformance.core.errors import SetupError
 from conformance.core.rule import Case
 from conformance.core.text import Scrubber
 from conformance.core.trace import Event
 from conformance.world.world import World
+from fakecloud.logfile import end_of, read_since
 
 _LARGEST_LOG = 4 << 20
+_ALL_LOGS = 128 << 20
+_SHORT_LOG = 64 << 10
+"""Of each log, once a worker has saved _ALL_LOGS."""
 
 
 class Logs:
@@ -17,9 +21,11 @@ class Logs:
         self._keep = keep
         self._scrubber = scrubber
         self._offset = 0
+        self._saved = 0
+        self._refused = False
 
     def mark(self, world: World) -> None:
-        self._offset = world.implementation.log.stat().st_size
+        self._offset = end_of(world.implementation.log)
 
     def save_case(self, case: Case, world: World, events: Sequence[Event]) -> str:
         """The trace, every cloud call, and the implementation's output since `mark`. Returns the file's name."""
@@ -30,24 +36,30 @@ class Logs:
                 f"{call.at - began:6.2f}s  {call.name} -> HTTP {call.status}"
                 for call in world.site.gateway.calls(began)
             ),
-            "output": _end_of(world.implementation.log, self._offset),
         }
+        sections = {title: self._last_of(text) for title, text in sections.items()}
+        sections["output"] = read_since(world.implementation.log, self._offset, self._most)
         name = f"logs/{case.rule}/{case.name or 'check'}.log"
-        self._write(name, "\n".join(f"== {title}\n{text or '(none)'}\n" for title, text in sections.items()))
+        try:
+            self._write(name, "\n".join(f"== {title}\n{text or '(none)'}\n" for title, text in sections.items()))
+        except SetupError as error:  # The check's outcome stands, and it has yet to clean up.
+            if not self._refused:
+                world.notices.append(error.problem)
+            self._refused = True
         return name
 
     def save_world(self, world: World) -> None:
         for log in world.logs():
-            self._write(f"logs/{world.scratch.name}/{log.name}", _end_of(log, 0))
+            self._write(f"logs/{world.scratch.name}/{log.name}", read_since(log, 0, self._most))
+
+    @property
+    def _most(self) -> int:
+        return _LARGEST_LOG if self._saved < _ALL_LOGS else _SHORT_LOG
+
+    def _last_of(self, text: str) -> str:
+        return text if len(text) <= self._most else "(the start is cut)\n" + text[-self._most :].partition("\n")[2]
 
     def _write(self, name: str, text: str) -> None:
-        self._keep(name, self._scrubber.redact(text))
-
-
-def _end_of(log: Path, offset: int) -> str:
-    start = max(offset, log.stat().st_size - _LARGEST_LOG)
-    with log.open("rb") as file:
-        file.seek(start)
-        text = file.read(_LARGEST_LOG).decode(errors="replace")
-    # The first line of a cut log could hold half a secret, which would not be recognised.
-    return text if start == offset else "(the start is cut)\n" + text.partition("\n")[2]
+        text = self._scrubber.redact(text)
+        self._saved += len(text)
+        self._keep(name, text)

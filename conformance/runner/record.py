@@ -9,10 +9,14 @@ from dataclasses import replace
 from conformance import __version__
 from conformance.core.errors import Problem
 from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, RuleResult, Subject, without
+from conformance.core.text import MOST_LINES, abridged
+from conformance.core.trace import Event
 from conformance.core.verdict import gate, group_result, verdict
 from conformance.report.model import SCHEMA_VERSION, Report
 from conformance.runner import pinning
 from conformance.runner.plan import Plan
+
+_MOST_EVENTS = 1000
 
 
 class Record:
@@ -44,7 +48,7 @@ class Record:
         self._cases |= {each: _not_run(each, Reason.DESELECTED) for each in self.pending() if each not in collected}
 
     def observe(self, observation: Observation) -> None:
-        self._cases[observation.result.id] = observation.result
+        self._cases[observation.result.id] = _bounded(observation.result)
         suite = observation.result.id.partition(".")[0]
         before, seen = self._subjects[suite], observation.subject
         known = {name: value for name, value in vars(seen).items() if value}
@@ -109,6 +113,12 @@ class Record:
             notices=list(self._notices.values()),
             results=results,
         )
+
+
+def _bounded(result: CaseResult) -> CaseResult:
+    gap_at = result.trace[: _MOST_EVENTS // 2][-1].seconds if result.trace else 0.0
+    trace = abridged(result.trace, _MOST_EVENTS, lambda text: Event(gap_at, "", text))
+    return replace(result, trace=tuple(trace), notes=tuple(abridged(result.notes, MOST_LINES, str)))
 
 
 def _not_run(case_id: str, reason: Reason) -> CaseResult:

@@ -5,14 +5,14 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from conformance.core.errors import SetupError, did_you_mean
+from fakecloud.disk import SAYS_FULL, require_room
 from fakecloud.missing import why_missing
-from fakecloud.process import Process
+from fakecloud.process import Process, capture
 
 
 def require_program(program: str, search_path: str | None, key: str) -> None:
@@ -53,10 +53,14 @@ def _require_unix_script(path: Path, key: str) -> None:
 
 def build(command: Sequence[str], folder: Path, log: Path, key: str) -> None:
     require_program(command[0], None, key)
-    process = Process("the build", command, env=os.environ, cwd=folder, log=log)
+    # Go would leave its work folder behind if it were killed.
+    process = Process(
+        "the build", command, env={"GOTMPDIR": str(log.parent.absolute()), **os.environ}, cwd=folder, log=log
+    )
     try:
         if process.wait():
             output = process.tail()
+            require_room(log.parent)
             hint = _go_hint(output) or f"Fix the error above, or {key}."
             raise SetupError(f"the build {process.ending()}", detail=f"$ {shlex.join(command)}\n{output}", hint=hint)
     finally:
@@ -66,7 +70,7 @@ def build(command: Sequence[str], folder: Path, log: Path, key: str) -> None:
 def go(folder: Path, *args: str) -> str:
     """The output of a go command that only asks."""
     require_program("go", None, "this target")
-    done = subprocess.run(["go", *args], cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+    done = capture(["go", *args], folder)
     if done.returncode:
         complaints = [line for line in done.stderr.splitlines() if not line.startswith("go: downloading")]
         slip = why_missing(folder / args[-1]) if args[-1].startswith(("./", "../", "/")) else ""
@@ -84,4 +88,6 @@ def _go_hint(output: str) -> str:
         return (
             "Your Go is older than the module asks for. Upgrade it, or set GOTOOLCHAIN to auto or to a newer release."
         )
+    if SAYS_FULL.search(output):
+        return "A disk is full. Make room for Go's caches, and in TMPDIR."
     return ""

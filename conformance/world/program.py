@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
-from conformance.bridge.client import BridgeClient, Overdue, Unanswered
+from conformance.bridge.client import BridgeClient, Overdue, Oversized, Unanswered
 from conformance.bridge.protocol import SOCKET_VARIABLE, Handshake, Reply
 from conformance.core.errors import SetupError
 from conformance.core.findings import Crash
@@ -170,6 +170,9 @@ class BridgedProgram(Program):
             raise Crash(f"{self.name} is not running")
         try:
             reply = self._client.call(name, method, *args, seconds=self._deadlines.call.seconds)
+        except Oversized as error:
+            self.stop()
+            raise Crash(f"the reply to {method} {error}", detail=process.tail()) from error
         except Overdue as error:
             self.stop()
             raise Crash(f"{method} did not return within {self._deadlines.call}", detail=process.tail()) from error

@@ -146,5 +146,6 @@ def test_ctrl_c_during_the_build_stops_it(tmp_path):
     done = finish(process, tmp_path, timeout=30)
 
     assert (done.code, done.results[SIMPLEST]["reason"]) == (2, "interrupted")
+    assert "the run was interrupted" in done.words
     assert "Traceback" not in done.output
     assert all_gone(started)

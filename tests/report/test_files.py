@@ -71,6 +71,31 @@ def test_a_full_disk_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"file": "old"}
 
 
+@pytest.mark.parametrize("writes", range(len(EVERY_FILE)))
+def test_a_killed_writer_leaves_no_file_of_an_older_report_and_the_next_takes_its_draft(tmp_path, monkeypatch, writes):
+    write_report(old := make("MUST passed"), tmp_path)
+    left, write = iter(range(writes)), Path.write_bytes
+
+    def die_in_time(path, data):
+        if next(left, None) is None:
+            write(path, data[:9])
+            monkeypatch.setattr(Path, "unlink", lambda *_, **__: None)
+            raise SystemExit
+        write(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", die_in_time)
+    with pytest.raises(SystemExit):
+        write_report(REPORT, tmp_path)
+    monkeypatch.undo()
+
+    assert read_report(tmp_path) == (REPORT if writes else old)
+    for name in names(tmp_path) & files.RENDERED.keys():
+        assert (tmp_path / name).read_text() == files.RENDERED[name](REPORT)
+    assert len(names(tmp_path) - EVERY_FILE) == 1
+    write_report(REPORT, tmp_path)
+    assert names(tmp_path) == EVERY_FILE
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_a_report_opens_however_a_shell_saved_it(tmp_path, encoding):
     (tmp_path / "report.json").write_bytes(TEXT.replace("\n", "\r\n").encode(encoding))

@@ -87,7 +87,10 @@ def test_a_server_that_is_absent_or_dies_is_not_taken_for_a_slow_one(serve, brid
     assert not isinstance(caught.value, Overdue)
 
 
-@pytest.mark.parametrize(("answer", "for_ever"), [(b"", b""), (OK + b"{", b""), (OK, b" ")])
+@pytest.mark.parametrize(
+    ("answer", "for_ever"),
+    [(b"", b""), (OK + b"{", b""), (OK, b" "), (OK[:-2] + b"X: ", b"x"), (b"", b"HTTP/1.1 102 Wait\r\n\r\n")],
+)
 def test_a_reply_that_never_starts_or_never_ends_is_overdue(serve, bridge_client, answer, for_ever):
     serve(answer, for_ever)
     with pytest.raises(Overdue):
@@ -97,5 +100,5 @@ def test_a_reply_that_never_starts_or_never_ends_is_overdue(serve, bridge_client
 def test_a_flood_is_cut_off_before_it_fills_the_memory(serve, bridge_client, monkeypatch):
     monkeypatch.setattr(client, "_LARGEST_REPLY", 1000)
     serve(OK + b" " * 2000 + b"{}")
-    with pytest.raises(Overdue, match="did not end"):
+    with pytest.raises(client.Oversized, match="did not end"):
         bridge_client.call("shop", "Get", seconds=60)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx2
 
+from conformance.bridge.cutoff import cut_off_after
 from conformance.core.errors import SetupError
 from conformance.core.findings import Blocked, Breach
 from conformance.core.waiting import Deadline
@@ -75,7 +76,9 @@ class Client:
         request = httpx2.Request("POST", f"{self.url}/{self.paths[verb]}", headers=_HEADERS, content=content)
         call, body = f"POST {request.url.path}", bytearray()
         try:
-            status = self._exchange(request, body)
+            with cut_off_after(self.timeout.seconds) as watched:
+                request.extensions.update(watched)
+                status = self._exchange(request, body)
         except httpx2.HTTPError as error:
             with suppress(gojson.Undecodable):  # The scheduler stops reading at the end of the first value.
                 return gojson.parse(bytes(body)), bytes(body)
