@@ -65,6 +65,7 @@ def run(
     arguments: Sequence[str],
     folder: Path,
     *,
+    entry: Sequence[str] = ("conformance",),
     env: Mapping[str, str] | None = None,
     watch: Callable[[subprocess.Popen[bytes]], None] | None = None,
 ) -> Run:
@@ -76,7 +77,7 @@ def run(
     with (folder / "output.txt").open("wb") as output:
         began = time.monotonic()
         process = subprocess.Popen(
-            [sys.executable, "-m", "conformance", *arguments, *out],
+            [sys.executable, "-m", *entry, *arguments, *out],
             cwd=ROOT,
             env=environment,
             stdin=subprocess.DEVNULL,

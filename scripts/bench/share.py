@@ -1,6 +1,5 @@
 """The share of a real implementation's run that is not spent waiting on the implementation."""
 
-import os
 import pkgutil
 import time
 from bisect import bisect_right
@@ -9,9 +8,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from scripts.bench import command, tree
+from scripts.bench import command, probe, tree
 from scripts.bench.command import Unfit
-from scripts.bench.probe import sitecustomize as probe
 
 _SLICE_SECONDS = 0.1
 _OUR_PROGRAMS = ("python", "etcd", "kube-apiserver")
@@ -66,8 +64,6 @@ def share_of(timeline: Timeline, cpu: Sequence[tuple[float, float]]) -> Share:
 
 def measure(arguments: Sequence[str], folder: Path, *, checks_components: bool = False) -> Share:
     _require_places()
-    (notes := folder / "probe").mkdir(parents=True)
-    search = os.pathsep.join(filter(None, [str(Path(probe.__file__).parent), os.environ.get("PYTHONPATH")]))
     programs = _OUR_PROGRAMS + _COMPONENTS * (not checks_components)
     used: dict[int, float] = {}
     cpu: list[tuple[float, float]] = []
@@ -76,14 +72,13 @@ def measure(arguments: Sequence[str], folder: Path, *, checks_components: bool =
         used.update({each.pid: each.cpu for each in members if each.program.startswith(programs)})
         cpu.append((time.monotonic(), sum(used.values())))
 
-    env = {"PYTHONPATH": search, probe.VARIABLE: str(notes)}
-    done = command.run(arguments, folder, env=env, watch=tree.every(_SLICE_SECONDS, look)).require_success()
-    timelines = [
-        timeline for timeline in map(_read, notes.iterdir()) if any(s not in ("ours", "build") for _, s in timeline)
-    ]
-    if len(timelines) != 1:
-        raise Unfit(f"the probe saw {len(timelines)} processes wait on the implementation, and it needs exactly one")
-    return share_of(timelines[0], [(done.began, 0.0), *cpu, (done.began + done.seconds, cpu[-1][1])])
+    notes = folder / "timeline"
+    done = command.run(arguments, folder, entry=[probe.__name__, str(notes)], watch=tree.every(_SLICE_SECONDS, look))
+    done.require_success()
+    timeline = _read(notes)
+    if not any(state == "call" or state.startswith("pause") for _, state in timeline):
+        raise Unfit("the probe saw no wait on the implementation: the checks must run in the command's main thread")
+    return share_of(timeline, [(done.began, 0.0), *cpu, (done.began + done.seconds, cpu[-1][1])])
 
 
 def _read(path: Path) -> Timeline:

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,25 +35,32 @@ class Member:
         return int(found[1]) * 1024 if found else 0
 
 
-def members(root: int) -> Iterator[Member]:
+def members(root: int, others: set[int]) -> list[Member]:
+    """`others` remembers the processes that are not in the tree, which spares reading them all each time."""
+    present = {int(each.name) for each in os.scandir("/proc") if each.name.isdecimal()}
+    others &= present
     children: dict[int, list[int]] = {}
     cpu: dict[int, float] = {}
-    for pid in (int(each.name) for each in os.scandir("/proc") if each.name.isdecimal()):
+    for pid in present - others:
         if fields := Member(pid, 0).read("stat").rpartition(")")[2].split():
             children.setdefault(int(fields[1]), []).append(pid)
             cpu[pid] = (int(fields[11]) + int(fields[12])) * _TICK
+    for parent in sorted(children):
+        if parent == 0 or parent in others:
+            others |= set(children[parent]) - {root}
     found = [root] if root in cpu else []
     for pid in found:
         found += children.get(pid, [])
-        yield Member(pid, cpu[pid])
+    return [Member(pid, cpu[pid]) for pid in found]
 
 
 def every(seconds: float, look: Callable[[list[Member]], None]) -> Callable[[subprocess.Popen[bytes]], None]:
     """A `watch` for command.run."""
 
     def watch(process: subprocess.Popen[bytes]) -> None:
+        others: set[int] = set()
         while process.poll() is None:
-            look(list(members(process.pid)))
+            look(members(process.pid, others))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(seconds)
 

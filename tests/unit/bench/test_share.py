@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from scripts.bench.probe.sitecustomize import state_of
+from scripts.bench.probe import state_of
 from scripts.bench.share import Share, share_of
 
 

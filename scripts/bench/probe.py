@@ -1,16 +1,20 @@
-"""Notes, every few milliseconds, what a run's main thread is doing. Python imports it if this folder is on its path.
+"""The command, with a thread that notes every few milliseconds what the main one is doing.
 
-It writes a line for each change, `TIME STATE`, to a file of its own in $CONFORMANCE_BENCH_PROBE. Programs that a run
-starts get a clean environment, so it sleeps in them.
+Usage: python -m scripts.bench.probe FILE ARGUMENT... The file gets a line for each change: `TIME STATE`.
 """
 
-import os
+import runpy
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from types import FrameType
+from typing import TextIO
 
-VARIABLE = "CONFORMANCE_BENCH_PROBE"
+from fakecloud import loopback
+
 _PERIOD = 0.005
 
 # By the start of a function's full name. The first state with a function anywhere on the stack is taken.
@@ -54,18 +58,43 @@ def state_of(frame: FrameType | None) -> tuple[str, FrameType | None]:
     return "ours", None
 
 
-def _sample(folder: str) -> None:
-    main, last, poll, polls = threading.main_thread().ident or 0, "", None, 0
-    with open(f"{folder}/{os.getpid()}", "a", buffering=1) as file:  # noqa: PTH123 (pathlib is slow to import)
-        while True:
+class Sampler:
+    def __init__(self, notes: TextIO) -> None:
+        self._notes = notes
+        self._polls = 0
+        self._start()
+
+    @contextmanager
+    def absent(self) -> Iterator[None]:
+        self._stop.set()
+        self._thread.join()
+        self._note("ours")
+        try:
+            yield
+        finally:
+            self._start()
+
+    def _start(self) -> None:
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._sample, daemon=True)
+        self._thread.start()
+
+    def _sample(self) -> None:
+        main, last, poll = threading.main_thread().ident or 0, "", None
+        while not self._stop.wait(_PERIOD):
             state, frame = state_of(sys._current_frames().get(main))
             if state == "pause" and frame:
-                polls, poll = polls + (frame is not poll), frame
-                state = f"pause {polls} {frame.f_locals.get('number')}"
+                self._polls, poll = self._polls + (frame is not poll), frame
+                state = f"pause {self._polls} {frame.f_locals.get('number')}"
             if state != last:
-                file.write(f"{time.monotonic()} {(last := state)}\n")
-            time.sleep(_PERIOD)
+                self._note(last := state)
+
+    def _note(self, state: str) -> None:
+        print(time.monotonic(), state, file=self._notes, flush=True)
 
 
-if __name__ == "sitecustomize" and VARIABLE in os.environ:
-    threading.Thread(target=_sample, args=[os.environ[VARIABLE]], daemon=True).start()
+if __name__ == "__main__":
+    sampler = Sampler(Path(sys.argv.pop(1)).open("w"))  # noqa: SIM115 (the thread writes until the process ends)
+    # A process with a second thread cannot move to a network namespace, and the run is to be as a user's is.
+    loopback.obstacle, loopback.enter = (sampler.absent()(step) for step in (loopback.obstacle, loopback.enter))
+    runpy.run_module("conformance", run_name="__main__")
