@@ -39,6 +39,7 @@ _REROUTED = re.compile(r"[\w-]*(?:_proxy=.*|kubeconfig=(?!\{).+)", re.IGNORECASE
 _LAUNCHER = re.compile(r"(?:^|[\s/;&|(])(docker|podman|nerdctl|systemd-run|systemctl|ssh|sudo|doas|nsenter)(?=\s|$)")
 """What these start is not our descendant, or needs privileges that a user namespace does not give."""
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}={0,2}")
+_BUILD_INFO = b"\xff Go buildinf:\x08\x02"
 _NETLINK = re.compile(rb"dep\tgithub\.com/\w+/(?:rt)?netlink\b")
 """In the list of modules that Go puts in a binary."""
 
@@ -120,6 +121,6 @@ def _in_program(name: str, command: list[str], folder: Path) -> Iterator[str]:
     with suppress(OSError, ValueError, SetupError):
         program = shutil.which(Placeholders(folder).command(command[:1])[0]) or os.devnull
         with Path(program).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as binary:
-            start = binary.rfind(b"\xff Go buildinf:")
+            start = binary.rfind(_BUILD_INFO)
             if start >= 0 and _NETLINK.search(binary, start, start + _LARGEST_FILE):
                 yield f"{name}.command is built with netlink, so it may look for the host's interfaces"

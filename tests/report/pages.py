@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from conformance.core.errors import Problem
-from conformance.core.outcome import Coverage, Finding, Subject
+from conformance.core.outcome import Coverage, Finding, Network, Subject
 from conformance.core.rule import MUST, SHOULD
 from conformance.core.trace import Event
 from conformance.core.verdict import gate, group_result, verdict
@@ -41,6 +41,7 @@ def full_report():
         result(MUST, "passed", name="c.all.well", coverage=Coverage(2, steps=20)),
     ]
     subject = Subject("core v1.2.3", "1.34.3", "embedded", "aws", "go1.27", "ab" * 32, 2, ("zones",), ("keep = all",))
+    subject = replace(subject, network=Network(False, "a.url is elsewhere"))
     return Report(
         schema_version=1,
         tool={"name": "provider-conformance", "version": "0.1.0", "platform": "Linux x86_64"},

@@ -21,6 +21,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "reports" /
 SCHEMA = ROOT / "reports" / "report.schema.json"
 REPORTS = sorted(set(ROOT.glob("reports/*.json")) - {SCHEMA})
 SHARED = [tables.ImplementationTable, tables.GateTable, tables.CloudTable, tables.ErrorTable, tables.TimeoutsTable]
+SHARED += [tables.NetworkTable]
 CONTROL = (ROOT / "docs" / "cloud-control.md").read_text()
 
 
