@@ -4,8 +4,9 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 
 from conformance.core.errors import Problem, SetupError
@@ -42,10 +43,18 @@ class Bench:
         self._unstarted: dict[tuple[str, str], Needs] = {}
         self._asked: tuple[str, str] | None = None
         self._begun: World | None = None
+        self._ahead: dict[tuple[str, str], World] = {}
+        """Those whose sites are starting, and that no case has asked for yet."""
+        self._places = {case_id: place for place, case_id in enumerate(plan.cases)}
+        self._last = {plan.rules[case.rule].suite: self._places[case.id] for case in plan.cases.values()}
+        self._late_problems: list[Problem] = []
+        self._late_notices: list[Problem] = []
+        """Of worlds that were closed early. The next observation carries both."""
 
     def begin(self, case: Case) -> World:
         """A world that could not start, or lost a part, is not tried again: its other cases end at once."""
         suite = self._plan.rules[case.rule].suite
+        self._close_finished(case)
         key = self._asked = (suite, catalogue.suites()[suite].world.way_of(self._plan.target, case))
         if problem := self._broken.get(key):
             raise SetupError(problem.message, detail=problem.detail, hint=problem.hint)
@@ -75,9 +84,9 @@ class Bench:
         self._budget.spend(case, result.seconds)
         if result.outcome is Outcome.FAILED or result.reason is Reason.BLOCKED:
             result = replace(result, known_failure=self._plan.known_failure(case, result.blocked_by))
-        observation = Observation(
-            result, known.subject if known else Subject(), tuple(problems), tuple(known.notices) if known else ()
-        )
+        problems, self._late_problems = [*problems, *self._late_problems], []
+        notices, self._late_notices = [*self._late_notices, *(known.notices if known else ())], []
+        observation = Observation(result, known.subject if known else Subject(), tuple(problems), tuple(notices))
         # A secret may be a word such as "karpenter", and the record finds things by these, which are our own.
         clean = self._scrubber.scrub(observation)
         names = {name: getattr(result, name) for name in ("id", "blocked_by", "missing", "log")}
@@ -92,10 +101,27 @@ class Bench:
 
     def close(self) -> None:
         with ExitStack() as closing:  # Each is closed, even if another fails to.
-            for world in self._worlds.values():
+            closing.callback(self._tell, [*self._late_problems, *self._late_notices])
+            for world in (*self._worlds.values(), *self._ahead.values()):
                 closing.callback(self._logs.save_world, world)
                 closing.callback(self._telling, world, world.close)
-            self._worlds = {}
+            self._worlds, self._ahead = {}, {}
+
+    def _close_finished(self, case: Case) -> None:
+        """Those of suites that have no case after this one in the plan. Each holds about half a gigabyte."""
+        for worlds in (self._worlds, self._ahead):
+            for key, world in list(worlds.items()):
+                if self._last[world.suite] < self._places.get(case.id, 0):
+                    told = len(world.notices)
+                    try:
+                        with ExitStack() as closing:
+                            closing.callback(self._logs.save_world, world)
+                            world.close()
+                    except Exception as error:  # noqa: BLE001 (it is no fault of the case at hand)
+                        self._late_problems.append(problem_of(error))
+                    finally:
+                        self._late_notices += world.notices[told:]
+                    del worlds[key]
 
     def _telling(self, world: World, step: Callable[[], None]) -> None:
         """No observation is left to carry the notices of this step."""
@@ -103,11 +129,14 @@ class Bench:
         try:
             step()
         finally:
-            for notice in world.notices[told:]:
-                if self._parcel:
-                    self._parcel.notices.append(self._scrubber.scrub(notice))
-                lines = [f"{notice.message}. {notice.hint}", *(f"  {line}" for line in notice.detail.splitlines())]
-                print(self._scrubber.scrub("\n".join(lines)), file=sys.stderr)
+            self._tell(world.notices[told:])
+
+    def _tell(self, notices: list[Problem]) -> None:
+        for notice in notices:
+            if self._parcel:
+                self._parcel.notices.append(self._scrubber.scrub(notice))
+            lines = [f"{notice.message}. {notice.hint}", *(f"  {line}" for line in notice.detail.splitlines())]
+            print(self._scrubber.scrub("\n".join(lines)), file=sys.stderr)
 
     def _keep_log(self, name: str, text: str) -> None:
         if self._parcel:
@@ -116,17 +145,40 @@ class Bench:
             write_file(self._plan.request.out / name, text)
 
     def _start(self, suite: str, way: str) -> World:
-        (folder := self._scratch / f"{suite}{way and '-'}{way}{self._suffix}").mkdir()
-        world = catalogue.suites()[suite].world(
-            suite, way, self._plan.target, self._materials[suite], folder, self._scrubber
-        )
-        self._worlds[suite, way] = world
+        key = (suite, way)
+        world = self._worlds[key] = self._ahead.pop(key) if key in self._ahead else self._make(*key)
         try:
+            world.launch()
+            if self._plan.request.options.workers <= 1 and world.subject.cluster == "embedded":
+                self._launch_other_ways(suite)
             world.start()
         except Needs as lack:
-            self._unstarted[suite, way] = lack
+            self._unstarted[key] = lack
             raise
         return world
+
+    def _launch_other_ways(self, suite: str) -> None:
+        """A rule takes its ways in turn, so they are wanted at once. With workers, another may get those cases."""
+        ways = set()
+        for case in self._plan.cases.values():
+            if self._plan.rules[case.rule].suite == suite:
+                with suppress(Needs, NotApplicable):
+                    ways.add((suite, catalogue.suites()[suite].world.way_of(self._plan.target, case)))
+        for key in ways - {*self._worlds, *self._ahead}:
+            self._ahead[key] = self._make(*key)
+            try:
+                self._ahead[key].launch()
+            except Exception as error:  # noqa: BLE001 (it ends that world's cases, not the one at hand)
+                self._broken[key] = problem_of(error)
+
+    def _make(self, suite: str, way: str) -> World:
+        """A worker that takes over another's cases may need a suite again. Names stay short, for sockets' sake."""
+        names = chain([f"{suite}{way and '-'}{way}"], (f"{suite}-{number}" for number in count(2)))
+        folder = next(each for name in names if not (each := self._scratch / f"{name}{self._suffix}").exists())
+        folder.mkdir()
+        return catalogue.suites()[suite].world(
+            suite, way, self._plan.target, self._materials[suite], folder, self._scrubber
+        )
 
     def _wind_up(self, case: Case, world: World, ending: BaseException | None) -> tuple[CaseResult, list[Problem]]:
         ending = self._cause(world, ending)

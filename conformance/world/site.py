@@ -48,7 +48,7 @@ class Site:
         hide: Hide,
         left: list[str],
     ) -> None:
-        """Returns once all is ready. Whatever was started is on `stack`, even if this raises.
+        """Starts in the background: call `wait_ready` before use. What was started is on `stack`, even if this raises.
 
         `hide` is told the cluster's credentials. When `stack` closes, `left` gets what we made and could not remove.
         """
@@ -57,6 +57,7 @@ class Site:
         self._scratch = scratch
         self._stack = stack
         self._binaries = binaries
+        self._hide = hide
         self._parts: list[Process] = []
         self._aws: FakeAws | None = None
         self._deadlines = target.timeouts.deadlines()
@@ -79,8 +80,10 @@ class Site:
             self._api = OwnApi(target.cloud, self._placeholders, self.gateway)
             self._placeholders.define("cloud_url", self._api.url)
 
+    def wait_ready(self) -> None:
+        target, plan, stack = self._target, self._plan, self._stack
         self.cluster.wait_ready(target.timeouts.own_parts)
-        hide(self.cluster.access.secrets())
+        self._hide(self.cluster.access.secrets())
         backends.require_version(target, plan, self.cluster)
         if plan.read_only:
             stack.callback(self.cluster.api.close)

@@ -82,6 +82,7 @@ class World(ABC):
         self.notices: list[Problem] = []
         self._materials = materials
         self._stack = ExitStack()
+        self._launched: Site | None = None
         self._cleanups: list[Callable[[], None]] = []
         self._left: list[str] = []
         self._tainted = False
@@ -113,15 +114,21 @@ class World(ABC):
         if (release := Release.find(self.subject.contract)) and release not in case.applies:
             raise NotApplicable(f"it applies {case.applies}")
 
-    def start(self) -> None:
+    def launch(self) -> Site:
+        """Have the site start in the background, for `start` to find it under way."""
         if self._plan.cloud and self.target.cloud.in_process and not self.may_hold_its_cloud:
             raise SetupError(
                 f'for the {self.suite} suite, tier "bridge" needs a command that serves the cloud control',
                 hint="Give it as cloud.command. Only a Karpenter provider can serve the control in its own process.",
             )
-        self.site = site = Site(
+        self._launched = self._launched or Site(
             self.target, self._plan, self._materials.binaries, self.scratch, self._stack, self.scrubber.add, self._left
         )
+        return self._launched
+
+    def start(self) -> None:
+        (site := self.launch()).wait_ready()
+        self.site = site
         site.check_control(self.self_checked, self.notices)
         self.cloud = site.cloud(self.trace)
         self.subject = replace(self.subject, kubernetes=site.cluster.version)

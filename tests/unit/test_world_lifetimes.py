@@ -1,0 +1,147 @@
+"""When a bench starts and closes its worlds. These have no cluster behind them."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+import tomli_w
+
+from conformance.core.errors import Problem, SetupError
+from conformance.core.findings import NotApplicable
+from conformance.core.outcome import Subject
+from conformance.report.model import Options
+from conformance.runner import catalogue
+from conformance.runner.bench import Bench
+from conformance.runner.demo import demo_target
+from conformance.runner.plan import Plan, Request
+
+BOTH = "ccm.instances.running-exists"
+INTERFACE, BLACK_BOX = f"{BOTH}/interface", f"{BOTH}/black-box"
+NODE, SLOW_DRA, DRA = "node.ready", "dra.slice.republish", "dra.register.socket"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """`events` is what befell the worlds, by their folders. Those in `failing` raise."""
+    events, failing = [], set()
+    (target := tmp_path / "conformance.toml").write_text(tomli_w.dumps(demo_target()))
+    catalogue.rules()
+
+    class Hollow:
+        way_of = staticmethod(lambda _, case: case.name * case.rule.startswith("ccm."))
+
+        def __init__(self, suite, way, target, materials, scratch, scrubber):
+            self.suite, self.scratch, self.subject, self.notices = suite, scratch, Subject(cluster="embedded"), []
+            (scratch / "own.log").write_text("output")
+            self.logs, self.begin = lambda: [scratch / "own.log"], Mock(side_effect=NotApplicable("it is hollow"))
+
+        def befall(self, event):
+            events.append(told := f"{event} {self.scratch.name}")
+            if told in failing:
+                raise SetupError(f"cannot {told}")
+
+        def launch(self):
+            if f"launch {self.scratch.name}" not in events:
+                self.befall("launch")
+
+        def start(self):
+            self.befall("start")
+
+        def close(self):
+            self.notices.append(Problem(f"{self.scratch.name} left something"))
+            self.befall("close")
+
+    def bench_for(*patterns, workers=1):
+        plan = Plan.of(Request(target, tmp_path / "out", Options(patterns=patterns, workers=workers)))
+        hollow = {name: replace(suite, world=Hollow) for name, suite in catalogue.suites().items()}
+        monkeypatch.setattr(catalogue, "suites", lambda: hollow)
+        bench = Bench(plan, dict.fromkeys(hollow), tmp_path, "")
+
+        def check(case_id):
+            with pytest.raises((NotApplicable, SetupError)) as ending:
+                bench.begin(plan.cases[case_id])
+            return bench.conclude(plan.cases[case_id], ending.value)
+
+        return bench, check
+
+    return SimpleNamespace(events=events, failing=failing, bench_for=bench_for)
+
+
+def test_a_suites_ways_start_side_by_side(run):
+    _, check = run.bench_for(BOTH)
+
+    check(INTERFACE)
+    check(BLACK_BOX)
+
+    assert run.events == ["launch ccm-interface", "launch ccm-black-box", "start ccm-interface", "start ccm-black-box"]
+
+
+@pytest.mark.parametrize(("pattern", "workers"), [(INTERFACE, 1), (BOTH, 2)], ids=["deselected", "another-workers"])
+def test_a_way_that_may_not_be_needed_is_not_started(run, pattern, workers):
+    _, check = run.bench_for(pattern, workers=workers)
+
+    check(INTERFACE)
+
+    assert run.events == ["launch ccm-interface", "start ccm-interface"]
+
+
+def test_a_way_that_cannot_start_ends_only_its_own_cases(run):
+    run.failing.add("launch ccm-black-box")
+    bench, check = run.bench_for(BOTH)
+
+    assert check(INTERFACE).result.outcome == "not-applicable"
+    assert check(BLACK_BOX).result.message == "cannot launch ccm-black-box"
+    bench.close()
+    assert "close ccm-black-box" in run.events
+
+
+def test_a_finished_suite_is_closed_before_the_next_starts_and_nothing_of_it_is_lost(run, tmp_path):
+    _, check = run.bench_for(DRA, NODE)
+
+    check(DRA)
+    observation = check(NODE)
+
+    assert run.events == ["launch dra", "start dra", "close dra", "launch node", "start node"]
+    assert [each.message for each in observation.notices] == ["dra left something"]
+    assert (tmp_path / "out/logs/dra/own.log").read_text() == "output"
+
+
+def test_a_suite_with_a_case_to_come_stays_up(run):
+    _, check = run.bench_for(DRA, NODE, SLOW_DRA)
+
+    for case_id in (DRA, NODE, SLOW_DRA):
+        check(case_id)
+
+    assert run.events == ["launch dra", "start dra", "launch node", "start node", "close node"]
+
+
+def test_a_world_that_fails_to_close_is_a_problem_of_the_run_and_not_of_the_next_case(run):
+    run.failing.add("close dra")
+    _, check = run.bench_for(DRA, NODE)
+
+    check(DRA)
+    observation = check(NODE)
+
+    assert observation.result.outcome == "not-applicable"
+    assert [each.message for each in observation.problems] == ["cannot close dra"]
+
+
+def test_a_notice_is_told_even_if_the_next_case_is_interrupted(run, capsys):
+    bench, check = run.bench_for(DRA, NODE)
+    check(DRA)
+
+    with pytest.raises(NotApplicable):
+        bench.begin(bench._plan.cases[NODE])
+    bench.close()
+
+    assert "dra left something" in capsys.readouterr().err
+
+
+def test_a_worker_that_goes_back_to_a_closed_suite_gets_a_new_world(run):
+    _, check = run.bench_for(DRA, NODE, workers=2)
+
+    for case_id in (DRA, NODE, DRA):
+        check(case_id)
+
+    assert run.events[-2:] == ["launch dra-2", "start dra-2"]
