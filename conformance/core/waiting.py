@@ -9,8 +9,6 @@ from conformance.core.findings import Breach
 
 T = TypeVar("T")
 
-_FIRST_PAUSE = 0.02
-
 
 @dataclass(frozen=True)
 class Deadline:
@@ -20,6 +18,9 @@ class Deadline:
     longest_pause: float = 0.5
     origin: str = ""
     """Who sets it, if no key of [timeouts] does."""
+    first_pause: float = 0.01
+    growth: float = 1.5
+    """Of each pause over the last. An answer is seen late by up to a half of the time that it took."""
 
     def __str__(self) -> str:
         return f"{self.seconds:g}s ({self.origin or f'timeouts.{self.name}'})"
@@ -29,7 +30,7 @@ class Deadline:
 
     def sparingly(self) -> "Deadline":
         """For attempts that may each launch a machine: the pauses keep doubling."""
-        return replace(self, longest_pause=self.seconds)
+        return replace(self, longest_pause=self.seconds, first_pause=0.02, growth=2)
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,14 @@ def attempts(deadline: Deadline) -> Iterator[int]:
     on an answer that was read in time but returned late.
     """
     end = time.monotonic() + deadline.seconds
-    pause, number = _FIRST_PAUSE, 0
+    pause, number = deadline.first_pause, 0
     while True:
         last = number > 0 and time.monotonic() >= end
         yield number
         if last:
             return
         time.sleep(max(0.0, min(pause, end - time.monotonic())))
-        pause, number = min(pause * 2, deadline.longest_pause), number + 1
+        pause, number = min(pause * deadline.growth, deadline.longest_pause), number + 1
 
 
 def eventually(deadline: Deadline, probe: Callable[[], T]) -> T:

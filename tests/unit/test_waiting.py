@@ -36,6 +36,12 @@ def test_a_late_answer_is_seen_soon_after_it_comes(clock):
     assert 3 <= clock.now <= 3.5
 
 
+@pytest.mark.parametrize("takes", [0.005, 0.03, 0.07, 0.15, 0.35, 0.65])
+def test_a_quick_answer_is_not_kept_waiting_for_long(clock, takes):
+    eventually(TEN, lambda: require(clock.now >= takes, "not yet"))
+    assert clock.now <= 1.5 * takes + 0.01
+
+
 def test_an_answer_that_comes_at_the_deadline_still_counts(clock):
     eventually(TEN, lambda: require(clock.now >= 10, "not yet"))
     assert clock.now == pytest.approx(10)
