@@ -145,6 +145,10 @@ class Kube:
             conditions = (self.get(crd) or {}).get("status", {}).get("conditions") or []
             aged = [each | {"lastTransitionTime": "2020-01-01T00:00:00Z"} for each in conditions]
             self.patch(crd, {"status": {"conditions": aged}}, status=True)
+            if (
+                served
+            ):  # It reads them from a cache. Its first read of the kind takes longer than that does to catch up.
+                self.get(reference(f"{spec['group']}/{served[0]}", spec["names"]["kind"], "absent"))
 
     def _unless_absent(self, method: str, path: str, body: Any = None) -> Object | None:
         try:
