@@ -4,7 +4,8 @@ import json
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from functools import cache
+from typing import Any, Protocol, TypeVar, cast
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -19,6 +20,8 @@ from fakecloud.gateway.server import Gateway
 __all__ = ["Address", "Cloud", "FaultKind", "Instance", "Outage", "Registration", "Scope", "Stock"]
 
 T = TypeVar("T")
+
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Address(BaseModel, frozen=True):
@@ -271,7 +274,7 @@ def live_instances(answer: Any) -> list[Instance]:
 
 def _parse(shape: type[T], answer: Any, operation: str) -> T:
     try:
-        return TypeAdapter(shape).validate_python(answer)
+        return cast(T, _adapter(shape).validate_python(answer))
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"])) or "the result"

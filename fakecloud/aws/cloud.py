@@ -1,10 +1,12 @@
 """Starts the fake AWS behind a gateway, and controls it. Importing this does not import moto."""
 
+import json
 import sys
+from contextlib import closing
+from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
-
-import httpx2
+from urllib.parse import urlsplit
 
 from fakecloud.aws.catalogue import Catalogue
 from fakecloud.aws.dialect import AwsDialect
@@ -42,6 +44,7 @@ CONTROLS = {
 """Each control operation, and the path from `Account` to the method that performs it."""
 RESET = "Reset"
 """One more, which no check uses: it replaces the account with a newly seeded one."""
+_CONTROL_SECONDS = 120
 
 
 class FakeAws:
@@ -55,7 +58,6 @@ class FakeAws:
         self._gateway = gateway
         self._announcement = folder / "url"
         self._announcement.unlink(missing_ok=True)
-        self._http = httpx2.Client(trust_env=False, timeout=120, verify=False)  # Plain HTTP: skip loading a CA store.
         self.process = Process(
             "the fake cloud",
             [sys.executable, "-m", "fakecloud.aws.start", str(self._announcement)],
@@ -75,17 +77,20 @@ class FakeAws:
     def control(self, operation: str, *args: Any) -> Any:
         """Act on the cloud directly: the gateway neither records nor faults this."""
         try:
-            response = self._http.post(f"{self._url}{CONTROL_PATH}{operation}", json=args)
-        except httpx2.TransportError as error:
+            with closing(HTTPConnection(urlsplit(self._url).netloc, timeout=_CONTROL_SECONDS)) as connection:
+                body = json.dumps(args).encode()
+                connection.request("POST", CONTROL_PATH + operation, body, {"content-type": "application/json"})
+                response = connection.getresponse()
+                text = response.read().decode(errors="replace")
+        except (OSError, HTTPException) as error:
             self.process.wait(1)
             self.process.require_alive()
             raise FakeCloudError(f"the fake cloud did not answer {operation}: {error}") from error
-        if response.is_error:
-            raise FakeCloudError(f"the fake cloud could not do {operation}", detail=response.text)
-        return response.json()
+        if response.status >= 400:
+            raise FakeCloudError(f"the fake cloud could not do {operation}", detail=text)
+        return json.loads(text)
 
     def close(self) -> None:
-        self._http.close()
         self.process.stop()
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from fakecloud.cluster.api import ApiError, Kube, reference
 from fakecloud.cluster.audit import Audit
 from fakecloud.cluster.binaries import version_of
-from fakecloud.cluster.credentials import Credentials
 from fakecloud.cluster.kubeconfig import Access
 from fakecloud.errors import FakeCloudError
 from fakecloud.process import Process, free_ports
@@ -32,6 +31,8 @@ class EmbeddedCluster:
 
         `flags` are further ones for the API server.
         """
+        from fakecloud.cluster.credentials import Credentials  # Slow to import, and listing the rules does not need it.
+
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.kubeconfig = folder / "kubeconfig"
         self.credentials = Credentials(folder)
@@ -88,7 +89,7 @@ class EmbeddedCluster:
         shutil.rmtree(self._folder / "etcd", ignore_errors=True)
         self.processes = [
             self._start("etcd", self._etcd_flags(etcd_url, peer), {}),
-            self._start("kube-apiserver", self._apiserver_flags(etcd_url, secure), {"GOGC": "400"}),
+            self._start("kube-apiserver", self._apiserver_flags(etcd_url, secure), {"GOGC": "300"}),
         ]
 
     def _start(self, name: str, flags: list[str], env: dict[str, str]) -> Process:

@@ -40,7 +40,7 @@ def _demo(fault: str | None, node_deletion: str | None) -> dict[str, Any]:
         "bridge_command": [*command, "--bridge"],
         "features": list(map(str, Feature)),
         "node_deletion": policy,
-        "settle": "100ms",
+        "settle": "50ms",
         "provider_id_pattern": r"aws:///[a-z0-9-]+/i-[0-9a-f]+",
         "elsewhere_annotations": {"reference.example.com/implemented-elsewhere": "true"},
     }

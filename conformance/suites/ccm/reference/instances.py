@@ -10,7 +10,7 @@ from conformance.suites.ccm.reference.go import InstanceNotFound, Object
 
 
 class Instances(Part):
-    cache_seconds = 0.1
+    cache_seconds = 0.05
     """Real providers cache for longer, and declare that as `settle`."""
 
     def __init__(self, context: Context) -> None:
