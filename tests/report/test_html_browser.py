@@ -245,6 +245,12 @@ def test_a_real_report_never_scrolls_sideways(visit, name):
         assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
+def test_no_outcome_is_broken_over_two_lines(visit):
+    lines = "tag => { const text = new Range(); text.selectNode(tag.lastChild); return text.getClientRects().length }"
+
+    assert set(visit().locator(".rule > summary .tag").evaluate_all(f"tags => tags.map({lines})")) == {1}
+
+
 @pytest.mark.parametrize(("scheme", "paper"), [("light", "rgb(246, 247, 249)"), ("dark", "rgb(14, 17, 23)")])
 def test_all_text_has_enough_contrast(visit, scheme, paper):
     page = visit()
