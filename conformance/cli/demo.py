@@ -1,6 +1,5 @@
 """provider-conformance demo"""
 
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -63,6 +62,7 @@ def demo(
     from conformance.runner.demo import demo_target
     from conformance.runner.launch import launch
     from conformance.runner.plan import Request, depth
+    from fakecloud.scratch import Scratch
 
     options = Options(
         patterns=selection(patterns, skip),
@@ -76,7 +76,7 @@ def demo(
     flags = {"--fault": fault, "--core-version": core_version, "--dra-api": dra_api, "--node-deletion": node_deletion}
     tables = demo_target(fault, {"karpenter": core_version, "dra": dra_api, "ccm": node_deletion}, patterns or ())
     rerun = "provider-conformance demo {}" + "".join(f" {flag} {value}" for flag, value in flags.items() if value)
-    with tempfile.TemporaryDirectory(prefix="conformance-demo-") as folder:
+    with Scratch("conformance-demo-") as folder:
         target = Path(folder, "conformance.toml")
         target.write_text(tomli_w.dumps(tables), encoding="utf-8")
         raise typer.Exit(launch(Request(target, out.expanduser(), options, keep, rerun)))

@@ -61,8 +61,7 @@ class Bench:
         if lack := self._unstarted.get(key):
             raise Needs(*lack.missing)
         try:
-            world = self._worlds.get(key) or self._start(*key)
-            world.begin(case)
+            world = self._ready(key, case)
         except FINDINGS:
             raise
         except Exception as error:
@@ -71,6 +70,17 @@ class Bench:
         self._begun = world
         world.exploration = Exploration(self._budget.effort(), world.trace)
         self._logs.mark(world)
+        return world
+
+    def _ready(self, key: tuple[str, str], case: Case) -> World:
+        try:
+            world = self._worlds.get(key) or self._start(*key)
+            world.begin(case)
+        except Exception as error:
+            # A driver cannot register with a dead API server, for one, and that must not block anything.
+            if site := getattr(self._worlds.get(key), "site", None):
+                (site if isinstance(error, FINDINGS) else site.cluster).require_alive()
+            raise
         return world
 
     def conclude(self, case: Case, ending: BaseException | None) -> Observation:
@@ -198,11 +208,18 @@ class Bench:
         if result.outcome not in (Outcome.PASSED, Outcome.NOT_APPLICABLE):
             result = replace(result, trace=tuple(world.trace.focused()))
             world.taint()
+        if (world.suite, world.way) in self._broken:
+            _salvage(world)
+            return result, problems
         try:
-            if (world.suite, world.way) not in self._broken:
-                world.end()
+            world.end()
         except Exception as error:  # noqa: BLE001 (a world that cannot be restored must not serve another check)
-            problems.append(self._broken.setdefault((world.suite, world.way), problem_of(error)))
+            problem = problem_of(error)
+            try:
+                world.site.cluster.require_alive()
+            except Exception as death:  # noqa: BLE001 (it is the better account)
+                problem = problem_of(death)
+            problems.append(self._broken.setdefault((world.suite, world.way), problem))
             if result.outcome is not Outcome.FAILED:
                 result = replace(result, outcome=Outcome.ERROR, reason=None, message=problems[0].message)
         return result, problems
@@ -223,3 +240,13 @@ class Bench:
             if cause := world.site.miswiring(since, said, until):
                 return SetupError(cause.message, detail=said, hint=cause.hint)
         return ending
+
+
+def _salvage(world: World) -> None:
+    """Undo what a broken world still can: the account may be real."""
+    try:
+        world.end()
+    except Exception as error:  # noqa: BLE001 (what broke the world has been told)
+        if world.subject.cloud not in ("", "aws"):
+            hint = "If the cloud outlives this run, look there for what the check made."
+            world.notices.append(Problem("a check could not finish cleaning up", problem_of(error).message, hint))

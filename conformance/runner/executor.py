@@ -2,12 +2,10 @@
 
 import fcntl
 import os
-import shutil
 import threading
 import time
 from contextlib import ExitStack, suppress
 from functools import cached_property
-from pathlib import Path
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -20,7 +18,8 @@ from conformance.runner import handover
 from conformance.runner.bench import Bench
 from conformance.runner.materials import prepare
 from conformance.runner.plan import Plan
-from conformance.world.world import World, make_scratch
+from conformance.world.world import World
+from fakecloud.scratch import Scratch
 
 _ENDING = pytest.StashKey[BaseException]()
 
@@ -31,7 +30,7 @@ class Executor:
         self._plan = plan
         self._worker: str = getattr(config, "workerinput", {}).get("workerid", "")
         self._parcel = handover.Parcel()
-        self._own_scratch: Path | None = None
+        self._own_scratch: Scratch | None = None
         self._unprepared: Exception | None = None
         if self._worker and (briefing := handover.briefing_of(config)):
             _die_with(briefing.controller_pid)
@@ -40,14 +39,14 @@ class Executor:
     def _bench(self) -> Bench:
         if briefing := handover.briefing_of(self._config):
             return Bench(self._plan, briefing.materials, briefing.scratch, self._worker)
-        self._own_scratch, materials = make_scratch(), {}
+        self._own_scratch, materials = Scratch.for_sockets(keep=self._plan.request.keep), {}
         try:
             with self._plan.target.path.open() as target:
                 fcntl.flock(target, fcntl.LOCK_EX)  # Other workers may build in the same checkout.
-                materials = prepare(self._plan, self._own_scratch, lambda _: None, lambda *_: None)
+                materials = prepare(self._plan, self._own_scratch.path, lambda _: None, lambda *_: None)
         except Exception as error:  # noqa: BLE001 (it ends each case that this worker is given)
             self._unprepared = error
-        return Bench(self._plan, materials, self._own_scratch, self._worker, self._parcel)
+        return Bench(self._plan, materials, self._own_scratch.path, self._worker, self._parcel)
 
     @pytest.fixture
     def world(self, request: pytest.FixtureRequest) -> World:
@@ -96,8 +95,7 @@ class Executor:
         with ExitStack() as steps:  # They run in reverse, each even if one before it fails.
             if self._own_scratch:
                 steps.callback(handover.send, vars(self._config)["workeroutput"], self._parcel)
-                if not self._plan.request.keep:
-                    steps.callback(shutil.rmtree, self._own_scratch, ignore_errors=True)
+                steps.callback(self._own_scratch.close)
             if "_bench" in vars(self):
                 steps.callback(self._bench.close)
                 with suppress(Exception):

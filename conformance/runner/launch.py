@@ -38,7 +38,7 @@ def _arguments(plan: Plan) -> list[str]:
     workers = [f"--tx={spec}" for spec in request.tx] or [f"-n{local}"] * (local > 1)
     return [
         *("--import-mode=importlib", "--assert=plain", "--capture=no"),
-        *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "logging", "junitxml")),
+        *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "logging", "junitxml", "tmpdir")),
         "-pconformance.runner.plugin",
         # A worker that dies took a world with it, so the run stops instead of guessing what was lost.
         *(["-pxdist.plugin", *workers, "--max-worker-restart=0"] if workers else []),

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol, TypeVar, cast
@@ -237,9 +238,10 @@ class Cloud:
             self._trace.add("cloud", "calls succeed again")
 
     def restore(self) -> None:
-        self.clear_fault()
-        while self._undo:
-            self._undo.pop()()
+        with ExitStack() as steps:  # Each runs, the last first, even if one before it fails.
+            while self._undo:
+                steps.callback(self._undo.pop(0))
+            self.clear_fault()
 
     def ask(self, shape: type[T], control: Control, *args: Any) -> T:
         """A nil slice from Go is an empty list."""

@@ -1,6 +1,5 @@
 """A world: a site, a scratch folder and the implementation's process. It runs one check at a time."""
 
-import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -23,16 +22,6 @@ from conformance.world.site import Site, SitePlan, refusal
 from conformance.world.target import Target
 from fakecloud.cluster.api import ApiError, Object
 from fakecloud.errors import FakeCloudError
-
-# A unix socket's path holds 103 bytes on macOS and 107 on Linux; ours add under 50 to this.
-_LONGEST_TEMP = 50
-
-
-def make_scratch() -> Path:
-    parent = tempfile.gettempdir()
-    return Path(
-        tempfile.mkdtemp(prefix="conformance-", dir=parent if len(parent.encode()) <= _LONGEST_TEMP else "/tmp")
-    )
 
 
 def as_problem(error: BaseException) -> Problem | None:
@@ -205,10 +194,10 @@ class World(ABC):
 
     def end(self) -> None:
         """Undo the check. Providers remember shortages and errors for minutes, so one that saw any is replaced."""
-        self.cloud.restore()
         with ExitStack() as cleanups:  # Each runs, even if one before it fails.
             while self._cleanups:
                 cleanups.callback(self._cleanups.pop(0))
+            self.cloud.restore()
         self.site.reset_cloud()
         if self.spent:
             self.implementation.stop()

@@ -15,6 +15,7 @@ pytestmark = linux_only
 
 PARTS = {"etcd": "/etcd --", "apiserver": "/kube-apiserver --", "cloud": "-m fakecloud.aws.start "}
 SUITES = ["karpenter", "ccm", "dra", "node", "volumes", "extender"]
+PATTERNS = {"ccm": ["ccm.node"]}  # Of one world: the other, if it started later, would run to its end.
 EVERY = [(suite, part) for suite in SUITES for part in PARTS if part != "cloud" or suite not in ("dra", "extender")]
 
 
@@ -22,7 +23,7 @@ EVERY = [(suite, part) for suite in SUITES for part in PARTS if part != "cloud" 
 def test_the_death_of_our_part_is_an_error_and_nothing_fails(tmp_path, binaries, suite, part):
     with user_machine(tmp_path, binaries) as machine:
         (tmp_path / "conformance.toml").write_text(tomli_w.dumps(reference_target(suite=suite)))
-        run = machine.start("run")
+        run = machine.start("run", *PATTERNS.get(suite, []))
         run.reach(lambda: any(machine.out.glob("logs/*.*/*.log")))
         time.sleep(random.Random(f"{suite} {part}").uniform(0, 0.1))
         victims = [pid for pid, args in run.processes().items() if PARTS[part] in args and "_supervisor" not in args]

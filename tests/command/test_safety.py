@@ -104,6 +104,23 @@ def test_an_interrupt_still_deletes_what_was_launched(tmp_path, marks):
     assert len(list(marks.glob("deleted-*"))) == 2
 
 
+def test_what_the_api_servers_death_keeps_us_from_deleting_is_named(tmp_path, marks):
+    provider = {"command": variant("WaitsInGet"), "env": {"MARKS": str(marks), "AWS_DEFAULT_REGION": "us-west-2"}}
+    write_target(tmp_path, cloud={"tier": "none"}, karpenter=provider)
+    process = start(tmp_path, "run", "karpenter.get.round-trip")
+    wait_for((marks / "waiting").exists)
+    server = [pid for pid, args in descendants(process.pid).items() if "kube-apiserver " in args]
+
+    os.kill(server[-1], signal.SIGKILL)
+    wait_for(lambda: all_gone(server))
+    (marks / "go").touch()
+    done = finish(process, tmp_path)
+
+    assert (done.code, done.outcome("karpenter.get.round-trip")) == (2, "error")
+    created = [each.name.removeprefix("created-") for each in marks.glob("created-*")]
+    assert [f"the instance here://{name} may be left" in done.words for name in created] == [True, True]
+
+
 def test_with_no_control_delete_is_repeated_until_the_instance_is_gone(tmp_path, marks):
     env = {"MARKS": str(marks), "AWS_DEFAULT_REGION": "us-west-2"}
     write_target(tmp_path, cloud={"tier": "none"}, karpenter={"command": variant("StopsBeforeItDestroys"), "env": env})

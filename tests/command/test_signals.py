@@ -53,7 +53,7 @@ def begin(machine, stage, request):
 
     match stage:
         case "start-up":
-            return other(reference_target()), 3.0
+            return machine.start("demo", "karpenter"), 3.0
         case "download":
             (run := machine.start("run", QUICK)).reach(lambda: machine.mirror.seen)
             return run, 0.7
@@ -65,7 +65,8 @@ def begin(machine, stage, request):
             return run, 5.0
         case "driver":
             request.getfixturevalue("namespaces")
-            (run := other(reference_target(suite="dra", dra={"private_mounts": True}))).reach(running("_jailer.py"))
+            (run := other(reference_target(suite="dra", dra={"private_mounts": True}))).reach(running("dra.reference"))
+            assert any(folder.name.startswith("dra") for folder in machine.recorded())
             return run, 2.0
         case "kubelet":
             request.getfixturevalue("kubelet_jail")

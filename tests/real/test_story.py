@@ -1,6 +1,5 @@
 """From a launch to a container with a device, on real parts. Only the cloud and the container runtime are ours."""
 
-import shutil
 from contextlib import ExitStack, closing
 
 import pytest
@@ -21,7 +20,7 @@ from conformance.suites.karpenter.core import Core
 from conformance.suites.node.model import CLOUD_LABELS, Node, Taint
 from conformance.world.build import go as run_go
 from conformance.world.program import clean_environment
-from conformance.world.world import Materials, make_scratch
+from conformance.world.world import Materials
 from fakecloud.cluster.api import reference
 from fakecloud.cluster.components import CONTROLLER_MANAGER, KUBELET, SCHEDULER
 from fakecloud.cluster.controllers import start_controller_manager, start_scheduler
@@ -30,6 +29,7 @@ from fakecloud.kubelet.jailed import JailedKubelet
 from fakecloud.kubelet.machine import KUBELET_DIR, Machine
 from fakecloud.kubelet.settings import Settings
 from fakecloud.process import Process
+from fakecloud.scratch import Scratch
 from tests.real.spy import Spy
 from tests.support import ROOT, wait_for
 
@@ -44,8 +44,7 @@ class Story:
     """One method a chapter. The parts stay up until `stack` is closed."""
 
     def __init__(self, stack, out, binaries):
-        self._stack, self._scratch = stack, make_scratch()
-        stack.callback(shutil.rmtree, self._scratch)
+        self._stack, self._scratch = stack, stack.enter_context(Scratch.for_sockets())
         plan = Plan.of(Request(EXAMPLES / "karpenter-aws" / "conformance.toml", out, Options()))
         command = catalogue.suites()["karpenter"].prepare(plan.target, self._folder("build"), print)
         bench = stack.enter_context(

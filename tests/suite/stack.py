@@ -3,7 +3,6 @@
 import importlib
 import inspect
 import json
-import shutil
 
 from conformance.core.exploration import Effort, Exploration
 from conformance.core.outcome import RuleResult
@@ -12,7 +11,8 @@ from conformance.runner import catalogue
 from conformance.runner.bench import Bench
 from conformance.runner.plan import Plan, Request
 from conformance.runner.selection import select
-from conformance.world.world import Materials, make_scratch
+from conformance.world.world import Materials
+from fakecloud.scratch import Scratch
 from tests.support import write_target
 
 LAUNCHER = (
@@ -38,7 +38,8 @@ class Stack:
 
     def __init__(self, suite, folder, binaries, ready="60s", version=None, keys=None, command=None):
         """`keys` of the suite's table and the prepared `command` replace the launcher that `use` steers."""
-        self._scratch = scratch = make_scratch()
+        self._folder = Scratch.for_sockets()
+        self._scratch = scratch = self._folder.path
         self._choice = folder / "provider.json"
         command = command or ["{python}", "-c", LAUNCHER, str(self._choice)]
         timeouts = {"converge": "1s", "terminate": "1s", "ready": ready}
@@ -65,7 +66,7 @@ class Stack:
 
     def close(self):
         self._bench.close()
-        shutil.rmtree(self._scratch)
+        self._folder.close()
 
     def _run(self, case):
         ending = None

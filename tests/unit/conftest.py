@@ -1,4 +1,3 @@
-import shutil
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,16 +8,15 @@ from conformance.bridge.client import BridgeClient, Unanswered
 from conformance.bridge.protocol import SOCKET_VARIABLE
 from conformance.world.program import BridgedProgram
 from conformance.world.tables import TimeoutsTable
-from conformance.world.world import make_scratch
 from fakecloud.process import Process, python_environment
+from fakecloud.scratch import Scratch
 
 
 @pytest.fixture
 def socket_path():
     """Not under tmp_path, which can be too long for a unix socket."""
-    folder = make_scratch()
-    yield folder / "sock"
-    shutil.rmtree(folder)
+    with Scratch.for_sockets() as folder:
+        yield folder / "sock"
 
 
 @pytest.fixture

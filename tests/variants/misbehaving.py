@@ -76,6 +76,14 @@ class HangsInGet(Cloudless):
         threading.Event().wait()
 
 
+class WaitsInGet(Cloudless):
+    def get(self, provider_id):
+        Path(os.environ["MARKS"], "waiting").touch()
+        while not Path(os.environ["MARKS"], "go").exists():
+            time.sleep(0.02)
+        return super().get(provider_id)
+
+
 class HangsWithADaemon(HangsInCreate):
     def create(self, claim):
         subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True)

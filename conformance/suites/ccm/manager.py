@@ -5,6 +5,7 @@ from typing import Any
 
 from conformance.world.program import CLEAN_START, NoStart, Program
 from fakecloud.cluster.audit import Audit
+from fakecloud.logfile import read_since
 
 _COMPLAINT = re.compile(r'^[EF]\d{4} [\d:.]+ +\d+ |"level": ?"error"|level=error')
 
@@ -44,8 +45,6 @@ class Manager(Program):
 
     def complaint(self, since: int, about: str = "") -> str:
         """The last error that it logged after this offset. It explains a failure, and never decides one."""
-        with self.log.open("rb") as file:
-            file.seek(since)
-            lines = file.read().decode(errors="replace").splitlines()
+        lines = read_since(self.log, since).splitlines()
         last = next((line for line in reversed(lines) if about in line and _COMPLAINT.search(line)), "")
         return last and f"it logged: {re.sub(r'^[EF][0-9]{4} [0-9:.]+ +[0-9]+ ', '', last)}"

@@ -151,10 +151,12 @@ class Nodes:
         self._trace.add("cluster", f"Node {name_of(node)} removed, for its kubelet to register it again")
 
     def clean_up(self) -> None:
-        while self._nodes:
-            remove(self._api, self._nodes.popitem()[1])
-        instances, self._instances = self._instances, []
-        self._cloud.remove(instances)
+        try:
+            while self._nodes:
+                remove(self._api, self._nodes.popitem()[1])
+        finally:
+            instances, self._instances = self._instances, []
+            self._cloud.remove(instances)
 
 
 def _own_addresses(name: str) -> list[Object]:

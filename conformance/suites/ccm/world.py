@@ -30,6 +30,7 @@ from conformance.world.world import World
 from fakecloud.cluster.api import Object
 from fakecloud.cluster.audit import ApiCall
 from fakecloud.cluster.embedded import EmbeddedCluster
+from fakecloud.logfile import end_of
 
 _FEATURE_OF_GROUP = {
     **dict.fromkeys(["instances", "metadata", "node", "node-deletion"], Feature.INSTANCES),
@@ -148,7 +149,7 @@ class CcmWorld(World):
     def await_ready(self, case: Case) -> None:
         self.nodes = Nodes(self.site.cluster.api, self.cloud, self.trace)
         self.on_end(self.nodes.clean_up)
-        self._marks = self._audit.mark() if self._audit else 0, self.implementation.log.stat().st_size
+        self._marks = self._audit.mark() if self._audit else 0, end_of(self.implementation.log)
         if feature := _FEATURE_OF_GROUP.get(_group_of(case)):
             self.cover(feature)
 

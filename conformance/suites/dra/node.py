@@ -3,11 +3,10 @@
 import os
 import shutil
 import stat
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from conformance.core.errors import SetupError
+from fakecloud.scratch import Scratch
 
 KUBELET_DIR = Path("/var/lib/kubelet")
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
@@ -36,11 +35,9 @@ class Layout:
 class Node:
     def __init__(self) -> None:
         # As long as /var/lib/kubelet, whatever TMPDIR is, so a socket path that fits on a real node fits here.
-        try:
-            self.root = Path(tempfile.mkdtemp(prefix="dra", dir="/tmp"))
-        except OSError as error:
-            hint = "Socket paths hold 107 bytes, so the driver's folders must be there. Make /tmp writable."
-            raise SetupError(f"cannot make a folder in /tmp: {error.strerror}", hint=hint) from error
+        hint = "Socket paths hold 107 bytes, so the driver's folders must be in /tmp. Make it writable, with room."
+        self._scratch = Scratch("dra", parent=Path("/tmp"), hint=hint)
+        self.root = self._scratch.path
         self.layout = Layout(self.root, self.root / "cdi", self.root / "etc-cdi", self.root / "work")
         self.wipe()
 
@@ -71,7 +68,7 @@ class Node:
         return bool(boot_id) and any(boot_id in _contents(path) for path in self.root.rglob("*"))
 
     def close(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
+        self._scratch.close()
 
 
 def relocate(path: Path, kubelet: Path) -> Path:

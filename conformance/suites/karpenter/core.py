@@ -17,6 +17,7 @@ from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world.cloud import Instance, Outage
 from fakecloud.cluster.api import Object
+from fakecloud.errors import FakeCloudError
 
 
 class Core:
@@ -169,5 +170,5 @@ class Core:
                 self.finalizer.run(claim, world.clean_up_deadline)
                 if not claim.released:  # Each later claim would wait as long, for nothing.
                     world.clean_up_deadline = replace(world.clean_up_deadline, seconds=0)
-        except (Crash, SetupError):
+        except (Crash, SetupError, FakeCloudError):
             world.taint()

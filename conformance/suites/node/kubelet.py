@@ -1,10 +1,8 @@
 """The real kubelet as a target: the author's settings, and a machine to suit them."""
 
-import tempfile
 from collections.abc import Callable
 from decimal import Decimal
 from ipaddress import ip_address
-from pathlib import Path
 from typing import Any
 
 from conformance.core.errors import SetupError
@@ -17,14 +15,15 @@ from conformance.world.shapes import misspelt_kind
 from conformance.world.target import Target
 from fakecloud.kubelet.machine import DEFAULT_ADDRESS, Machine, obstacle
 from fakecloud.kubelet.settings import Settings
+from fakecloud.scratch import Scratch
 
 _KIND = "KubeletConfiguration"
 _DEFAULT_IPV6 = "2001:db8::10"
 
 
 def require_namespaces() -> None:
-    with tempfile.TemporaryDirectory(prefix="conformance-") as folder:
-        if why := obstacle(Path(folder)):
+    with Scratch("conformance-") as folder:
+        if why := obstacle(folder):
             message = f"the real kubelet runs only in a jail of Linux namespaces, which this machine refuses ({why})"
             raise SetupError(message, hint="Run on Linux, as root or with user namespaces allowed.")
 
