@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -54,8 +53,9 @@ def init(
     starter.fill(draft)
     files = draft.files()
     if print_only:
-        sys.stdout.buffer.write(files[draft.target].encode())
-        sys.stdout.flush()
+        from conformance.report.publishing import print_text
+
+        print_text(files[draft.target])
     _tell(draft, None if print_only else create_all(files))
 
 

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -25,6 +26,8 @@ def write_file(path: Path, text: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with _draft_in(path.parent) as draft:
             draft.write_bytes(text.encode(errors="backslashreplace"))
+            with suppress(OSError):
+                shutil.copymode(path, draft)
             draft.replace(path)
 
 

@@ -111,5 +111,6 @@ def _details(concern: Concern) -> str:
 
 def _footer(report: Report) -> str:
     tool = " ".join(report.tool.get(key, "") for key in ("name", "version"))
-    pin = f", pinned to the rules of {code(report.pinned_release)}" * bool(report.pinned_release)
+    pinned = bool(report.pinned_release) and not report.options.unpinned
+    pin = f", pinned to the rules of {code(report.pinned_release)}" * pinned
     return f"Checked by {code(tool)}{pin}, in {report.seconds:.0f} s from {code(report.started)}."

@@ -40,6 +40,8 @@ class Report(BaseModel):
     groups: dict[str, GroupResult] = {}
     """By the first two parts of a rule id."""
     gate: Gate
+    target: str = ""
+    """The target file's path within its git checkout, or else its name."""
     pinned_release: str = ""
     """The target's gate.release."""
     suites: dict[str, Subject]

@@ -34,7 +34,7 @@ class Sources:
         for name, renderer in RENDERED.items():
             path = (_expanded(out) if out else source.parent) / f"{prefix}{name}"
             self._write(path, render(renderer, self.reports[0], name))
-            _print(inert(f"wrote {path}\n"))
+            print_text(inert(f"wrote {path}\n"))
 
     def one_format(self, form: str, out: str | None) -> None:
         name = _NAMES.get(form, "annotations.txt")
@@ -56,7 +56,7 @@ class Sources:
     def deliver(self, text: str, out: str | None, name: str) -> None:
         """`name` is the file's, if `out` is a folder."""
         if out is None or out == _STDOUT:
-            _print(text)
+            print_text(text)
         elif not out:
             raise SetupError("--out is empty", hint="Name a file, or leave the flag out to print.")
         else:
@@ -85,8 +85,10 @@ def _is_for_one_file(path: Path) -> bool:
     return path.suffix in {Path(name).suffix for name in RENDERED} and not os.path.isdir(path)  # noqa: PTH112
 
 
-def _print(text: str) -> None:
+def print_text(text: str) -> None:
     """In UTF-8 whatever the locale, as the files declare."""
+    if sys.stdout is None:
+        raise SetupError("cannot write to standard output: it is closed", hint="Send it to a file or a pipe.")
     try:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()

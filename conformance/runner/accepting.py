@@ -58,6 +58,9 @@ def _require_answer(target: Target, report: Report) -> None:
     if (name := report.implementation.get("name", "")) != target.implementation.name:
         message = f"the report is of {name!r}, and {target.path} is of {target.implementation.name!r}"
         raise SetupError(message, hint=again)
+    if report.target not in ("", target.name):
+        hint = f"Give that file with -c. Or: {again[0].lower()}{again[1:]}"
+        raise SetupError(f"the report is of the target {report.target}, not of {target.name}", hint=hint)
 
 
 def _reason(report: Report, case: CaseResult) -> str:

@@ -59,7 +59,7 @@ class Controller:
             scratch, materials = self._scratch.path, {}
             self._scrubber = self._plan.scrubber(scratch)
             if not (remote and all(remote)):
-                materials = prepare(self._plan, scratch, self._display.say, self._display.download)
+                materials = prepare(self._plan, scratch, self._say, self._display.download)
             self._config.stash[handover.BRIEFING] = handover.Briefing(scratch, materials, os.getpid())
         except Exception as error:  # noqa: BLE001 (it goes into the report)
             self._abort(problem_of(error))
@@ -68,6 +68,9 @@ class Controller:
             self._display.say(f"starting {' and '.join(self._plan.suites)}")
         else:
             self._display.stop()
+
+    def _say(self, step: str) -> None:
+        self._display.say(self._scrubber.scrub(step))
 
     def _abort(self, problem: Problem) -> None:
         self._record.abort(self._scrubber.scrub(problem))

@@ -19,7 +19,7 @@ from conformance.report import diagnosis
 from conformance.report.files import write_file
 from conformance.report.model import Options
 from conformance.report.text import describe_problem, field
-from conformance.runner import catalogue, pinning
+from conformance.runner import catalogue
 from conformance.runner.forecast import Forecast
 from conformance.runner.logs import Logs
 from conformance.runner.materials import prepare
@@ -70,7 +70,7 @@ def consult(plan: Plan) -> int:
     finally:
         display.stop()
         folder.close()
-    notices = doctor.untold if interrupted else [pinning.notice(plan.held_back)] if plan.held_back else []
+    notices = doctor.untold if interrupted else plan.notices
     display.show(line for notice in notices for line in (*describe_problem(notice, "NOTE"), Text()))
     places = field("logs", f"{doctor.out / 'logs'}/" * doctor.logged, wrap=False)
     places += field("kept", f"{scratch}, where logs are not redacted" * plan.request.keep, wrap=False)

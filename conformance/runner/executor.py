@@ -41,7 +41,8 @@ class Executor:
             return Bench(self._plan, briefing.materials, briefing.scratch, self._worker)
         self._own_scratch, materials = Scratch.for_sockets(keep=self._plan.request.keep), {}
         try:
-            with self._plan.target.path.open() as target:
+            path = self._plan.target.path
+            with path.open("r+" if os.access(path, os.W_OK) else "r") as target:  # NFS locks only for a writer.
                 fcntl.flock(target, fcntl.LOCK_EX)  # Other workers may build in the same checkout.
                 materials = prepare(self._plan, self._own_scratch.path, lambda _: None, lambda *_: None)
         except Exception as error:  # noqa: BLE001 (it ends each case that this worker is given)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from conformance.core.errors import SetupError
+from conformance.core.errors import Problem, SetupError
 from conformance.core.known import entry_for
 from conformance.core.rule import Case, Rule
 from conformance.core.text import Scrubber
@@ -90,6 +90,10 @@ class Plan:
     @property
     def suites(self) -> list[str]:
         return list(dict.fromkeys(rule.suite for rule in self.rules.values()))
+
+    @property
+    def notices(self) -> list[Problem]:
+        return [*self.target.doubts(), *([pinning.notice(self.held_back)] if self.held_back else [])]
 
     def rerun(self, case: Case, trial: str = "") -> str:
         options, flags = self.request.options, []

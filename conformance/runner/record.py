@@ -13,7 +13,6 @@ from conformance.core.text import MOST_LINES, abridged
 from conformance.core.trace import Event
 from conformance.core.verdict import gate, group_result, verdict
 from conformance.report.model import SCHEMA_VERSION, Report
-from conformance.runner import pinning
 from conformance.runner.plan import Plan
 
 _MOST_EVENTS = 1000
@@ -36,8 +35,8 @@ class Record:
             self._cases[case.id] = CaseResult(
                 case.id, Outcome.NOT_RUN, Reason.DESELECTED, f"added in {case.added}, after gate.release"
             )
-        if plan.held_back:
-            self.add_notice(pinning.notice(plan.held_back))
+        for notice in plan.notices:
+            self.add_notice(notice)
 
     def pending(self, rule_id: str | None = None) -> list[str]:
         waiting = (case.id for case in self._plan.cases.values() if rule_id in (None, case.rule))
@@ -98,6 +97,7 @@ class Record:
                 group: group_result([each for each in results if each.group == group])
                 for group in dict.fromkeys(each.group for each in results)
             },
+            target=target.name,
             pinned_release=target.gate.release or "",
             gate=gate(
                 without(results, {case.id for case in self._plan.held_back}),

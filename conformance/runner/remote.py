@@ -15,6 +15,7 @@ import pytest
 import conformance.suites
 from conformance import __version__
 from conformance.core.errors import Problem, SetupError
+from conformance.world.files import checkout_of
 
 _SPEC_HINT = "Write it as ssh=HOST//python=PATH//chdir=FOLDER, or socket=HOST:PORT//chdir=FOLDER (docs/workers.md)."
 _GREETING = """
@@ -78,6 +79,8 @@ class Checkout:
     """A checksum, or nothing if it cannot be read."""
     commit: str
     edits: str
+    trouble: str = ""
+    """Why git could not tell, in a checkout."""
 
     @classmethod
     def of(cls, target: Path) -> "Checkout":
@@ -85,16 +88,19 @@ class Checkout:
             saved = hashlib.sha256(target.read_bytes()).hexdigest()
         except OSError:
             return cls(str(Path.cwd()), "", "", "")
-        edits = _git(target.parent, "diff-index", "--patch", "--full-index", "HEAD")
-        commit = _git(target.parent, "rev-parse", "HEAD").decode().strip()
-        return cls(str(Path.cwd()), saved, commit, hashlib.sha256(edits).hexdigest())
+        try:
+            commit = checkout_of(target) and _git(target.parent, "rev-parse", "--quiet", "--verify", "HEAD")
+            edits = _git(target.parent, "diff-index", "--patch", "--full-index", "HEAD") if commit else b""
+        except OSError as error:
+            return cls(str(Path.cwd()), saved, "", "", str(error))
+        return cls(str(Path.cwd()), saved, (commit or b"").decode().strip(), hashlib.sha256(edits).hexdigest())
 
 
 def _git(folder: Path, *args: str) -> bytes:
-    try:
-        return subprocess.run(["git", *args], cwd=folder, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return b""
+    done = subprocess.run(["git", *args], cwd=folder, capture_output=True, check=False)
+    if done.returncode and done.stderr:  # It fails in silence where there is no commit yet.
+        raise OSError(done.stderr.decode(errors="replace").strip())
+    return done.stdout
 
 
 def greet(version: str, target: str, suites: list[str] | None) -> dict[str, str]:
@@ -158,6 +164,10 @@ class Remotes:
             raise SetupError(f"the worker {name} cannot read {self._target} from {theirs.folder}", hint=hint)
         if theirs.target != ours.target:
             raise SetupError(f"the worker {name} has a different {self._target}", hint=hint)
+        if trouble := ours.trouble or theirs.trouble:
+            where = "here" if ours.trouble else f"on the worker {name}"
+            hint = "Make `git rev-parse HEAD` work in the target's folder, so that the checkouts can be compared."
+            raise SetupError(f"git cannot read the checkout {where}", detail=trouble, hint=hint)
         if ours.commit and theirs.commit and (ours.commit, ours.edits) != (theirs.commit, theirs.edits):
             how = f"is at commit {theirs.commit[:12]}, not {ours.commit[:12]}"
             how = "has other uncommitted edits than we have" if ours.commit == theirs.commit else how

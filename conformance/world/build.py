@@ -90,4 +90,6 @@ def _go_hint(output: str) -> str:
         )
     if SAYS_FULL.search(output):
         return "A disk is full. Make room for Go's caches, and in TMPDIR."
+    if re.search(r'reading https?://\S+: \d{3}|Get "https?://|module lookup disabled', output):
+        return "Go could not download a module. Make `go mod download` work: see GOPROXY, GOPRIVATE and the network."
     return ""

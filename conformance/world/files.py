@@ -146,3 +146,8 @@ def _objects_in(document: dict[str, Any]) -> list[Any]:
     return (
         [implied | each if isinstance(each, dict) else each for each in items] if isinstance(items, list) else [items]
     )
+
+
+def checkout_of(path: Path) -> Path | None:
+    """The top of the git checkout that holds this file."""
+    return next((each for each in path.absolute().parents if os.path.exists(each / ".git")), None)  # noqa: PTH110

@@ -143,10 +143,12 @@ class ProgramTable(Table):
     def _names(cls, env: dict[str, str]) -> dict[str, str]:
         if bad := [name for name in env if not re.fullmatch(r"[^=\0]+", name)]:
             raise ValueError(f"{bad[0]!r} cannot be the name of an environment variable")
-        # TOML puts every key after [SUITE.env] in env, where a program would pass it over.
-        if strays := [name for name in env if name in cls.model_fields and name not in _COULD_BE_VARIABLES]:
-            raise ValueError(f"holds {strays[0]}, which is a key of the table itself. Move it above the heading of env")
         return env | {"HOME": "~/"} if env.get("HOME") == "~" else env
+
+    @property
+    def stray_keys(self) -> list[str]:
+        """The names in `env` that were probably meant for this table."""
+        return [name for name in self.env if name in type(self).model_fields and name not in _COULD_BE_VARIABLES]
 
 
 class SuiteTable(ProgramTable):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from conformance.core.errors import SetupError, did_you_mean
+from conformance.core.errors import Problem, SetupError, did_you_mean
 from conformance.world.complaints import (
     KNOWN_FAILURES,
     Models,
@@ -21,7 +21,7 @@ from conformance.world.complaints import (
     syntax_hint,
     where_it_goes,
 )
-from conformance.world.files import read_text
+from conformance.world.files import checkout_of, read_text
 from conformance.world.placeholders import check_home, is_placeholder, unset, variables_in
 from conformance.world.tables import (
     CloudTable,
@@ -78,6 +78,12 @@ class Target:
     def folder(self) -> Path:
         return self.path.parent
 
+    @property
+    def name(self) -> str:
+        """Its path within its git checkout, which is the same wherever that is; or else its file name."""
+        path = self.folder.resolve() / self.path.name
+        return path.relative_to(checkout_of(path) or path.parent).as_posix()
+
     def require_variables(self, name: str) -> None:
         """That each {env:NAME} in this table is set. Only those of the suites that run need to be."""
         for table in (name, "cluster"):
@@ -87,14 +93,28 @@ class Target:
 
     def secrets(self) -> list[str]:
         """Values to hide: those that come from the user's environment, and those whose name says so."""
-        found = [os.environ.get(name, "") for name in variables_in(self.cloud.api or "")]
-        for table in (self.cloud, *self.suites.values()):
-            words = [*(table.command or []), *(table.build or [])]
+        tables = {"cloud": self.cloud, **self.suites}
+        texts = [text for each in [*tables.items(), ("cluster", self.cluster)] for _, text in _filled(*each)]
+        found = [os.environ.get(name, "") for text in texts for name in variables_in(text)]
+        for table in tables.values():
+            lists = [value for _, value in table if isinstance(value, list)]  # Every command is among them.
+            words = [word for each in lists for word in each if isinstance(word, str)]
             flags = [word.partition("=")[::2] for word in words if "=" in word]
             flags += [pair for pair in pairwise(words) if re.fullmatch(r"-[\w-]+", pair[0]) and pair[1][:2] != "--"]
             found += [value for name, value in [*table.env.items(), *flags] if _SECRET_NAME.search(name)]
-            found += [os.environ.get(name, "") for text in [*words, *table.env.values()] for name in variables_in(text)]
+        found += [os.path.expanduser(value) for value in found if value.startswith("~/")]  # noqa: PTH111
         return [value for value in found if not is_placeholder(value)]
+
+    def doubts(self) -> list[Problem]:
+        """TOML puts every key after [SUITE.env] in env, where a program would pass it over."""
+        return [
+            Problem(
+                f"{name}.env holds {key}, which is also a key of [{name}]",
+                hint=f"It is passed on as a variable. If you meant the key, move it above [{name}.env] in {self.name}.",
+            )
+            for name, table in {"cloud": self.cloud, **self.suites}.items()
+            for key in table.stray_keys
+        ]
 
 
 def load_target(path: Path, suite_tables: Mapping[str, type[SuiteTable]]) -> Target:

@@ -99,6 +99,8 @@ def test_a_worker_with_other_files_is_refused(here, there, serve):
     shutil.copytree(here, there)
     (here / "main.go").write_text("newer")
     assert "other uncommitted edits" in complaint()
+    (there / ".git" / "config").write_text("[")
+    assert "git cannot read the checkout on the worker" in complaint()
     write_target(there)
     assert "has a different conformance.toml" in complaint()
     (there / "conformance.toml").unlink()

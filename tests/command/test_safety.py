@@ -147,6 +147,7 @@ def test_secrets_stay_out_of_all_that_is_published_and_text_stays_text(tmp_path,
     (tmp_path / "secret.json").write_text(json.dumps(secret))
     env = {"API_TOKEN": "named-like-one", "PLAIN": "{env:OUTSIDE}", "MARKS": str(marks)}
     provider = {"command": variant("Indiscreet"), "env": env, "manifests": ["secret.json"]}
+    provider["build"] = "BUILD_TOKEN=named-like-one true"
     write_target(tmp_path, karpenter=provider, timeouts={"converge": "100ms"})
 
     done = run(tmp_path, "run", SIMPLEST, env={"OUTSIDE": "from-the-environment"})

@@ -131,3 +131,11 @@ def test_bad_usage_is_refused_and_changes_nothing(report, args, complaint):
     assert (done.code, done.stdout) == (2, "")
     assert complaint in done.words
     assert contents() == before
+
+
+def test_a_closed_stdout_is_named(report, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", None)
+        done = report("render", "--format", "badge")
+
+    assert (done.code, "standard output: it is closed" in done.stderr) == (2, True)

@@ -146,3 +146,11 @@ def test_what_is_not_a_whole_report_is_refused_by_name(tmp_path, text, complaint
 def test_every_published_report_renders(tmp_path, path):
     write_report(report := read_consistent_report(path), tmp_path)
     assert names(tmp_path) == EVERY_FILE, report.notices
+
+
+def test_a_file_keeps_its_mode(tmp_path):
+    (page := tmp_path / "page.md").touch(mode=0o600)
+
+    write_file(page, "new")
+
+    assert (page.read_text(), page.stat().st_mode & 0o777) == ("new", 0o600)

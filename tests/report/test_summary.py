@@ -10,7 +10,9 @@ from conformance.core.errors import Problem
 from conformance.core.rule import MUST, SHOULD
 from conformance.report.annotations import annotations
 from conformance.report.badge import badge
+from conformance.report.html import html
 from conformance.report.markdown import markdown
+from conformance.report.model import Options
 from tests.report.samples import Page, commands, make
 from tests.unit.results import result, runs
 
@@ -132,3 +134,10 @@ def test_an_annotation_reads_back_as_it_was_written_and_keeps_its_rerun_line():
 def test_there_is_an_error_annotation_exactly_when_the_exit_code_is_not_0(rules):
     report = make(*rules)
     assert any(kind == "error" for kind, _, _ in commands(annotations(report))) == bool(report.gate.exit_code)
+
+
+@pytest.mark.parametrize("unpinned", [False, True])
+def test_a_run_is_called_pinned_only_if_it_kept_to_the_pin(unpinned):
+    report = make("MUST passed").model_copy(update={"pinned_release": "0.1", "options": Options(unpinned=unpinned)})
+
+    assert ["pinned to" in render(report) for render in (markdown, html)] == [not unpinned] * 2

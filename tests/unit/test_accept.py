@@ -19,8 +19,8 @@ from conformance.core.verdict import gate
 from tests.support import ROOT
 from tests.unit.results import result, results, runs
 
-STORED = (ROOT / "reports" / "ccm-aws.json").read_text()
-REPORT = json.loads(STORED)
+REPORT = json.loads((ROOT / "reports" / "ccm-aws.json").read_text()) | {"target": "conformance.toml"}
+STORED = json.dumps(REPORT)
 OF_DRA = json.loads((ROOT / "reports" / "dra-example-driver.json").read_text())
 FAILED = [
     case["id"]
@@ -154,10 +154,11 @@ def test_a_link_stays_a_link_and_the_mode_is_kept(target):
         (json.dumps(REPORT | {"gate": {"exit_code": 2, "reasons": ["the run had an error"]}}), "no answer to accept"),
         (json.dumps(REPORT | {"implementation": {"name": "another"}}), "the report is of 'another'"),
         (json.dumps(REPORT | {key: OF_DRA[key] for key in ("verdicts", "suites", "results")}), "is of the dra suite"),
+        (json.dumps(REPORT | {"target": "nlb.toml"}), "is of the target nlb.toml, not of conformance.toml"),
         (STORED.replace(FAILED[0], "ccm.from.the-future"), "no rule of this release"),
         (STORED[:5000], "report.json"),
     ],
-    ids=["error", "name", "suite", "rule", "truncated"],
+    ids=["error", "name", "suite", "file", "rule", "truncated"],
 )
 def test_a_report_that_does_not_answer_for_this_target_is_refused(target, stored, complaint):
     (target.parent / "conformance-out" / "report.json").write_text(stored)

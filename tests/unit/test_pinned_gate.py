@@ -56,3 +56,10 @@ def test_naming_an_older_rule_does_not_ask_for_its_newer_case(tmp_path, pattern,
     plan = Plan.of(Request(write_target(tmp_path, gate={"release": "0.1"}), tmp_path, Options(patterns=(pattern,))))
 
     assert [case.id for case in plan.held_back] == held_back
+
+
+def test_the_report_names_its_target_and_repeats_the_doubts_about_it(tmp_path):
+    report = all_passing(tmp_path, karpenter={"env": {"settle": "5s"}})
+
+    assert report.target == "conformance.toml"
+    assert "karpenter.env holds settle" in report.notices[0].message

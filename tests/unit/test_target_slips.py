@@ -1,6 +1,7 @@
 """The slips that people make in a target file, against the tables of the real suites."""
 
 import re
+from dataclasses import replace
 from datetime import date, time
 
 import pytest
@@ -70,7 +71,6 @@ def refusal(call, *args):
         (KARPENTER + 'tier = "aws"', "karpenter.tier", "Move it under [cloud]"),
         (KARPENTER + "[karpenter.cloud]", "karpenter.cloud", "[cloud] is a table of its own"),
         (KARPENTER + '"karpenter.a.b" = "c"', '"karpenter.a.b"', "move it under [known_failures]"),
-        (KARPENTER + '[karpenter.env]\ndrift_patch = "a"', "karpenter.env: holds drift_patch", "Move it above"),
         (DRA + '[dra.env]\nmanifests = ["a"]', "dra.env.manifests", "move it above [dra.env]"),
         (DRA + 'args = ["a"]', "dra.args", "The keys are build, command"),
         (DRA + "[env]", "`env`", "Move it under [dra]."),
@@ -226,3 +226,39 @@ _VALUES = st.recursive(
 @given(st.sampled_from(KEYS), _VALUES)
 def test_any_value_under_any_key_is_read_or_refused(load, place, value):
     require_read_or_refused_in_our_words(load, *place, value)
+
+
+def test_a_key_below_the_heading_of_env_is_passed_on_with_a_notice(load):
+    target = load(KARPENTER + '[karpenter.env]\ndrift_patch = "a"\nkubeconfig = "b"')
+
+    [doubt] = target.doubts()
+    assert doubt.message == "karpenter.env holds drift_patch, which is also a key of [karpenter]"
+    assert "move it above [karpenter.env] in conformance.toml" in doubt.hint
+    assert target.suites["karpenter"].env["drift_patch"] == "a"
+
+
+@pytest.mark.parametrize(
+    ("table", "key"),
+    [("dra", "setup"), ("ccm", "bridge_command"), ("node", "ccm_command"), ("node", "command")],
+)
+def test_every_command_has_its_secrets_hidden(load, monkeypatch, table, key):
+    monkeypatch.setenv("FROM_CI", "one")
+    monkeypatch.setenv("HOME", "/home/me")
+    target = load(dumps({table: {"command": "x", key: "x {env:FROM_CI} --token=two --password ~/three"}}))
+
+    assert sorted(target.secrets()) == ["/home/me/three", "one", "two", "~/three"]
+
+
+def test_a_target_has_one_name_wherever_its_checkout_is(load, tmp_path):
+    target = load(DRA)
+    assert target.name == "conformance.toml"
+
+    (tmp_path / ".git").mkdir()
+    assert replace(target, path=tmp_path / "test" / "a" / ".." / "nlb.toml").name == "test/nlb.toml"
+
+
+@pytest.mark.usefixtures("go")
+def test_a_module_that_cannot_be_downloaded_is_not_blamed_on_the_target(tmp_path, monkeypatch):
+    monkeypatch.setenv("GOPROXY", "off")
+    (tmp_path / "go.mod").write_text("module provider.invalid/m\n\ngo 1.21\n\nrequire provider.invalid/core v1.0.0\n")
+    assert "could not download" in refusal(build.go, tmp_path, "list", "-mod=mod", "provider.invalid/core")
