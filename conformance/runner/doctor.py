@@ -14,12 +14,13 @@ from rich.text import Text
 from conformance.core.diagnosis import Diagnosis, Visit
 from conformance.core.errors import Problem, SetupError, did_you_mean
 from conformance.core.findings import Needs, NotApplicable
+from conformance.core.outcome import Network
 from conformance.core.rule import Case
 from conformance.report import diagnosis
 from conformance.report.files import write_file
 from conformance.report.model import Options
 from conformance.report.text import describe_problem, field
-from conformance.runner import catalogue
+from conformance.runner import catalogue, isolation
 from conformance.runner.forecast import Forecast
 from conformance.runner.logs import Logs
 from conformance.runner.materials import prepare
@@ -55,6 +56,7 @@ def plan_for(suites: Sequence[str], target: Path, out: Path, *, keep: bool = Fal
 def consult(plan: Plan) -> int:
     """The exit code."""
     _require_writable(plan.request.out / _FOLDER)
+    isolation.require_if_demanded(plan.target, plan.suites)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     folder = Scratch.for_sockets(keep=plan.request.keep)
@@ -62,6 +64,8 @@ def consult(plan: Plan) -> int:
     doctor, found, interrupted = Doctor(plan, scratch, display), [], False
     try:
         display.show(field("go", doctor.go_version()))
+        doctor.prepare()
+        display.show(field("network", str(doctor.isolate())))
         for suite in plan.suites:
             found.append(doctor.diagnose(suite))
             display.show([Text(), *diagnosis.describe(found[-1]), Text()])
@@ -95,6 +99,9 @@ class Doctor:
         self._scratch = scratch
         self._display = display
         self._scrubber = plan.scrubber(scratch)
+        self._materials: dict[str, Materials] = {}
+        self._unprepared: dict[str, Problem] = {}
+        self._isolated = False
 
     def go_version(self) -> str:
         """Of the toolchain that builds the target's module. A build that needs Go says so if there is none."""
@@ -104,14 +111,29 @@ class Doctor:
                 return self._scrubber.scrub(go(folder, "env", "GOVERSION").strip())
         return ""
 
+    def prepare(self) -> None:
+        """Every suite, while there is still a network."""
+        for suite in self._plan.suites:
+            rules = {name: rule for name, rule in self._plan.rules.items() if rule.suite == suite}
+            try:
+                self._materials[suite] = self._prepare(suite, replace(self._plan, rules=rules))
+            except Exception as error:  # noqa: BLE001 (the other suites are still tried)
+                self._unprepared[suite] = self._explain(error)
+
+    def isolate(self) -> Network:
+        why = isolation.isolate(self._plan.target, self._plan.suites)
+        self._isolated = not why
+        return Network(self._isolated, why)
+
     def diagnose(self, suite: str) -> Diagnosis:
-        rules = {name: rule for name, rule in self._plan.rules.items() if rule.suite == suite}
-        cases = [case for case in self._plan.cases.values() if case.rule in rules]
+        cases = [case for case in self._plan.cases.values() if self._plan.rules[case.rule].suite == suite]
         forecast, self.untold = Forecast(cases), []
         try:
-            materials = self._prepare(suite, replace(self._plan, rules=rules))
-            ways = self._by_way(suite, cases, forecast)
-            visits = [self._visit(suite, way, materials, each, forecast) for way, each in ways.items()]
+            if suite in self._unprepared:
+                visits = [Visit("", problems=(self._unprepared[suite],))]
+            else:
+                ways = self._by_way(suite, cases, forecast).items()
+                visits = [self._visit(suite, way, self._materials[suite], each, forecast) for way, each in ways]
         except Exception as error:  # noqa: BLE001 (the other suites are still tried)
             visits = [Visit("", problems=(self._explain(error),))]
         lacks = forecast.lacks(lambda name: survey_of(suite).remedy(name, self._plan.target))
@@ -142,7 +164,7 @@ class Doctor:
         self._say(f"starting {suite}{way and f' ({way})'}")
         (folder := self._scratch / f"{suite}{way and '-'}{way}").mkdir()
         world = catalogue.suites()[suite].world(suite, way, self._plan.target, materials, folder, self._scrubber)
-        visitor = Visitor(survey_of(suite)(world), self._plan.rules, forecast, self._explain)
+        visitor = Visitor(survey_of(suite)(world), self._plan.rules, forecast, self._explain_in_world)
         try:
             visitor.visit(cases)
         finally:
@@ -160,6 +182,10 @@ class Doctor:
         except SetupError as error:
             return [error.problem]
         return []
+
+    def _explain_in_world(self, error: Exception) -> Problem:
+        problem = self._explain(error)
+        return isolation.with_way_out(problem) if self._isolated and as_problem(error) else problem
 
     def _explain(self, error: Exception) -> Problem:
         if problem := as_problem(error):

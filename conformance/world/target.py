@@ -94,7 +94,7 @@ class Target:
     def secrets(self) -> list[str]:
         """Values to hide: those that come from the user's environment, and those whose name says so."""
         tables = {"cloud": self.cloud, **self.suites}
-        texts = [text for each in [*tables.items(), ("cluster", self.cluster)] for _, text in _filled(*each)]
+        texts = [text for each in [*tables.items(), ("cluster", self.cluster)] for _, text in filled(*each)]
         found = [os.environ.get(name, "") for text in texts for name in variables_in(text)]
         for table in tables.values():
             lists = [value for _, value in table if isinstance(value, list)]  # Every command is among them.

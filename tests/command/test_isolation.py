@@ -52,13 +52,16 @@ def test_the_build_has_the_hosts_network_and_the_workers_have_only_loopback(tmp_
     assert "Network: isolated, with only loopback." in (done.out / "summary.md").read_text()
 
 
-def test_a_demand_overrides_a_doubt_and_a_failed_start_names_the_key(tmp_path, port, network_namespaces):
+@pytest.mark.parametrize("command", [["run", RULE], ["doctor"]], ids=["run", "doctor"])
+def test_a_demand_overrides_a_doubt_and_a_failed_start_names_the_key(tmp_path, port, command, network_namespaces):
     env = {"ENDPOINT": f"http://127.0.0.1:{port}"}
     target(tmp_path, {"isolate": True}, command=[*PROBER, "{port}"], env=env)
 
-    done = run(tmp_path, "run", RULE)
+    done = run(tmp_path, *command)
 
-    assert (done.code, done.outcome(RULE)) == (2, "error")
+    assert done.code == 2
+    assert "network isolated, with only loopback" in done.words
+    assert had_the_hosts_network(tmp_path, "build")
     assert had_only_loopback(tmp_path, "[0-9]*")
     assert "set isolate = false under [network]" in done.words
 
