@@ -82,7 +82,7 @@ class Scratch:
             self._dismiss(cleared=_janitor.remove(self.path))
 
     def _enrol(self) -> None:
-        with suppress(OSError):  # A cache that cannot be written is no reason not to run.
+        with suppress(OSError, FakeCloudError):  # A cache that cannot be written is no reason not to run.
             self._page = pages.open_page(_pages(), self.path.name)
             self._page.write(os.fsencode(self.path))
         self._janitor = subprocess.Popen(
@@ -119,7 +119,7 @@ def _unused_name(parent: Path, prefix: str) -> Path:
 
 def _clear_abandoned() -> None:
     """A page counts only if it names the folder that it is called after, so a damaged one can remove nothing."""
-    with suppress(OSError):
+    with suppress(OSError, FakeCloudError):
         for page in list(_pages().glob(f"*{pages.SUFFIX}")):
             with suppress(OSError), pages.clearing(page) as text:
                 folder = Path(os.fsdecode(text.replace(b"\0", b"/?/")))

@@ -71,3 +71,14 @@ def test_it_is_isolated_with_a_drivers_mounts_and_the_kubelets_jail(folder, user
     assert had_only_loopback(folder, "driver")
     assert [each["ids"] for each in seen(folder, "driver")] == [ids]
     assert {(each.stat().st_uid, each.stat().st_gid) for each in done.out.rglob("*")} == {tuple(ids)}
+
+
+def test_with_no_home_and_no_cache_it_says_what_to_set(folder, user, namespaces):
+    prefix, ids = user
+    # Only root can become a user whom /etc/passwd does not list. Any other gets a home that it cannot write to.
+    home = ["-u", "HOME"] if ids[0] == STRANGER else ["HOME=/proc/none"]
+    unset = [f"--unset={name}" for name in (CACHE_VARIABLE, "XDG_CACHE_HOME", "KUBEBUILDER_ASSETS")]
+
+    done = run(folder, "demo", "extender.http", command=[*prefix, "env", *unset, *home, *COMMAND])
+
+    assert (done.code, CACHE_VARIABLE in done.words, "Traceback" in done.words) == (2, True, False), done.output
