@@ -134,8 +134,10 @@ def _body_of(reply: http.client.HTTPResponse) -> bytes:
 
 def _relinked(response: Response, address: str, front: str) -> Response:
     """An API that writes its own address into a link, such as to the next page, would lead around the gateway."""
-    own = re.compile(rf"(?<=/)(127\.[\d.]+|localhost|\[::1?\]|0\.0\.0\.0):{address.rpartition(':')[2]}(?!\d)")
-    body = own.sub(lambda _: front, response.body.decode("latin-1")).encode("latin-1")
+    port, body = f":{address.rpartition(':')[2]}", response.body
+    own = re.compile(rf"(?<=/)(127\.[\d.]+|localhost|\[::1?\]|0\.0\.0\.0){port}(?!\d)")
+    if port.encode() in body:  # The search is slow, and an answer can be megabytes long.
+        body = own.sub(lambda _: front, body.decode("latin-1")).encode("latin-1")
     return Response(response.status, body, {name: own.sub(lambda _: front, v) for name, v in response.headers.items()})
 
 
