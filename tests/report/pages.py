@@ -51,6 +51,7 @@ def full_report():
         verdicts={suite: verdict([each for each in results if each.suite == suite]) for suite in "abc"},
         groups={one.group: group_result([each for each in results if each.group == one.group]) for one in results},
         gate=gate(results),
+        target="test/conformance.toml",
         pinned_release="0.1",
         suites={"a": subject, "b": Subject(), "c": subject},
         options=Options(patterns=("a", "b", "c"), strict=True, seed=4711, deep=True, trial="t0"),
