@@ -39,7 +39,7 @@ def test_a_failure_from_outside_explains_itself(tmp_path):
     assert done.report["groups"]["ccm.lb"] == "not-run"
     story = [
         f"FAIL {case} (MUST) a Node whose instance is terminated was not deleted",
-        "expected the Node deleted, within 2.1s (timeouts.converge)",
+        "expected the Node deleted, within 2.05s (timeouts.converge)",
         "it logged:",
         "instance not found",
         "controllers/nodelifecycle/node_lifecycle_controller.go, MonitorNodes",
