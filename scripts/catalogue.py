@@ -12,11 +12,11 @@ INTRODUCTION = """\
 
 <!-- Written by `make docs`, from the checks themselves. -->
 
-A failed MUST fails [the gate](gate.md), and a failed SHOULD is a warning. `provider-conformance explain ID` adds why a
-rule matters, how it is checked, the usual fix, and a command that shows it failing.
+A failed MUST fails [the gate](running.md#the-gate), and a failed SHOULD is a warning. `provider-conformance explain ID`
+adds why a rule matters, how it is checked, the usual fix, and a command that shows it failing.
 
 "Needs" names [cloud controls](cloud-control.md) and keys of the target file, without which some or all of a rule is not
-run. "Added" is our release, for [a target to pin](gate.md#pinning-a-release).
+run. "Added" is our release, for [a target to pin](running.md#pinning-a-release).
 """
 
 

@@ -42,12 +42,17 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), anchor
 
 
-def test_pages_that_messages_name_exist():
-    source = "".join(path.read_text() for path in ROOT.glob("conformance/**/*.py"))
-    named = set(re.findall(r"docs/[\w-]+\.md", source))
+def test_pages_that_messages_and_templates_name_exist():
+    folders = [ROOT / name for name in ("conformance", "fakecloud", "fixtures", "examples", "scripts")]
+    kinds = {".py", ".go", ".j2", ".toml", ".yaml", ".sh"}
+    files = [ROOT / "action.yml", ROOT / "Makefile"]
+    files += [path for folder in folders for path in folder.rglob("*") if path.suffix in kinds]
+    # After a slash, it is a page of another repository.
+    named = {each for path in files for each in re.findall(r"(?<!/)(docs/[\w-]+\.md)#?([\w-]*)", path.read_text())}
 
     assert named
-    assert named <= set(map(name_of, PAGES))
+    assert {page for page, _ in named} <= set(map(name_of, PAGES))
+    assert [(page, anchor) for page, anchor in named if anchor and anchor not in anchors(ROOT / page)] == []
 
 
 def test_every_target_file_in_the_docs_loads(tmp_path):

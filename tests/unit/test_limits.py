@@ -23,7 +23,7 @@ def size(number):
 
 
 def test_the_table_of_limits_is_current():
-    page = (ROOT / "docs" / "reliability.md").read_text().partition("## Limits")[2].partition("\n## ")[0]
+    page = (ROOT / "docs" / "safety.md").read_text().partition("## Limits")[2].partition("\n## ")[0]
 
     assert dict(re.findall(r"^\| (.*?) \| (\d.*?) \|", page, re.MULTILINE)) == {
         "A program's log, on disk": size(logfile.LARGEST_LOG),
