@@ -55,6 +55,19 @@ def test_pages_that_messages_and_templates_name_exist():
     assert [(page, anchor) for page, anchor in named if anchor and anchor not in anchors(ROOT / page)] == []
 
 
+@pytest.mark.parametrize("suite", catalogue.suites())
+def test_the_guides_have_one_shape(suite):
+    headings = re.findall(r"^## (.*)", (ROOT / "docs" / f"{suite}.md").read_text(), re.MULTILINE)
+
+    assert headings == ["Start", f"The `[{suite}]` table", "What is checked", "Other set-ups", "Limits"]
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(([^)#]+\.md)", PAGES[0].read_text()))
+
+    assert set(map(name_of, PAGES[1:])) - linked == set()
+
+
 def test_every_target_file_in_the_docs_loads(tmp_path):
     samples = [text for page in PAGES for text in re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL)]
     assert samples
