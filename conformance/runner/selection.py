@@ -1,6 +1,7 @@
 """Patterns: a rule id, ID/case, a dotted prefix or a glob. One that matches nothing is an error.
 
-`slow` stands for the slow rules, and a ! in front leaves out what the rest matches.
+`slow` stands for the slow rules, and a ! in front leaves out what the rest matches. `!slow` may match nothing, so
+that one command line suits every target.
 """
 
 from collections.abc import Sequence
@@ -8,6 +9,8 @@ from fnmatch import fnmatchcase
 
 from conformance.core.errors import SetupError, did_you_mean
 from conformance.core.rule import Case, Rule
+
+_SLOW = "slow"
 
 
 def matches(pattern: str, case: Case) -> bool:
@@ -17,7 +20,8 @@ def matches(pattern: str, case: Case) -> bool:
 
 
 def select(rules: Sequence[Rule], patterns: Sequence[str]) -> list[Case]:
-    skipped = {case for pattern in patterns if pattern[:1] == "!" for case in _matching(rules, pattern[1:])}
+    unwanted = [pattern[1:] for pattern in patterns if pattern[:1] == "!"]
+    skipped = {case for pattern in unwanted for case in _matching(rules, pattern, optional=pattern == _SLOW)}
     wanted = [pattern for pattern in patterns if pattern[:1] != "!"]
     chosen = {case for pattern in wanted for case in _matching(rules, pattern)}
     cases = [case for rule in rules for case in rule.cases if (not wanted or case in chosen) and case not in skipped]
@@ -26,11 +30,11 @@ def select(rules: Sequence[Rule], patterns: Sequence[str]) -> list[Case]:
     return cases
 
 
-def _matching(rules: Sequence[Rule], pattern: str) -> list[Case]:
+def _matching(rules: Sequence[Rule], pattern: str, *, optional: bool = False) -> list[Case]:
     cases = [
-        case for rule in rules for case in rule.cases if matches(pattern, case) or (pattern == "slow" and rule.slow)
+        case for rule in rules for case in rule.cases if matches(pattern, case) or (pattern == _SLOW and rule.slow)
     ]
-    if not cases:
+    if not (cases or optional):
         raise SetupError(f"no rule matches {pattern!r}", hint=suggestion(pattern, rules))
     return cases
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from conformance.core.errors import SetupError
@@ -55,3 +57,16 @@ def test_a_near_miss_gets_a_suggestion(pattern, meant):
     with pytest.raises(SetupError) as caught:
         select(RULES, [pattern])
     assert f"Did you mean {meant}?" in caught.value.problem.hint
+
+
+def test_the_slow_rules_can_be_skipped_whether_or_not_there_are_any():
+    one_is_slow = [replace(RULES[0], slow=True), *RULES[1:]]
+
+    assert [case.id for case in select(one_is_slow, ["!slow"])] == EVERY[1:]
+    assert [case.id for case in select(RULES, ["!slow"])] == EVERY
+
+
+@pytest.mark.parametrize("pattern", ["!slwo", "!Slow", "!slow.", "!z", "slow"])
+def test_any_other_skip_must_match_and_so_must_a_choice_of_the_slow_rules(pattern):
+    with pytest.raises(SetupError, match=f"no rule matches {pattern.lstrip('!')!r}"):
+        select(RULES, [pattern])
