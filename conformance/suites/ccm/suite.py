@@ -11,6 +11,7 @@ from conformance.suites.ccm.world import CcmWorld, manifests_of
 from conformance.world.build import require_program
 from conformance.world.placeholders import Placeholders
 from conformance.world.prepare import run_build
+from conformance.world.references import reference_command
 from conformance.world.suite import Suite
 from conformance.world.target import Target
 
@@ -34,7 +35,7 @@ def _demo(fault: str | None, node_deletion: str | None) -> dict[str, Any]:
         raise SetupError(f"there is no policy called {node_deletion!r}", hint="Give --node-deletion keep or terminate.")
     # The faults of that policy's rules are named for the controller that carries it out.
     policy = node_deletion or ("terminate" if fault and fault.startswith("reaper-") else "keep")
-    command = ["{python}", "-m", *([f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"])]
+    command = reference_command("ccm", fault)
     return {
         "command": [*command, f"--node-deletion={policy}"],
         "bridge_command": [*command, "--bridge"],

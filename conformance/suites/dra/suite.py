@@ -12,6 +12,7 @@ from conformance.suites.dra.versions import Wire
 from conformance.suites.dra.world import DraWorld
 from conformance.world.placeholders import Placeholders
 from conformance.world.prepare import run_build
+from conformance.world.references import reference_command
 from conformance.world.suite import Suite
 from conformance.world.target import Target
 
@@ -35,8 +36,7 @@ def _demo(fault: str | None, api: str | None) -> dict[str, Any]:
 
         api = FAULTS[fault].api_needed
     wire = Wire(api or Wire.V1)
-    module = [f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"]
-    table: dict[str, Any] = {"command": ["{python}", "-m", *module, "--api", wire.value], "api": wire.value}
+    table: dict[str, Any] = {"command": [*reference_command("dra", fault), "--api", wire.value], "api": wire.value}
     table["republish"] = "3s"  # It answers at once, so a fault need not keep the user waiting.
     if not wire.has_handles:
         return table | {"config": {"kind": "WidgetConfig", "mode": "fast"}}

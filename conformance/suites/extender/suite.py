@@ -10,6 +10,7 @@ from conformance.suites.extender.world import ExtenderWorld
 from conformance.world.build import require_program
 from conformance.world.placeholders import Placeholders
 from conformance.world.prepare import run_build
+from conformance.world.references import reference_command
 from conformance.world.suite import Suite
 from conformance.world.target import Target
 
@@ -25,9 +26,8 @@ def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[s
 
 
 def _demo(fault: str | None, _version: str | None) -> dict[str, Any]:
-    module = [f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"]
     return {
-        "command": ["{python}", "-m", *module, "--port={port}"],
+        "command": [*reference_command("extender", fault), "--port={port}"],
         "verbs": {verb: verb for verb in VERBS},
         "modes": list(MODES),
         **({"http_timeout": "1s"} if fault else {}),

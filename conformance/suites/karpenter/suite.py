@@ -13,6 +13,7 @@ from conformance.suites.karpenter.overlay import build_with_bridge
 from conformance.suites.karpenter.target import KarpenterTable, table_of
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world.prepare import run_build
+from conformance.world.references import reference_command
 from conformance.world.suite import Suite
 from conformance.world.target import Target
 from fakecloud.data import fixture
@@ -29,15 +30,15 @@ def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[s
 
 
 def _demo(fault: str | None, core_version: str | None) -> dict[str, Any]:
-    module = [f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"]
+    command = reference_command("karpenter", fault)
     if core_version is not None:
         release = Release.find(core_version) if re.fullmatch(r"v?\d+\.\d+(\.\d+)?", core_version) else None
         if not (release and OLDEST <= release.series <= NEWEST):
             hint = f"Give a release from {OLDEST} to {NEWEST}, such as --core-version 1.2."
             raise SetupError(f"the reference cannot be built on Karpenter {core_version!r}", hint=hint)
-        module += ["--core-version", core_version]
+        command += ["--core-version", core_version]
     return {
-        "command": ["{python}", "-m", *module],
+        "command": command,
         "crds": [str(fixture("karpenter/crds.yaml"))],
         "node_class": str(fixture("karpenter/node-class.yaml")),
         "not_ready_patch": str(fixture("karpenter/not-ready.yaml")),

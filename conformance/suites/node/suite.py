@@ -9,6 +9,7 @@ from conformance.suites.node import kubelet
 from conformance.suites.node.target import NodeTable, table_of
 from conformance.suites.node.world import NodeWorld
 from conformance.world.prepare import run_build
+from conformance.world.references import reference_command
 from conformance.world.suite import Suite
 from conformance.world.target import Target
 
@@ -33,7 +34,7 @@ def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[s
 
 
 def _demo(fault: str | None, _: str | None) -> dict[str, Any]:
-    command = ["{python}", "-m", *([f"{__package__}.faults", fault] if fault else [f"{__package__}.reference"])]
+    command = reference_command("node", fault)
     table: dict[str, Any] = {
         "labels": {"example.com/pool": "batch", "kubernetes.io/hostname": "batch-1"},
         "taints": ["example.com/dedicated=batch:NoSchedule"],

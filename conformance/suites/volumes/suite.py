@@ -10,6 +10,7 @@ from conformance.suites.volumes.world import VolumesWorld
 from conformance.world.build import require_program
 from conformance.world.placeholders import Placeholders
 from conformance.world.prepare import run_build
+from conformance.world.references import reference_command
 from conformance.world.suite import Suite
 from conformance.world.target import Target
 from fakecloud.data import fixture
@@ -27,14 +28,14 @@ def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[s
 
 def _demo(fault: str | None, _version: str | None) -> dict[str, Any]:
     table = {
-        "command": ["{python}", "-m", f"{__package__}.reference"],
+        "command": reference_command("volumes", fault),
         "storage_class": str(fixture("volumes/storage-class.yaml")),
     }
     if not fault:
         return table
     from conformance.suites.volumes.faults import FAULTS
 
-    return table | {"command": ["{python}", "-m", f"{__package__}.faults", fault]} | FAULTS[fault].keys
+    return table | FAULTS[fault].keys
 
 
 SUITE = Suite(

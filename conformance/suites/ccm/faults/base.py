@@ -1,26 +1,21 @@
 """The ways to declare a fault."""
 
-import re
 from collections.abc import Callable
 from typing import TypeVar
 
 from conformance.suites.ccm.reference.context import Part
 from conformance.suites.ccm.reference.go import Object
 from conformance.suites.ccm.reference.instances import Instances
+from conformance.world.references import Faults, fault_name
 
 P = TypeVar("P", bound=type[Part])
 
-FAULTS: dict[str, list[type[Part]]] = {}
+FAULTS = Faults[list[type[Part]]]()
 """By name: the parts that take the place of the reference's."""
 
 
-def name_of(part: type) -> str:
-    return "-".join(re.findall("[A-Z][a-z]*", part.__name__)).lower()
-
-
 def fault(part: P) -> P:
-    """The class FirstPageOnly is the fault first-page-only."""
-    FAULTS[name_of(part)] = [part]
+    FAULTS.add(fault_name(part), [part])
     return part
 
 
@@ -33,4 +28,4 @@ def edits_metadata(edit: Callable[[Object], object]) -> None:
             edit(metadata)
             return metadata
 
-    FAULTS[edit.__name__.replace("_", "-")] = [Edited]
+    FAULTS.add(fault_name(edit), [Edited])

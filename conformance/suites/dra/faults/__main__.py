@@ -1,8 +1,6 @@
-"""Serves the reference with the named fault."""
-
-import sys
+"""Runs the reference with the named fault."""
 
 from conformance.suites.dra.faults import FAULTS
 from conformance.suites.dra.reference.plugin import serve
 
-serve(FAULTS[sys.argv[1]])
+serve(FAULTS.chosen())

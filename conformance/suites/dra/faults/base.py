@@ -1,7 +1,6 @@
 """The ways to declare a fault. One that makes sense only on an old version sets api_needed."""
 
 import os
-import re
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -11,15 +10,14 @@ from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import Claim
 from conformance.suites.dra.reference.plugin import Plugin
 from conformance.suites.dra.versions import Wire
+from conformance.world.references import Faults, fault_name
 
-FAULTS: dict[str, type[Plugin]] = {}
+FAULTS = Faults[type[Plugin]]()
+fault = FAULTS.declare
 
 
 class Fault(Plugin):
-    """The class ServesOnlyV1 is the fault serves-only-v1."""
-
-    def __init_subclass__(cls) -> None:
-        FAULTS["-".join(re.findall("[A-Z][a-z0-9]*", cls.__name__)).lower()] = cls
+    """The reference, with the memory that faults need."""
 
     def __init__(self, newest: Wire) -> None:
         self._seen: Counter[str] = Counter()
@@ -52,7 +50,7 @@ def edits_info(edit: Callable[[Object], object]) -> None:
             edit(info := super().info())
             return info
 
-    _add(edit, Edited)
+    FAULTS.add(fault_name(edit), Edited)
 
 
 def edits_devices(edit: Callable[[list[Object]], object]) -> None:
@@ -63,7 +61,7 @@ def edits_devices(edit: Callable[[list[Object]], object]) -> None:
             edit(devices := super().prepare(claim))
             return devices
 
-    _add(edit, Edited)
+    FAULTS.add(fault_name(edit), Edited)
 
 
 def edits_repeats(edit: Callable[[list[Object]], object]) -> None:
@@ -76,7 +74,7 @@ def edits_repeats(edit: Callable[[list[Object]], object]) -> None:
                 edit(devices)
             return devices
 
-    _add(edit, Edited)
+    FAULTS.add(fault_name(edit), Edited)
 
 
 def edits_spec(edit: Callable[[Object], object]) -> None:
@@ -87,7 +85,7 @@ def edits_spec(edit: Callable[[Object], object]) -> None:
             edit(spec := super().spec(claim))
             return spec
 
-    _add(edit, Edited)
+    FAULTS.add(fault_name(edit), Edited)
 
 
 def edits_slices(edit: Callable[[list[Object]], object]) -> None:
@@ -98,8 +96,4 @@ def edits_slices(edit: Callable[[list[Object]], object]) -> None:
             edit(slices := super().slices())
             return slices
 
-    _add(edit, Edited)
-
-
-def _add(edit: Callable[..., object], plugin: type[Plugin]) -> None:
-    FAULTS[edit.__name__.replace("_", "-")] = plugin
+    FAULTS.add(fault_name(edit), Edited)

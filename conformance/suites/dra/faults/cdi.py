@@ -5,7 +5,7 @@ import os
 import threading
 from pathlib import Path
 
-from conformance.suites.dra.faults.base import Fault, edits_devices, edits_spec
+from conformance.suites.dra.faults.base import Fault, edits_devices, edits_spec, fault
 from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import Claim, write_atomically
 
@@ -15,11 +15,13 @@ def last_id_is_bare(devices: list[Object]) -> None:
     devices[-1]["cdi_device_ids"][-1] = devices[-1]["device_name"]
 
 
+@fault
 class SlashInTheDeviceName(Fault):
     def cdi_name(self, claim: Claim, device: Object) -> str:
         return f"{claim.uid}/{device['device']}"
 
 
+@fault
 class SpecIsWrittenLate(Fault):
     def write_spec(self, claim: Claim) -> None:
         threading.Timer(1, write_atomically, [self.spec_path(claim), json.dumps(self.spec(claim))]).start()
@@ -35,11 +37,13 @@ def defined_twice(spec: Object) -> None:
     spec["devices"].append({"name": "common", "containerEdits": {"env": ["WIDGETS=1"]}})
 
 
+@fault
 class SpecEndsInYml(Fault):
     def spec_path(self, claim: Claim) -> Path:
         return super().spec_path(claim).with_suffix(".yml")
 
 
+@fault
 class OneSpecFile(Fault):
     def spec_path(self, claim: Claim) -> Path:
         return self.cdi / "widgets.json"
@@ -66,32 +70,38 @@ def unknown_spec_key(spec: Object) -> None:
     spec["devices"][0]["containerEdits"]["devices"] = [{"path": "/dev/widget"}]
 
 
+@fault
 class TruncatedSpec(Fault):
     def write_spec(self, claim: Claim) -> None:
         self.spec_path(claim).write_text(json.dumps(self.spec(claim))[:-20])
 
 
+@fault
 class HugeSpec(Fault):
     def write_spec(self, claim: Claim) -> None:
         super().write_spec(claim)
         os.truncate(self.spec_path(claim), 1 << 32)  # Sparse, so it takes no room.
 
 
+@fault
 class SpecsPileUp(Fault):
     def remove_spec(self, claim: Claim) -> None:
         pass
 
 
+@fault
 class EmptySpecsPileUp(Fault):
     def remove_spec(self, claim: Claim) -> None:
         self.spec_path(claim).write_text("")
 
 
+@fault
 class IdsLeaveOutTheClaim(Fault):
     def cdi_name(self, claim: Claim, device: Object) -> str:
         return str(device["device"])
 
 
+@fault
 class CommonDeviceNamesTheClaim(Fault):
     def write_spec(self, claim: Claim) -> None:
         self.write_common_spec(f"WIDGET_CLAIM={claim.name}")

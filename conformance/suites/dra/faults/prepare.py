@@ -12,6 +12,7 @@ from conformance.suites.dra.faults.base import (
     Fault,
     edits_devices,
     edits_repeats,
+    fault,
 )
 from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import WIDGETS, Claim, ClaimError, write_atomically
@@ -21,6 +22,7 @@ from conformance.suites.dra.versions import Wire
 Entries = dict[str, Object]
 
 
+@fault
 class CannotPrepareTheLastDevice(Fault):
     def require_usable(self, claim: Claim, devices: list[Object]) -> None:
         if any(each["device"] == WIDGETS[-1] for each in devices):
@@ -28,6 +30,7 @@ class CannotPrepareTheLastDevice(Fault):
         super().require_usable(claim, devices)
 
 
+@fault
 class OneDeviceOnly(Fault):
     def require_usable(self, claim: Claim, devices: list[Object]) -> None:
         if len(devices) > 1:
@@ -40,6 +43,7 @@ def prepare_hangs(devices: list[Object]) -> None:
     threading.Event().wait()
 
 
+@fault
 class GarbledReply(Fault):
     def services(self) -> Services:
         services = super().services()
@@ -53,22 +57,26 @@ def huge_reply(devices: list[Object]) -> None:
     devices[0]["cdi_device_ids"].append("x" * (5 << 20))
 
 
+@fault
 class KeyedByName(Fault):
     def prepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
         entries = super().prepare_all(wire, claims, context)
         return {claim.name: entries[claim.uid] for claim in claims}
 
 
+@fault
 class OmitsPreparedClaims(Fault):
     def prepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
         return super().prepare_all(wire, [each for each in claims if each.uid not in self.prepared], context)
 
 
+@fault
 class OmitsFailedClaims(Fault):
     def prepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
         return {uid: entry for uid, entry in super().prepare_all(wire, claims, context).items() if "error" not in entry}
 
 
+@fault
 class AnswersForEveryPreparedClaim(Fault):
     def prepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
         return {uid: {} for uid in self.prepared} | super().prepare_all(wire, claims, context)
@@ -84,12 +92,14 @@ def repeat_loses_an_id(devices: list[Object]) -> None:
     devices[-1]["cdi_device_ids"].pop()
 
 
+@fault
 class ThirdCallDiffers(Fault):
     def prepare(self, claim: Claim) -> list[Object]:
         devices = super().prepare(claim)
         return devices if self.count(claim.uid) < 3 else devices[:1]
 
 
+@fault
 class RepeatRemovesTheSpec(Fault):
     def write_spec(self, claim: Claim) -> None:
         if self.spec_path(claim).exists():
@@ -98,6 +108,7 @@ class RepeatRemovesTheSpec(Fault):
             super().write_spec(claim)
 
 
+@fault
 class SharedScratchState(Fault):
     """The reply is built in a field, and read after the lock is released."""
 
@@ -107,6 +118,7 @@ class SharedScratchState(Fault):
         return dict(zip([claim.uid for claim in claims], itertools.cycle(self.scratch)))
 
 
+@fault
 class ParallelSpecsCollide(Fault):
     """Each call writes its spec through the same temporary file."""
 
@@ -123,6 +135,7 @@ class ParallelSpecsCollide(Fault):
         return entries
 
 
+@fault
 class ParallelUnpreparesLoseUpdates(Fault):
     """Each reads the checkpoint, and writes it back later."""
 
@@ -137,6 +150,7 @@ class ParallelUnpreparesLoseUpdates(Fault):
         return entries
 
 
+@fault
 class StuckInProgress(Fault):
     stuck: frozenset[str] = frozenset()
 
@@ -152,6 +166,7 @@ class StuckInProgress(Fault):
         return super().prepare_all(wire, claims, context)
 
 
+@fault
 class LockNeverFreed(Fault):
     def prepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
         self.lock.acquire()
@@ -178,6 +193,7 @@ def one_device_a_request(devices: list[Object]) -> None:
     devices[:] = {device["request_names"][0]: device for device in devices}.values()
 
 
+@fault
 class SubrequestInRequestNames(Fault):
     def describe(self, claim: Claim, device: Object) -> Object:
         return super().describe(claim, device) | {"request_names": [device["request"]]}
@@ -195,16 +211,19 @@ def no_share_id(devices: list[Object]) -> None:
         device["share_id"] = None
 
 
+@fault
 class RefusesForeignResults(Fault):
     def own_results(self, results: list[Object]) -> list[Object]:
         return results
 
 
+@fault
 class PreparesForeignLookalikes(Fault):
     def own_results(self, results: list[Object]) -> list[Object]:
         return [each for each in results if each["driver"] == self.name or each["device"] in WIDGETS]
 
 
+@fault
 class CannotUnprepareAMixedClaim(Fault):
     mixed: frozenset[str] = frozenset()
 
@@ -220,21 +239,25 @@ class CannotUnprepareAMixedClaim(Fault):
         super().unprepare(claim)
 
 
+@fault
 class DecodesAllConfig(Fault):
     def is_ours(self, config: Object) -> bool:
         return True
 
 
+@fault
 class DecodesAllClassConfig(Fault):
     def is_ours(self, config: Object) -> bool:
         return config["source"] == "FromClass" or super().is_ours(config)
 
 
+@fault
 class MatchesRequestsExactly(Fault):
     def applies(self, config: Object, request: str) -> bool:
         return not config.get("requests") or request in config["requests"]
 
 
+@fault
 class IgnoresStructuredHandles(Fault):
     api_needed = Wire.V1ALPHA3
 
@@ -242,6 +265,7 @@ class IgnoresStructuredHandles(Fault):
         return super().allocated(replace(claim, named_resources=()))
 
 
+@fault
 class PlainHandleWins(Fault):
     api_needed = Wire.V1ALPHA3
 

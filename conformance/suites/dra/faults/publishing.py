@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from conformance.suites.dra.faults.base import (
     Fault,
     edits_slices,
+    fault,
 )
 from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import WIDGETS
@@ -50,16 +51,19 @@ def owned_slice_is_for_all_nodes(slices: list[Object]) -> None:
         each["spec"] |= {"nodeName": None, "allNodes": True}
 
 
+@fault
 class PublishesOnce(Fault):
     def keep_published(self, wanted: list[Object]) -> None:
         pass
 
 
+@fault
 class RepublishesOneSlice(Fault):
     def keep_published(self, wanted: list[Object]) -> None:
         super().keep_published(wanted[:1])
 
 
+@fault
 class StreamIsSilent(Fault):
     api_needed = Wire.V1ALPHA3
 
@@ -67,6 +71,7 @@ class StreamIsSilent(Fault):
         return itertools.islice(super().resource_lists(), 1, None)
 
 
+@fault
 class StreamsOnlyOnce(Fault):
     api_needed = Wire.V1ALPHA3
 
@@ -74,6 +79,7 @@ class StreamsOnlyOnce(Fault):
         return itertools.islice(super().resource_lists(), int(self.count("watch") > 1), None)
 
 
+@fault
 class StreamsOneDeviceAtATime(Fault):
     api_needed = Wire.V1ALPHA3
 
@@ -81,16 +87,19 @@ class StreamsOneDeviceAtATime(Fault):
         return ([name] for name in WIDGETS)
 
 
+@fault
 class HealthOmitsTheLastDevice(Fault):
     def health(self) -> list[Object]:
         return _brief(super().health()[:-1])
 
 
+@fault
 class HealthHasAnotherPool(Fault):
     def health(self) -> list[Object]:
         return _brief([each | {"device": each["device"] | {"pool_name": self.name}} for each in super().health()])
 
 
+@fault
 class HealthReportsChangesOnly(Fault):
     renewed = 0
 
@@ -100,15 +109,18 @@ class HealthReportsChangesOnly(Fault):
         yield from (report[: self.renewed] for report in reports)
 
 
+@fault
 class HealthRepeatsOneDevice(HealthReportsChangesOnly):
     renewed = 1
 
 
+@fault
 class HealthIsSilent(Fault):
     def health(self) -> list[Object]:
         return []
 
 
+@fault
 class HealthStreamEnds(Fault):
     def health_reports(self) -> Iterator[list[Object]]:
         yield self.health()

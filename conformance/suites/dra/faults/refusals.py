@@ -5,18 +5,20 @@ from dataclasses import replace
 
 import grpc
 
-from conformance.suites.dra.faults.base import Fault, panic
+from conformance.suites.dra.faults.base import Fault, fault, panic
 from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import Claim, ClaimError
 from conformance.suites.dra.reference.plugin import CallError
 from conformance.suites.dra.versions import Wire
 
 
+@fault
 class AcceptsAnEmptyUid(Fault):
     def prepare(self, claim: Claim) -> list[Object]:
         return super().prepare(claim) if claim.uid else []
 
 
+@fault
 class PanicsOnAnEmptyName(Fault):
     def unprepare(self, claim: Claim) -> None:
         if not claim.name:
@@ -24,6 +26,7 @@ class PanicsOnAnEmptyName(Fault):
         super().unprepare(claim)
 
 
+@fault
 class IgnoresBadConfig(Fault):
     def decode(self, parameters: Object) -> str:
         with suppress(ClaimError):
@@ -31,6 +34,7 @@ class IgnoresBadConfig(Fault):
         return "normal"
 
 
+@fault
 class DefaultsABadValue(Fault):
     def decode(self, parameters: Object) -> str:
         return super().decode(
@@ -38,16 +42,19 @@ class DefaultsABadValue(Fault):
         )
 
 
+@fault
 class ChecksOnlyTheFirstConfig(Fault):
     def mode(self, result: Object, configs: list[Object]) -> str:
         return super().mode(result, configs[:1])
 
 
+@fault
 class LooksUpByNameAlone(Fault):
     def fetch(self, claim: Claim) -> Object:
         return self.api.claim(claim.namespace, claim.name) or super().fetch(claim)
 
 
+@fault
 class CachesByName(Fault):
     def prepare(self, claim: Claim) -> list[Object]:
         uids = vars(self).setdefault("uids", {})
@@ -58,11 +65,13 @@ class CachesByName(Fault):
         return devices
 
 
+@fault
 class MissingClaimIsASuccess(Fault):
     def prepare(self, claim: Claim) -> list[Object]:
         return super().prepare(claim) if self.api.claim(claim.namespace, claim.name) else []
 
 
+@fault
 class SkipsUnknownDevices(Fault):
     """Unless it knows none of them."""
 
@@ -71,6 +80,7 @@ class SkipsUnknownDevices(Fault):
         return [each for each in own if each["device"].startswith("widget-")] or own
 
 
+@fault
 class AcceptsOnRetry(Fault):
     """It saves the claim before it checks it."""
 
@@ -82,6 +92,7 @@ class AcceptsOnRetry(Fault):
             raise
 
 
+@fault
 class PanicsWithoutAllocation(Fault):
     def allocation(self, claim: Claim) -> Object:
         if "allocation" not in self.fetch(claim)["status"]:
@@ -89,6 +100,7 @@ class PanicsWithoutAllocation(Fault):
         return super().allocation(claim)
 
 
+@fault
 class AbortsTheBatch(Fault):
     def prepare(self, claim: Claim) -> list[Object]:
         try:
@@ -97,6 +109,7 @@ class AbortsTheBatch(Fault):
             raise CallError(grpc.StatusCode.UNKNOWN, str(error)) from error
 
 
+@fault
 class FailsTheRestOfTheBatch(Fault):
     def prepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> dict[str, Object]:
         entries: dict[str, Object] = {}
@@ -106,16 +119,19 @@ class FailsTheRestOfTheBatch(Fault):
         return entries
 
 
+@fault
 class DoubleBooks(Fault):
     def held(self) -> set[str]:
         return set()
 
 
+@fault
 class ChecksOnlyTheFirstDevice(Fault):
     def held(self) -> set[str]:
         return {devices[0]["device"] for devices in self.prepared.values()}
 
 
+@fault
 class ForgetsHoldersOnRestart(Fault):
     def held(self) -> set[str]:
         return {
@@ -123,6 +139,7 @@ class ForgetsHoldersOnRestart(Fault):
         }
 
 
+@fault
 class RefusedClaimFreesDevices(Fault):
     """Unprepare frees whatever the claim asked for, whoever holds it."""
 
@@ -136,6 +153,7 @@ class RefusedClaimFreesDevices(Fault):
         self.prepared = {uid: [d for d in held if d["device"] not in asked] for uid, held in self.prepared.items()}
 
 
+@fault
 class KeepsTheFirstDevice(Fault):
     def require_usable(self, claim: Claim, devices: list[Object]) -> None:
         try:
@@ -145,6 +163,7 @@ class KeepsTheFirstDevice(Fault):
             raise
 
 
+@fault
 class FailureLeavesASpec(Fault):
     def require_usable(self, claim: Claim, devices: list[Object]) -> None:
         self.spec_path(claim).write_text("")

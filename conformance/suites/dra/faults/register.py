@@ -8,19 +8,21 @@ from pathlib import Path
 
 import grpc
 
-from conformance.suites.dra.faults.base import Fault, edits_info
+from conformance.suites.dra.faults.base import Fault, edits_info, fault
 from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import Claim
 from conformance.suites.dra.reference.plugin import CallError, Services
 from conformance.suites.dra.versions import Wire
 
 
+@fault
 class HiddenSocket(Fault):
     def start(self) -> None:
         self.socket = self.socket.with_name(f".{self.socket.name}")
         super().start()
 
 
+@fault
 class SocketBesideTheRegistry(Fault):
     def start(self) -> None:
         self.socket = self.folder / "registration.sock"
@@ -37,6 +39,7 @@ def slow_get_info(info: Object) -> None:
     time.sleep(30)
 
 
+@fault
 class GarbageOnTheSocket(Fault):
     def start(self) -> None:
         listener = socket.create_server(str(self.socket), family=socket.AF_UNIX)
@@ -54,6 +57,7 @@ def lists_a_bare_version(info: Object) -> None:
     info["supported_versions"] = ["v1"]
 
 
+@fault
 class NotifyIsUnimplemented(Fault):
     def registration(self) -> Services:
         services = super().registration()
@@ -71,6 +75,7 @@ def name_has_an_underscore(info: Object) -> None:
     info["name"] = "widget_driver.example.com"
 
 
+@fault
 class RegistersOnlyOnce(Fault):
     def info(self) -> Object:
         if self.count("GetInfo") > 1:
@@ -78,6 +83,7 @@ class RegistersOnlyOnce(Fault):
         return super().info()
 
 
+@fault
 class SecondNoticeBlocks(Fault):
     """As a send does on a Go channel that is read once."""
 
@@ -91,26 +97,31 @@ def endpoint_is_elsewhere(info: Object) -> None:
     info["endpoint"] = str(Path(info["endpoint"]).with_name("plugin.sock"))
 
 
+@fault
 class ListsV1ButServesBeta(Fault):
     def services(self) -> Services:
         return super().services() | {Wire.V1.proto: {}}
 
 
+@fault
 class ServesOnlyV1(Fault):
     def wires(self) -> list[Wire]:
         return [Wire.V1]
 
 
+@fault
 class VersionsDisagree(Fault):
     def reply(self, wire: Wire, devices: list[Object]) -> Object:
         return super().reply(wire, devices if wire is Wire.V1 else [each | {"request_names": []} for each in devices])
 
 
+@fault
 class PrepareIsUnimplemented(Fault):
     def prepare(self, claim: Claim) -> list[Object]:
         raise CallError(grpc.StatusCode.UNIMPLEMENTED, "method NodePrepareResources not implemented")
 
 
+@fault
 class UnprepareIsUnimplemented(Fault):
     def unprepare(self, claim: Claim) -> None:
         raise CallError(grpc.StatusCode.UNIMPLEMENTED, "method NodeUnprepareResources not implemented")

@@ -4,12 +4,13 @@ import os
 import signal
 from pathlib import Path
 
-from conformance.suites.dra.faults.base import Fault, panic
+from conformance.suites.dra.faults.base import Fault, fault, panic
 from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import Claim, ClaimError
 from conformance.suites.dra.reference.plugin import Services
 
 
+@fault
 class AddressInUse(Fault):
     def listen(self, path: Path, services: Services) -> None:
         if path.exists():
@@ -17,6 +18,7 @@ class AddressInUse(Fault):
         super().listen(path, services)
 
 
+@fault
 class EndpointStaysStale(Fault):
     """The same error, in a goroutine that only logs it."""
 
@@ -25,6 +27,7 @@ class EndpointStaysStale(Fault):
             super().listen(path, services)
 
 
+@fault
 class CannotReadItsCheckpoint(Fault):
     def start(self) -> None:
         if self.prepared:
@@ -32,6 +35,7 @@ class CannotReadItsCheckpoint(Fault):
         super().start()
 
 
+@fault
 class BusyAfterARestart(Fault):
     def prepare(self, claim: Claim) -> list[Object]:
         if claim.uid in self.inherited:
@@ -39,11 +43,13 @@ class BusyAfterARestart(Fault):
         return super().prepare(claim)
 
 
+@fault
 class NewIdsAfterARestart(Fault):
     def cdi_name(self, claim: Claim, device: Object) -> str:
         return f"{super().cdi_name(claim, device)}-{os.getpid()}"
 
 
+@fault
 class SavesOnlyTheLastClaim(Fault):
     """The devices of the others are still held, as hardware would be."""
 
@@ -52,6 +58,7 @@ class SavesOnlyTheLastClaim(Fault):
         return {f"lost-{uid}": devices for uid, devices in saved[:-1]} | dict(saved[-1:])
 
 
+@fault
 class StartUpRemovesSpecs(Fault):
     def start(self) -> None:
         for path in self.cdi.glob("widget-*"):
@@ -63,6 +70,7 @@ class StartUpRemovesSpecs(Fault):
             super().write_spec(claim)
 
 
+@fault
 class StateIsInMemory(Fault):
     def save(self) -> None:
         pass
@@ -72,6 +80,7 @@ class StateIsInMemory(Fault):
             super().remove_spec(claim)
 
 
+@fault
 class CannotReleaseAfterARestart(Fault):
     def unprepare(self, claim: Claim) -> None:
         if claim.uid in self.inherited:
@@ -80,24 +89,28 @@ class CannotReleaseAfterARestart(Fault):
             super().unprepare(claim)
 
 
+@fault
 class TrustsItsCheckpoint(Fault):
     def write_spec(self, claim: Claim) -> None:
         if claim.uid not in self.inherited:
             super().write_spec(claim)
 
 
+@fault
 class CommonSpecIsWrittenOnce(Fault):
     def write_common_spec(self, variable: str = "WIDGETS=1") -> None:
         if self.is_first_start():
             super().write_common_spec(variable)
 
 
+@fault
 class NoSignalHandler(Fault):
     def stop(self) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         signal.raise_signal(signal.SIGTERM)
 
 
+@fault
 class IgnoresSigterm(Fault):
     def stop(self) -> None:
         pass

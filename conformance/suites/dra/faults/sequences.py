@@ -1,10 +1,11 @@
 """Faults that show only in an order of steps that no fixed rule takes."""
 
-from conformance.suites.dra.faults.base import Fault
+from conformance.suites.dra.faults.base import Fault, fault
 from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import Claim
 
 
+@fault
 class SweepsClaimsThatCameBack(Fault):
     """A new process finishes the clean-up of claims that were marked as released, even of one that is in use again."""
 
@@ -25,6 +26,7 @@ class SweepsClaimsThatCameBack(Fault):
         super().unprepare(claim)
 
 
+@fault
 class UnprepareDropsInheritedSpecs(Fault):
     """Unprepare also removes the specs that this process has not written, taking them for leftovers."""
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import grpc
 
-from conformance.suites.dra.faults.base import Fault
+from conformance.suites.dra.faults.base import Fault, fault
 from conformance.suites.dra.reference.api import Object
 from conformance.suites.dra.reference.driver import Claim, ClaimError
 from conformance.suites.dra.reference.plugin import CallError
@@ -14,22 +14,26 @@ from conformance.suites.dra.versions import Wire
 Entries = dict[str, Object]
 
 
+@fault
 class DevicesStayHeld(Fault):
     def unprepare(self, claim: Claim) -> None:
         self.remove_spec(claim)
 
 
+@fault
 class ReleasesOnlyTheFirstDevice(Fault):
     def unprepare(self, claim: Claim) -> None:
         self.prepared.setdefault("lost", []).extend(self.prepared.get(claim.uid, [])[1:])
         super().unprepare(claim)
 
 
+@fault
 class ReleasesOnlyTheFirstClaim(Fault):
     def unprepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
         return {claim.uid: {} for claim in claims} | super().unprepare_all(wire, claims[:1], context)
 
 
+@fault
 class CountsPrepares(Fault):
     """It takes a repeat for a second user of the claim."""
 
@@ -45,22 +49,26 @@ class CountsPrepares(Fault):
             super().unprepare(claim)
 
 
+@fault
 class UnprepareAlwaysFails(Fault):
     def unprepare(self, claim: Claim) -> None:
         raise ClaimError("device or resource busy")
 
 
+@fault
 class EmptyUnprepareReply(Fault):
     def unprepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
         super().unprepare_all(wire, claims, context)
         return {}
 
 
+@fault
 class OmitsUnknownClaims(Fault):
     def unprepare_all(self, wire: Wire, claims: list[Claim], context: grpc.ServicerContext) -> Entries:
         return super().unprepare_all(wire, [each for each in claims if each.uid in self.prepared], context)
 
 
+@fault
 class SecondUnprepareFails(Fault):
     allowed = 1
 
@@ -74,10 +82,12 @@ class SecondUnprepareFails(Fault):
         super().unprepare(claim)
 
 
+@fault
 class ThirdUnprepareFails(SecondUnprepareFails):
     allowed = 2
 
 
+@fault
 class UnknownClaimIsNotFound(Fault):
     def prepare(self, claim: Claim) -> list[Object]:
         self.count(claim.uid)
@@ -89,6 +99,7 @@ class UnknownClaimIsNotFound(Fault):
         super().unprepare(claim)
 
 
+@fault
 class UnprepareGetsTheClaim(Fault):
     def unprepare(self, claim: Claim) -> None:
         if claim.uid in self.prepared:
@@ -96,18 +107,21 @@ class UnprepareGetsTheClaim(Fault):
         super().unprepare(claim)
 
 
+@fault
 class DeletedClaimsAreSkipped(Fault):
     def unprepare(self, claim: Claim) -> None:
         if self.api.claim(claim.namespace, claim.name):
             super().unprepare(claim)
 
 
+@fault
 class RemovesEverySpec(Fault):
     def remove_spec(self, claim: Claim) -> None:
         for path in self.cdi.glob("widget-*"):
             path.unlink()
 
 
+@fault
 class RemovesTheCommonSpec(Fault):
     def write_spec(self, claim: Claim) -> None:
         self.write_common_spec()
@@ -118,6 +132,7 @@ class RemovesTheCommonSpec(Fault):
         super().remove_spec(claim)
 
 
+@fault
 class RepeatRemovesAnotherSpec(Fault):
     """As a search does in Go that finds nothing and returns index 0."""
 
@@ -126,6 +141,7 @@ class RepeatRemovesAnotherSpec(Fault):
         super().remove_spec(replace(claim, uid=found))
 
 
+@fault
 class UnpreparesByName(Fault):
     def spec_path(self, claim: Claim) -> Path:
         return self.cdi / f"widget-{claim.namespace}-{claim.name}.json"

@@ -1,16 +1,10 @@
-"""How to declare a fault."""
-
-import re
+"""The ways to declare a fault."""
 
 from conformance.suites.extender.reference.extender import Extender, Object
+from conformance.world.references import Faults
 
-FAULTS: dict[str, type[Extender]] = {}
-
-
-def fault(extender: type[Extender]) -> type[Extender]:
-    """The class SlowBind is the fault slow-bind."""
-    FAULTS[re.sub("(?<!^)(?=[A-Z])", "-", extender.__name__).lower()] = extender
-    return extender
+FAULTS = Faults[type[Extender]]()
+fault = FAULTS.declare
 
 
 class Remembering(Extender):

@@ -50,4 +50,5 @@ def _slow(slow_verb: str) -> type[Extender]:
     return Slow
 
 
-FAULTS.update({f"slow-{verb}": _slow(verb) for verb in ("filter", "prioritize", "bind", "preempt")})
+for _verb in ("filter", "prioritize", "bind", "preempt"):
+    FAULTS.add(f"slow-{_verb}", _slow(_verb))

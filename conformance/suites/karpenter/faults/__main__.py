@@ -1,8 +1,6 @@
-"""Serves the reference with the named fault."""
-
-import sys
+"""Runs the reference with the named fault."""
 
 from conformance.suites.karpenter.faults import FAULTS
 from conformance.suites.karpenter.reference.operator import serve
 
-serve(FAULTS[sys.argv[1]])
+serve(FAULTS.chosen())

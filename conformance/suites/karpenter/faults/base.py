@@ -1,6 +1,5 @@
 """The ways to declare a fault. One that needs an older release of core sets core_version."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -8,15 +7,10 @@ from conformance.bridge.server import GoError
 from conformance.suites.karpenter.reference.cloud import Offer
 from conformance.suites.karpenter.reference.go import Object, Objects
 from conformance.suites.karpenter.reference.provider import Provider
+from conformance.world.references import Faults, fault_name
 
-FAULTS: dict[str, type[Provider]] = {}
-
-
-class Fault(Provider):
-    """The class NoProviderId is the fault no-provider-id."""
-
-    def __init_subclass__(cls) -> None:
-        FAULTS["-".join(re.findall("[A-Z][a-z]*", cls.__name__)).lower()] = cls
+FAULTS = Faults[type[Provider]]()
+fault = FAULTS.declare
 
 
 def edits_types(edit: Callable[[Objects], object]) -> None:
@@ -28,7 +22,7 @@ def edits_types(edit: Callable[[Objects], object]) -> None:
             edit(types)
             return types
 
-    FAULTS[edit.__name__.replace("_", "-")] = Edited
+    FAULTS.add(fault_name(edit), Edited)
 
 
 def edits_created(edit: Callable[[Object, Object], object]) -> None:
@@ -40,7 +34,7 @@ def edits_created(edit: Callable[[Object, Object], object]) -> None:
             edit(created, claim)
             return created
 
-    FAULTS[edit.__name__.replace("_", "-")] = Edited
+    FAULTS.add(fault_name(edit), Edited)
 
 
 def ignores(ignored: Callable[[Object], bool]) -> None:
@@ -51,7 +45,7 @@ def ignores(ignored: Callable[[Object], bool]) -> None:
             heeded = [each for each in claim["spec"]["requirements"] if not ignored(each)]
             return super().candidates({"spec": claim["spec"] | {"requirements": heeded}})
 
-    FAULTS[ignored.__name__.replace("_", "-")] = Careless
+    FAULTS.add(fault_name(ignored), Careless)
 
 
 @contextmanager

@@ -7,17 +7,19 @@ from concurrent.futures import Future
 from typing import ClassVar
 
 from conformance.bridge.server import GoError
-from conformance.suites.karpenter.faults.base import Fault, edits_created, ignores, turning
+from conformance.suites.karpenter.faults.base import edits_created, fault, ignores, turning
 from conformance.suites.karpenter.reference import shapes
 from conformance.suites.karpenter.reference.aws import ApiError
 from conformance.suites.karpenter.reference.cloud import Offer
 from conformance.suites.karpenter.reference.go import CreateError, InsufficientCapacity, NodeClassNotReady, Object
+from conformance.suites.karpenter.reference.provider import Provider
 from conformance.suites.karpenter.requirements import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
 
 # What it launches.
 
 
-class OneInstanceAPool(Fault):
+@fault
+class OneInstanceAPool(Provider):
     lock = threading.Lock()
 
     def launch_cheapest(self, claim: Object, node_class: Object) -> Object:
@@ -25,7 +27,8 @@ class OneInstanceAPool(Fault):
             return next(iter(self.cloud.instances(self.ours)), None) or super().launch_cheapest(claim, node_class)
 
 
-class SharesTheLaunchInFlight(Fault):
+@fault
+class SharesTheLaunchInFlight(Provider):
     """Batches identical requests, and gives each of them the first instance. One call at a time goes well."""
 
     batch: ClassVar[dict[str, Future[Object]]] = {}
@@ -39,7 +42,8 @@ class SharesTheLaunchInFlight(Fault):
         return shared.result()
 
 
-class DemandsAnInstanceType(Fault):
+@fault
+class DemandsAnInstanceType(Provider):
     def create(self, claim: Object) -> Object:
         if not _values(claim, INSTANCE_TYPE):
             raise GoError("the claim has no instance-type requirement")
@@ -66,27 +70,32 @@ def prefers_spot(requirement: Object) -> bool:
     return bool(requirement["key"] == CAPACITY_TYPE)
 
 
-class IgnoresRequests(Fault):
+@fault
+class IgnoresRequests(Provider):
     def candidates(self, claim: Object) -> Sequence[Offer]:
         return super().candidates({"spec": claim["spec"] | {"resources": {}}})
 
 
-class FirstTypeByName(Fault):
+@fault
+class FirstTypeByName(Provider):
     def candidates(self, claim: Object) -> Sequence[Offer]:
         return sorted(super().candidates(claim), key=lambda each: each.type)
 
 
-class KubeletSpellsTheIdOtherwise(Fault):
+@fault
+class KubeletSpellsTheIdOtherwise(Provider):
     def user_data(self, node_class: Object) -> str:
         return super().user_data(node_class).replace("aws:", "AWS:")
 
 
-class NoUnregisteredTaint(Fault):
+@fault
+class NoUnregisteredTaint(Provider):
     def taints(self) -> Sequence[str]:
         return []
 
 
-class UnregisteredTaintIsNoSchedule(Fault):
+@fault
+class UnregisteredTaintIsNoSchedule(Provider):
     def taints(self) -> Sequence[str]:
         return ["karpenter.sh/unregistered:NoSchedule", "example.com/other:NoExecute"]
 
@@ -154,13 +163,15 @@ def capacity_copies_requests(created: Object, claim: Object) -> None:
 # How it fails.
 
 
-class PlainErrorWhenSoldOut(Fault):
+@fault
+class PlainErrorWhenSoldOut(Provider):
     def create(self, claim: Object) -> Object:
         with turning(InsufficientCapacity, GoError):
             return super().create(claim)
 
 
-class PlainErrorWhenKnownSoldOut(Fault):
+@fault
+class PlainErrorWhenKnownSoldOut(Provider):
     sold_out_ttl = 180.0
 
     def create(self, claim: Object) -> Object:
@@ -169,18 +180,21 @@ class PlainErrorWhenKnownSoldOut(Fault):
         return super().create(claim)
 
 
-class LaunchesSomethingElse(Fault):
+@fault
+class LaunchesSomethingElse(Provider):
     def candidates(self, claim: Object) -> Sequence[Offer]:
         return [*super().candidates(claim), *super().candidates(claim | {"spec": {"requirements": []}})]
 
 
-class PlainErrorWhenNotReady(Fault):
+@fault
+class PlainErrorWhenNotReady(Provider):
     def create(self, claim: Object) -> Object:
         with turning(NodeClassNotReady, GoError):
             return super().create(claim)
 
 
-class ShortageWhenNotReady(Fault):
+@fault
+class ShortageWhenNotReady(Provider):
     def create(self, claim: Object) -> Object:
         try:
             return super().create(claim)
@@ -188,7 +202,8 @@ class ShortageWhenNotReady(Fault):
             raise InsufficientCapacity(f"insufficient capacity, {error}") from error
 
 
-class PlainErrorWhenNothingMatches(Fault):
+@fault
+class PlainErrorWhenNothingMatches(Provider):
     sold_out_ttl = 0.0
 
     def create(self, claim: Object) -> Object:
@@ -197,13 +212,15 @@ class PlainErrorWhenNothingMatches(Fault):
         return super().create(claim)
 
 
-class FallsBackToAnyZone(Fault):
+@fault
+class FallsBackToAnyZone(Provider):
     def candidates(self, claim: Object) -> Sequence[Offer]:
         anywhere = [each for each in claim["spec"]["requirements"] if each["key"] != ZONE]
         return super().candidates(claim) or super().candidates({"spec": claim["spec"] | {"requirements": anywhere}})
 
 
-class TagsAfterwards(Fault):
+@fault
+class TagsAfterwards(Provider):
     def launch(self, offer: Offer, node_class: Object, tags: dict[str, str]) -> Object:
         instance = super().launch(offer, node_class, {})
         pairs = [{"Key": key, "Value": value} for key, value in tags.items()]
@@ -211,7 +228,8 @@ class TagsAfterwards(Fault):
         return instance
 
 
-class UntaggedIfTheReplyIsLost(Fault):
+@fault
+class UntaggedIfTheReplyIsLost(Provider):
     """Tags in a second call. It undoes the launch if that fails, and when it starts it adopts what a crash left."""
 
     def __init__(self, read_node_class: Callable[[str], Object | None]) -> None:
@@ -234,7 +252,8 @@ class UntaggedIfTheReplyIsLost(Fault):
         self.cloud.call("create_tags", Resources=[instance["InstanceId"]], Tags=pairs)
 
 
-class NameTakenAfterALostReply(Fault):
+@fault
+class NameTakenAfterALostReply(Provider):
     """As on a cloud whose instances have unique names, where a retry must take over the one that it finds."""
 
     def launch(self, offer: Offer, node_class: Object, tags: dict[str, str]) -> Object:
@@ -243,7 +262,8 @@ class NameTakenAfterALostReply(Fault):
         return super().launch(offer, node_class, tags)
 
 
-class SentenceAsErrorReason(Fault):
+@fault
+class SentenceAsErrorReason(Provider):
     def create(self, claim: Object) -> Object:
         try:
             return super().create(claim)

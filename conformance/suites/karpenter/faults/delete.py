@@ -3,63 +3,73 @@
 from contextlib import suppress
 
 from conformance.bridge.server import GoError
-from conformance.suites.karpenter.faults.base import Fault, turning
+from conformance.suites.karpenter.faults.base import fault, turning
 from conformance.suites.karpenter.reference.aws import ApiError
 from conformance.suites.karpenter.reference.go import NodeClaimNotFound, Object
+from conformance.suites.karpenter.reference.provider import Provider
 
 
-class DeleteDoesNothing(Fault):
+@fault
+class DeleteDoesNothing(Provider):
     def delete(self, claim: Object) -> None:
         self.look_up(claim["status"]["providerID"])
 
 
-class DeleteTakesTheWholePool(Fault):
+@fault
+class DeleteTakesTheWholePool(Provider):
     def delete(self, claim: Object) -> None:
         super().delete(claim)
         for instance in self.cloud.instances(self.ours):
             self.cloud.terminate(instance["InstanceId"])
 
 
-class DeleteReturnsNilForEver(Fault):
+@fault
+class DeleteReturnsNilForEver(Provider):
     def delete(self, claim: Object) -> None:
         with suppress(NodeClaimNotFound):
             super().delete(claim)
 
 
-class DeleteFlattensNotFound(Fault):
+@fault
+class DeleteFlattensNotFound(Provider):
     def delete(self, claim: Object) -> None:
         with turning(NodeClaimNotFound, GoError):
             super().delete(claim)
 
 
-class NotFoundAtOnce(Fault):
+@fault
+class NotFoundAtOnce(Provider):
     def delete(self, claim: Object) -> None:
         super().delete(claim)
         raise NodeClaimNotFound("nodeclaim not found, instance terminated")
 
 
-class NotFoundWhileTerminating(Fault):
+@fault
+class NotFoundWhileTerminating(Provider):
     def delete(self, claim: Object) -> None:
         if self.look_up(claim["status"]["providerID"])["State"]["Name"] == "shutting-down":
             raise NodeClaimNotFound("nodeclaim not found, instance is not running")
         super().delete(claim)
 
 
-class DeleteMapsErrorsToNotFound(Fault):
+@fault
+class DeleteMapsErrorsToNotFound(Provider):
     def delete(self, claim: Object) -> None:
         with turning(ApiError, NodeClaimNotFound):
             self.look_up(claim["status"]["providerID"])
         super().delete(claim)
 
 
-class NotFoundIfTerminateFails(Fault):
+@fault
+class NotFoundIfTerminateFails(Provider):
     def delete(self, claim: Object) -> None:
         instance = self.look_up(claim["status"]["providerID"])
         with turning(ApiError, NodeClaimNotFound):
             self.cloud.terminate(instance["InstanceId"])
 
 
-class ThirdCallOfDeleteIsNotFound(Fault):
+@fault
+class ThirdCallOfDeleteIsNotFound(Provider):
     """Looks again after it has terminated the instance, to spare core a round."""
 
     def delete(self, claim: Object) -> None:
@@ -68,7 +78,8 @@ class ThirdCallOfDeleteIsNotFound(Fault):
             self.look_up(claim["status"]["providerID"])
 
 
-class ConflictWhileTerminating(Fault):
+@fault
+class ConflictWhileTerminating(Provider):
     def delete(self, claim: Object) -> None:
         if self.look_up(claim["status"]["providerID"])["State"]["Name"] == "shutting-down":
             raise GoError("conflict: the instance is already being terminated")

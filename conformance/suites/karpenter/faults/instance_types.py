@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from conformance.suites.karpenter.faults.base import Fault, edits_types
+from conformance.suites.karpenter.faults.base import edits_types, fault
 from conformance.suites.karpenter.reference import shapes
 from conformance.suites.karpenter.reference.aws import ApiError
 from conformance.suites.karpenter.reference.cloud import Cloud
@@ -20,6 +20,7 @@ from conformance.suites.karpenter.reference.go import (
     requirements,
     value_of,
 )
+from conformance.suites.karpenter.reference.provider import Provider
 from conformance.suites.karpenter.requirements import (
     ARCH,
     CAPACITY_TYPE,
@@ -103,13 +104,15 @@ def devices_with_counters(types: Objects) -> None:
         templates[0]["SharedCounters"] = templates.pop()["SharedCounters"]
 
 
-class FirstPageOnly(Fault):
+@fault
+class FirstPageOnly(Provider):
     class cloud_class(Cloud):  # noqa: N801
         def hardware(self) -> Objects:
             return list(self.call("describe_instance_types")["InstanceTypes"])
 
 
-class SkipsFailedPages(Fault):
+@fault
+class SkipsFailedPages(Provider):
     class cloud_class(Cloud):  # noqa: N801
         def pages(self, operation: str, key: str, service: str = "ec2", **params: Any) -> Iterator[Any]:
             items = super().pages(operation, key, service, **params)
@@ -118,14 +121,16 @@ class SkipsFailedPages(Fault):
                 yield from items
 
 
-class EmptyListOnError(Fault):
+@fault
+class EmptyListOnError(Provider):
     def get_instance_types(self, pool: Object) -> Objects:
         with suppress(ApiError):
             return super().get_instance_types(pool)
         return []
 
 
-class DropsSoldOutTypes(Fault):
+@fault
+class DropsSoldOutTypes(Provider):
     def get_instance_types(self, pool: Object) -> Objects:
         return [each for each in super().get_instance_types(pool) if any(o["Available"] for o in each["Offerings"])]
 
@@ -138,7 +143,8 @@ def offering_per_subnet(types: Objects) -> None:
     types[-1]["Offerings"].append(types[-1]["Offerings"][0] | {"Price": 9.0})
 
 
-class AppendsToCachedOfferings(Fault):
+@fault
+class AppendsToCachedOfferings(Provider):
     cached: Objects | None = None
 
     def get_instance_types(self, pool: Object) -> Objects:
@@ -202,11 +208,13 @@ def drops_sold_out_offerings(types: Objects) -> None:
         each["Offerings"] = [offering for offering in each["Offerings"] if offering["Available"]]
 
 
-class AlwaysAvailable(Fault):
+@fault
+class AlwaysAvailable(Provider):
     sold_out_ttl = 0.0
 
 
-class SoldOutForEver(Fault):
+@fault
+class SoldOutForEver(Provider):
     sold_out_ttl = math.inf
 
 

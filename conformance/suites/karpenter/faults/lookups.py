@@ -6,40 +6,46 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 from conformance.bridge.server import GoError
-from conformance.suites.karpenter.faults.base import Fault, edits_created, turning
+from conformance.suites.karpenter.faults.base import edits_created, fault, turning
 from conformance.suites.karpenter.faults.instance_types import SkipsFailedPages
 from conformance.suites.karpenter.reference import shapes
 from conformance.suites.karpenter.reference.aws import ApiError
 from conformance.suites.karpenter.reference.cloud import Cloud
 from conformance.suites.karpenter.reference.go import NodeClaimNotFound, Object, Objects
+from conformance.suites.karpenter.reference.provider import Provider
 
 # Get.
 
 
-class GetFindsNothing(Fault):
+@fault
+class GetFindsNothing(Provider):
     def get(self, provider_id: str) -> Object:
         return super().get(provider_id.upper())
 
 
-class GetReturnsTheFirstInstance(Fault):
+@fault
+class GetReturnsTheFirstInstance(Provider):
     def get(self, provider_id: str) -> Object:
         super().get(provider_id)
         return self.list()[0]
 
 
-class GetFlattensNotFound(Fault):
+@fault
+class GetFlattensNotFound(Provider):
     def get(self, provider_id: str) -> Object:
         with turning(NodeClaimNotFound, GoError):
             return super().get(provider_id)
 
 
-class GetMapsErrorsToNotFound(Fault):
+@fault
+class GetMapsErrorsToNotFound(Provider):
     def get(self, provider_id: str) -> Object:
         with turning(ApiError, NodeClaimNotFound):
             return super().get(provider_id)
 
 
-class FailedOwnershipCheckIsNotFound(Fault):
+@fault
+class FailedOwnershipCheckIsNotFound(Provider):
     def get(self, provider_id: str) -> Object:
         instance = self.look_up(provider_id)
         with turning(ApiError, NodeClaimNotFound):
@@ -47,7 +53,8 @@ class FailedOwnershipCheckIsNotFound(Fault):
         return shapes.node_claim(instance)
 
 
-class FailedListEmptiesTheCache(Fault):
+@fault
+class FailedListEmptiesTheCache(Provider):
     emptied = False
 
     def list(self) -> Objects:
@@ -61,7 +68,8 @@ class FailedListEmptiesTheCache(Fault):
         return super().get(provider_id)
 
 
-class GetCachesForEver(Fault):
+@fault
+class GetCachesForEver(Provider):
     core_version = "v1.2.5"
     answers: ClassVar[dict[str, Object]] = {}
 
@@ -72,19 +80,22 @@ class GetCachesForEver(Fault):
 # List.
 
 
-class ListsByAnotherTag(Fault):
+@fault
+class ListsByAnotherTag(Provider):
     def list(self) -> Objects:
         return _claims(self.cloud.instances({"cluster": "".join(self.ours.values())}))
 
 
-class ListsAnotherSpelling(Fault):
+@fault
+class ListsAnotherSpelling(Provider):
     def list(self) -> Objects:
         return [
             {"status": {"providerID": each["status"]["providerID"].replace("///", "//")}} for each in super().list()
         ]
 
 
-class ListsNilsToo(Fault):
+@fault
+class ListsNilsToo(Provider):
     """As after make([]*v1.NodeClaim, len(instances)) and append."""
 
     def list(self) -> Any:
@@ -92,12 +103,14 @@ class ListsNilsToo(Fault):
         return [*[None] * len(listed), *listed]
 
 
-class ListsAllAsDeleted(Fault):
+@fault
+class ListsAllAsDeleted(Provider):
     def list(self) -> Objects:
         return [each | {"metadata": {"deletionTimestamp": "2000-01-01T00:00:00Z"}} for each in super().list()]
 
 
-class ListsTheFirstPage(Fault):
+@fault
+class ListsTheFirstPage(Provider):
     class cloud_class(Cloud):  # noqa: N801
         def pages(self, operation: str, key: str, service: str = "ec2", **params: Any) -> Iterator[Any]:
             if operation == "describe_instances":
@@ -106,18 +119,21 @@ class ListsTheFirstPage(Fault):
                 yield from super().pages(operation, key, service, **params)
 
 
-class ListsNothingOnError(Fault):
+@fault
+class ListsNothingOnError(Provider):
     def list(self) -> Objects:
         with suppress(ApiError):
             return super().list()
         return []
 
 
-class ListsThePagesThatCame(Fault):
+@fault
+class ListsThePagesThatCame(Provider):
     cloud_class = SkipsFailedPages.cloud_class
 
 
-class ThirdPageIsOptional(Fault):
+@fault
+class ThirdPageIsOptional(Provider):
     """Once it has two pages, it makes do with them."""
 
     class cloud_class(Cloud):  # noqa: N801
@@ -135,20 +151,23 @@ class ThirdPageIsOptional(Fault):
                 params["NextToken"] = page["NextToken"]
 
 
-class EmptyListIsNotFound(Fault):
+@fault
+class EmptyListIsNotFound(Provider):
     def list(self) -> Objects:
         if listed := super().list():
             return listed
         raise NodeClaimNotFound("nodeclaim not found, there are no instances")
 
 
-class ListsTerminatedInstances(Fault):
+@fault
+class ListsTerminatedInstances(Provider):
     def list(self) -> Objects:
         found = self.cloud.pages("describe_instances", "Reservations")
         return _claims([instance for reservation in found for instance in reservation["Instances"]])
 
 
-class ListsEveryCluster(Fault):
+@fault
+class ListsEveryCluster(Provider):
     def list(self) -> Objects:
         return _claims(self.cloud.instances({}))
 
@@ -165,7 +184,8 @@ def hash_not_stored(created: Object, claim: Object) -> None:
     del created["metadata"]["annotations"]
 
 
-class HashKeptInMemory(Fault):
+@fault
+class HashKeptInMemory(Provider):
     annotations: ClassVar[dict[str, Object]] = {}
 
     def create(self, claim: Object) -> Object:
@@ -178,11 +198,13 @@ class HashKeptInMemory(Fault):
         return super().is_drifted(claim | {"metadata": {"annotations": remembered}})
 
 
-class NeverDrifts(Fault):
+@fault
+class NeverDrifts(Provider):
     def is_drifted(self, claim: Object) -> str:
         return ""
 
 
-class SentenceAsDriftReason(Fault):
+@fault
+class SentenceAsDriftReason(Provider):
     def is_drifted(self, claim: Object) -> str:
         return super().is_drifted(claim) and "the NodeClass has changed"

@@ -3,44 +3,52 @@
 import time
 from typing import Any
 
-from conformance.suites.karpenter.faults.base import Fault
+from conformance.suites.karpenter.faults.base import fault
 from conformance.suites.karpenter.reference import shapes
 from conformance.suites.karpenter.reference.go import Object, Objects
+from conformance.suites.karpenter.reference.provider import Provider
 
 
-class NoReadyCondition(Fault):
+@fault
+class NoReadyCondition(Provider):
     def resolve(self, node_class: Object) -> Object:
         return super().resolve(node_class) | {"conditions": None}
 
 
-class NoName(Fault):
+@fault
+class NoName(Provider):
     def name(self) -> str:
         return ""
 
 
-class NameChanges(Fault):
+@fault
+class NameChanges(Provider):
     def name(self) -> str:
         return f"reference-{time.monotonic_ns()}"
 
 
-class SupportsNoNodeClass(Fault):
+@fault
+class SupportsNoNodeClass(Provider):
     def get_supported_node_classes(self) -> Objects:
         return []
 
 
-class SupportsANilNodeClass(Fault):
+@fault
+class SupportsANilNodeClass(Provider):
     def get_supported_node_classes(self) -> list[Any]:
         return [*super().get_supported_node_classes(), None]
 
 
-class WrongNodeClassVersion(Fault):
+@fault
+class WrongNodeClassVersion(Provider):
     core_version = "v0.37.7"
 
     def get_supported_node_classes(self) -> Objects:
         return [{"Group": "reference.example", "Version": "v1beta1", "Kind": "ReferenceNodeClass"}]
 
 
-class UnservedNodeClass(Fault):
+@fault
+class UnservedNodeClass(Provider):
     core_version = "v0.37.7"
 
     def get_supported_node_classes(self) -> Objects:
@@ -50,12 +58,14 @@ class UnservedNodeClass(Fault):
         ]
 
 
-class RepairsReadyNodes(Fault):
+@fault
+class RepairsReadyNodes(Provider):
     def repair_policies(self) -> Objects:
         return [*super().repair_policies(), shapes.repair_policy("Ready", "True", ".*")]
 
 
-class RepairsAtOnce(Fault):
+@fault
+class RepairsAtOnce(Provider):
     core_version = "v1.14.1"
 
     def repair_policies(self) -> Objects:
@@ -65,6 +75,7 @@ class RepairsAtOnce(Fault):
         ]
 
 
-class TwoFallbackPolicies(Fault):
+@fault
+class TwoFallbackPolicies(Provider):
     def repair_policies(self) -> Objects:
         return [*super().repair_policies(), shapes.repair_policy("DiskPressure", "True", "")]

@@ -1,11 +1,13 @@
 """Faults that show only in an order of steps that no fixed rule takes."""
 
-from conformance.suites.karpenter.faults.base import Fault
+from conformance.suites.karpenter.faults.base import fault
 from conformance.suites.karpenter.reference.go import NodeClaimNotFound, Object, Objects
+from conformance.suites.karpenter.reference.provider import Provider
 from conformance.suites.karpenter.requirements import INSTANCE_TYPE
 
 
-class DeletesOnlyItsOwnLaunches(Fault):
+@fault
+class DeletesOnlyItsOwnLaunches(Provider):
     """Delete goes by a map that only Create fills, so a new process takes older instances to be gone."""
 
     launched: frozenset[str] = frozenset()
@@ -21,7 +23,8 @@ class DeletesOnlyItsOwnLaunches(Fault):
         super().delete(claim)
 
 
-class EarlyLaunchHidesOlderOnes(Fault):
+@fault
+class EarlyLaunchHidesOlderOnes(Provider):
     """List loads the older instances into its index only if that is empty, and Create may have come first."""
 
     missed: frozenset[str] | None = None
@@ -36,7 +39,8 @@ class EarlyLaunchHidesOlderOnes(Fault):
         return [each for each in super().list() if each["status"]["providerID"] not in self.missed]
 
 
-class ShortageHidesInstances(Fault):
+@fault
+class ShortageHidesInstances(Provider):
     """List resolves each instance's type among those that never sold out, and skips one that it cannot resolve."""
 
     def list(self) -> Objects:

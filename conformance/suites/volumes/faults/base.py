@@ -1,12 +1,12 @@
-"""How a fault is declared."""
+"""The ways to declare a fault."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from conformance.suites.volumes.faults.stand_ins import REPLACED, Claims, Protection
 from conformance.suites.volumes.reference.loop import Reconciler
 from conformance.suites.volumes.reference.provisioner import Provisioner
+from conformance.world.references import Faults, fault_name
 
 R = TypeVar("R", bound=type[Reconciler])
 
@@ -18,15 +18,13 @@ class Fault:
     """What it sets in [volumes]."""
 
 
-FAULTS: dict[str, Fault] = {}
+FAULTS = Faults[Fault]()
 
 
 def fault(part: R) -> R:
-    """The class KeepsDisk is the fault keeps-disk."""
-    name = re.sub(r"\B(?=[A-Z])", "-", part.__name__).lower()
     if issubclass(part, Provisioner):
-        FAULTS[name] = Fault((part,))
+        FAULTS.add(fault_name(part), Fault((part,)))
     else:
         other = Protection if issubclass(part, Claims) else Claims
-        FAULTS[name] = Fault((part, other, Provisioner), {"replaced_controllers": REPLACED})
+        FAULTS.add(fault_name(part), Fault((part, other, Provisioner), {"replaced_controllers": REPLACED}))
     return part

@@ -3,5 +3,5 @@
 from conformance.suites.volumes.faults.base import FAULTS, Fault
 from fakecloud.data import fixture
 
-FAULTS["immediate-class"] = Fault(keys={"storage_class": str(fixture("volumes/immediate-class.yaml"))})
-FAULTS["no-volume-plugins"] = Fault(keys={"scheduler_config": str(fixture("volumes/no-volume-plugins.yaml"))})
+FAULTS.add("immediate-class", Fault(keys={"storage_class": str(fixture("volumes/immediate-class.yaml"))}))
+FAULTS.add("no-volume-plugins", Fault(keys={"scheduler_config": str(fixture("volumes/no-volume-plugins.yaml"))}))
