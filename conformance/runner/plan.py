@@ -14,8 +14,8 @@ from conformance.core.text import Scrubber
 from conformance.report.model import DEFAULT_BUDGET, Options
 from conformance.runner import catalogue, pinning
 from conformance.runner.selection import select, suggestion
-from conformance.world.tables import seconds_in
 from conformance.world.target import Target, load_target
+from conformance.world.values import seconds_in
 
 
 def depth(deep: bool, budget: str | None, trial: str | None) -> dict[str, Any]:

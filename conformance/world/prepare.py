@@ -7,7 +7,7 @@ from pathlib import Path
 
 from conformance.core.errors import SetupError
 from conformance.world.backends import SitePlan, binaries_folder
-from conformance.world.build import build
+from conformance.world.build import build, require_program
 from conformance.world.placeholders import Placeholders
 from conformance.world.tables import ProgramTable
 from conformance.world.target import Target
@@ -36,3 +36,16 @@ def run_build(target: Target, key: str, table: ProgramTable, folder: Path, say: 
     if table.build:
         say(f"running {shlex.join(table.build)}")
         build(Placeholders(target.folder).command(table.build), target.folder, folder / "build.log", f"{key}.build")
+
+
+def prepare_program(
+    target: Target, key: str, read_inputs: Callable[[Target], object], folder: Path, say: Callable[[str], None]
+) -> list[str]:
+    """Returns the command. The input files are read first, so that a typo in one does not cost a build."""
+    table = target.suites[key]
+    target.require_variables(key)
+    read_inputs(target)
+    run_build(target, key, table, folder, say)
+    if table.command:
+        require_program(Placeholders(target.folder).command(table.command[:1])[0], None, f"{key}.command")
+    return list(table.command or [])

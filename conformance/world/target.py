@@ -21,8 +21,8 @@ from conformance.world.complaints import (
     syntax_hint,
     where_it_goes,
 )
-from conformance.world.files import checkout_of, read_text
-from conformance.world.placeholders import check_home, is_placeholder, unset, variables_in
+from conformance.world.files import checkout_of, read_manifests, read_text
+from conformance.world.placeholders import Placeholders, check_home, is_placeholder, unset, variables_in
 from conformance.world.tables import (
     CloudTable,
     ClusterTable,
@@ -83,6 +83,12 @@ class Target:
         """Its path within its git checkout, which is the same wherever that is; or else its file name."""
         path = self.folder.resolve() / self.path.name
         return path.relative_to(checkout_of(path) or path.parent).as_posix()
+
+    def manifests(self, key: str) -> list[dict[str, Any]]:
+        """The objects in the files and folders that a key such as dra.manifests lists."""
+        suite, _, name = key.partition(".")
+        locate = Placeholders(self.folder).path
+        return [each for path in getattr(self.suites[suite], name) for each in read_manifests(locate(path), key)]
 
     def require_variables(self, name: str) -> None:
         """That each {env:NAME} in this table is set. Only those of the suites that run need to be."""

@@ -38,7 +38,7 @@ PLACES = {
         "conformance.suites.extender.client.Client.post",
         "conformance.suites.dra.kubelet.Kubelet.at_once",
         "conformance.suites.karpenter.core.Core.attempt_together",
-        "conformance.suites.dra.driver.LaunchedDriver.terminate",
+        "conformance.suites.dra.program.LaunchedDriver.terminate",
         "fakecloud.process.Process.wait_until",
     ),
     "pause": ("conformance.core.waiting.attempts",),

@@ -12,8 +12,8 @@ import jsonschema
 import pytest
 import tomli_w
 
-from conformance.suites.dra.driver import why_not_listening
 from conformance.suites.dra.node import Node
+from conformance.suites.dra.program import why_not_listening
 from fakecloud.cluster.api import reference
 from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.process import Process, python_environment

@@ -13,7 +13,7 @@ from conformance.runner.plan import Plan, Request
 from conformance.suites.dra.claims import Claim
 from conformance.suites.dra.client import PREPARE, UNPREPARE, Client
 from conformance.suites.dra.deadlines import KubeletDeadlines
-from conformance.suites.dra.driver import RunningDriver
+from conformance.suites.dra.program import RunningDriver
 from conformance.suites.dra.registration import Handshake
 from conformance.suites.dra.target import DraTable
 from conformance.suites.karpenter.core import Core

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from tomli_w import dumps
 
 from conformance.core.errors import SetupError
-from conformance.world.tables import SuiteTable, Text, Texts
+from conformance.world.tables import SuiteTable
 from conformance.world.target import load_target
+from conformance.world.values import Text, Texts
 
 
 class WidgetTable(SuiteTable):

@@ -16,7 +16,8 @@ import grpc
 import yaml
 
 from conformance.suites.dra.reference.driver import KIND, SHARED_WIDGET, WIDGETS, ClaimError, write_atomically
-from conformance.suites.dra.reference.plugin import CallError, Plugin, serve
+from conformance.suites.dra.reference.main import run
+from conformance.suites.dra.reference.plugin import CallError, Plugin
 from conformance.suites.dra.versions import Wire
 
 
@@ -423,4 +424,4 @@ class SpeaksV1alpha3(Plugin):
 
 
 if __name__ == "__main__":
-    serve(globals()[sys.argv[1]])
+    run(globals()[sys.argv[1]])

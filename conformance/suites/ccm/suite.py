@@ -8,9 +8,7 @@ from conformance.core.errors import SetupError
 from conformance.suites.ccm.overlay import build_with_bridge
 from conformance.suites.ccm.target import CcmTable, Feature, table_of
 from conformance.suites.ccm.world import CcmWorld, manifests_of
-from conformance.world.build import require_program
-from conformance.world.placeholders import Placeholders
-from conformance.world.prepare import run_build
+from conformance.world.prepare import prepare_program
 from conformance.world.references import reference_command
 from conformance.world.suite import Suite
 from conformance.world.target import Target
@@ -19,11 +17,7 @@ from conformance.world.target import Target
 def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
     """Returns the command that serves the bridge, if there is one."""
     table = table_of(target)
-    target.require_variables("ccm")
-    manifests_of(target)  # A typo should not cost a Go build.
-    run_build(target, "ccm", table, folder, say)
-    if table.command:
-        require_program(Placeholders(target.folder).command(table.command[:1])[0], None, "ccm.command")
+    prepare_program(target, "ccm", manifests_of, folder, say)
     if table.main and table.command:
         say(f"building {table.main} with the bridge")
         return [str(build_with_bridge(target.folder, table.main, folder)), *table.command[1:]]

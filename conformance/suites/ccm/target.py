@@ -6,8 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import model_validator
 
 from conformance.suites.ccm.flags import ClusterFacts
-from conformance.world.tables import COMPILES, ONE_OR_MORE, Command, EarlyText, Files, PlainText, SuiteTable
+from conformance.world.tables import SuiteTable
 from conformance.world.target import Target
+from conformance.world.values import COMPILES, ONE_OR_MORE, Command, EarlyText, Files, PlainText
 
 INTERFACE = "interface"
 BLACK_BOX = "black-box"

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Sequence
-from pathlib import Path
 
 from conformance.core.errors import SetupError
 from conformance.core.release import Release, before, between
@@ -10,7 +9,6 @@ from conformance.core.text import some
 from conformance.suites.dra.claims import API_VERSIONS, GROUP, new_uid
 from conformance.suites.dra.target import table_of
 from conformance.suites.dra.versions import GA, KUBERNETES, SERVICE_NAMES, SLICES, SUBREQUESTS, Wire
-from conformance.world.files import read_manifests
 from conformance.world.placeholders import Placeholders
 from conformance.world.site import SitePlan
 from conformance.world.target import Target
@@ -35,11 +33,6 @@ def plan(target: Target) -> SitePlan:
     table = table_of(target)
     kubeconfig = Placeholders(target.folder).path(table.kubeconfig) if table.kubeconfig else None
     return SitePlan(kubernetes=KUBERNETES[table.api or Wire.V1], gates=_GATES, every_api=True, kubeconfig=kubeconfig)
-
-
-def manifests(target: Target) -> list[Object]:
-    paths: list[Path] = [Placeholders(target.folder).path(each) for each in table_of(target).manifests]
-    return [manifest for path in paths for manifest in read_manifests(path, "dra.manifests")]
 
 
 class Cluster:

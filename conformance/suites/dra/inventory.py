@@ -10,7 +10,7 @@ from conformance.core.text import some
 from conformance.core.waiting import Deadline, eventually
 from conformance.suites.dra import rpc, slices, wire
 from conformance.suites.dra.cluster import Cluster
-from conformance.suites.dra.driver import Driver, LaunchedDriver
+from conformance.suites.dra.program import Driver, LaunchedDriver
 from conformance.suites.dra.registration import Handshake, Plugin
 from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.versions import Wire

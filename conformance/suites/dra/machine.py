@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from conformance.core.findings import Breach, Crash, Needs, given, require
 from conformance.core.waiting import attempts, eventually
-from conformance.suites.dra.driver import why_not_listening
+from conformance.suites.dra.program import why_not_listening
 from conformance.suites.dra.registration import Plugin
 from conformance.suites.dra.world import DraWorld
 

@@ -14,7 +14,7 @@ from conformance.core.text import some
 from conformance.core.waiting import Deadline, Deadlines, eventually
 from conformance.suites.dra import rpc, versions, wire
 from conformance.suites.dra.deadlines import KubeletDeadlines
-from conformance.suites.dra.driver import Driver, LaunchedDriver, why_not_listening
+from conformance.suites.dra.program import Driver, LaunchedDriver, why_not_listening
 from conformance.suites.dra.target import SUBDOMAIN
 from conformance.suites.dra.versions import Wire
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.core.errors import SetupError
-from conformance.suites.dra import cluster, image
+from conformance.suites.dra import image
 from conformance.suites.dra.rpc import load_grpc
 from conformance.suites.dra.target import DraTable, table_of
 from conformance.suites.dra.versions import Wire
@@ -20,7 +20,7 @@ from conformance.world.target import Target
 def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
     table = table_of(target)
     run_build(target, "dra", table, folder, say)
-    cluster.manifests(target)  # A typo should not cost a download.
+    target.manifests("dra.manifests")  # A typo should not cost a download.
     if table.image:
         say(f"looking for the image {(name := Placeholders(target.folder).fill(table.image))}")
         image.fetch(name)

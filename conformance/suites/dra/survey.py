@@ -11,7 +11,7 @@ from conformance.core.rule import Case, Rule
 from conformance.core.text import some
 from conformance.suites.dra import slices, trial
 from conformance.suites.dra.allocator import Allocator
-from conformance.suites.dra.driver import LaunchedDriver
+from conformance.suites.dra.program import LaunchedDriver
 from conformance.suites.dra.registration import SOCKET
 from conformance.suites.dra.versions import Wire
 from conformance.suites.dra.world import DraWorld

@@ -14,12 +14,12 @@ from conformance.suites.dra import cluster, hooks, versions
 from conformance.suites.dra.cluster import DEFAULT_NODE, Cluster
 from conformance.suites.dra.command import CommandLauncher
 from conformance.suites.dra.deadlines import KubeletDeadlines
-from conformance.suites.dra.driver import Driver, LaunchedDriver, RunningDriver
 from conformance.suites.dra.image import ImageLauncher
 from conformance.suites.dra.inventory import Inventory
 from conformance.suites.dra.launcher import Invocation, Launcher
 from conformance.suites.dra.node import KUBELET_DIR, Layout, Node
 from conformance.suites.dra.pod import Pod
+from conformance.suites.dra.program import Driver, LaunchedDriver, RunningDriver
 from conformance.suites.dra.registration import DUTIES, SOCKET, VERSIONS, Handshake, Plugin
 from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.target import SUBDOMAIN, DraTable, table_of
@@ -202,7 +202,7 @@ class DraWorld(World):
                 "dra.kubeconfig says otherwise.",
             )
         self.cluster = Cluster(self.site.cluster.api, release)
-        manifests = cluster.manifests(self.target)
+        manifests = self.target.manifests("dra.manifests")
         if self.site.shared and self.table.already_running:
             self.cluster.find_node(self.table.node)
         else:

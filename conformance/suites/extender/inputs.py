@@ -41,7 +41,7 @@ class Inputs:
         return cls(
             pods=read("pods", "Pod") or [plain_pod("small"), plain_pod("large", "1", "2Gi")],
             nodes=list(map(_healthy, nodes)),
-            manifests=[each for path in table.manifests for each in read_manifests(locate(path), "extender.manifests")],
+            manifests=target.manifests("extender.manifests"),
             ca_file=_authority(locate(table.ca_file)) if table.ca_file else None,
         )
 

@@ -13,8 +13,8 @@ from conformance.core.rule import Case
 from conformance.core.waiting import Deadline
 from conformance.suites.extender.client import Client, Unusable
 from conformance.suites.extender.inputs import Inputs
+from conformance.suites.extender.program import PORT, Server
 from conformance.suites.extender.scheduler import Schedulers, extender_entry
-from conformance.suites.extender.server import PORT, Server
 from conformance.suites.extender.stage import Stage
 from conformance.suites.extender.target import Mode, Verb, table_of
 from conformance.suites.extender.wire import name_of

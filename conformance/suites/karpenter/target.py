@@ -4,8 +4,9 @@ from typing import Self
 
 from pydantic import model_validator
 
-from conformance.world.tables import Duration, EarlyText, Files, SuiteTable, Version
+from conformance.world.tables import SuiteTable
 from conformance.world.target import Target
+from conformance.world.values import Duration, EarlyText, Files, Version
 
 
 class KarpenterTable(SuiteTable):

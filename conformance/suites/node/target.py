@@ -7,8 +7,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, model_v
 
 from conformance.core.errors import did_you_mean
 from conformance.suites.node.model import Taint, amount
-from conformance.world.tables import Command, EarlyText, SuiteTable, Text, Texts
+from conformance.world.tables import SuiteTable
 from conformance.world.target import Target
+from conformance.world.values import Command, EarlyText, Text, Texts
 from conformance.world.words import split_words
 from fakecloud.kubelet.settings import parse_flags
 

@@ -12,8 +12,8 @@ from conformance.core.release import Release
 from conformance.core.rule import Case
 from conformance.core.text import some
 from conformance.suites.node import intent, kubelet
-from conformance.suites.node.agent import Agent, Launch
 from conformance.suites.node.intent import Intent
+from conformance.suites.node.program import Agent, Launch
 from conformance.suites.node.registration import Registration
 from conformance.suites.node.target import table_of
 from conformance.world.program import CLEAN_START, Elsewhere

@@ -35,7 +35,7 @@ class Inputs:
         named = table.storage_class
         is_path = named and re.search(r"[/{]|\.(ya?ml|json)$", named, re.I)
         storage_class = _storage_class(locate(named), backend) if named and is_path else named
-        manifests = [each for path in table.manifests for each in read_manifests(locate(path), "volumes.manifests")]
+        manifests = target.manifests("volumes.manifests")
         return cls(
             [each for each in manifests if each != storage_class],  # Its file may be in a folder of them.
             storage_class,

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from conformance.suites.volumes.inputs import Inputs
-from conformance.suites.volumes.target import VolumesTable, table_of
+from conformance.suites.volumes.target import VolumesTable
 from conformance.suites.volumes.world import VolumesWorld
-from conformance.world.build import require_program
-from conformance.world.placeholders import Placeholders
-from conformance.world.prepare import run_build
+from conformance.world.prepare import prepare_program
 from conformance.world.references import reference_command
 from conformance.world.suite import Suite
 from conformance.world.target import Target
@@ -17,13 +15,7 @@ from fakecloud.data import fixture
 
 
 def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
-    table = table_of(target)
-    target.require_variables("volumes")
-    Inputs.of(target)  # A typo should not cost a Go build.
-    run_build(target, "volumes", table, folder, say)
-    if table.command:
-        require_program(Placeholders(target.folder).command(table.command[:1])[0], None, "volumes.command")
-    return list(table.command or [])
+    return prepare_program(target, "volumes", Inputs.of, folder, say)
 
 
 def _demo(fault: str | None, _version: str | None) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import pytest
 
 from conformance.core.verdict import verdict
 from conformance.runner import catalogue
-from conformance.suites.extender.reference.server import server_for
-from conformance.suites.extender.server import Server
+from conformance.suites.extender.program import Server
+from conformance.suites.extender.reference.main import server_for
 from conformance.suites.extender.target import ExtenderTable
 from fakecloud.plain import PlainKube
 from tests.suite.stack import Stack

@@ -13,12 +13,12 @@ from tests.suite.extender.conftest import SIMPLEST, having
 
 DIES = """
 import os
-from conformance.suites.extender.reference.server import Extender, run
+from conformance.suites.extender.reference.main import Extender, run
 class Dying(Extender):
     def filter(self, args):
         print("panic: assignment to entry in nil map", flush=True)
         os._exit(2)
-run(Dying())
+run(Dying)
 """
 
 

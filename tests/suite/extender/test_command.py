@@ -13,13 +13,13 @@ pytestmark = [pytest.mark.journey, pytest.mark.xdist_group("extender-command")]
 # It writes down the Nodes and pods that the cluster has at the last bind.
 WATCHFUL = """
 import json
-from conformance.suites.extender.reference.server import Extender, run
+from conformance.suites.extender.reference.main import Extender, run
 class Watchful(Extender):
     def bind(self, args):
         with open("seen.json", "w") as file:
             json.dump([self.kube.request("GET", "/api/v1/" + kind)[1]["items"] for kind in ("nodes", "pods")], file)
         return super().bind(args)
-run(Watchful())
+run(Watchful)
 """
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from conformance.core.errors import SetupError
 from conformance.suites.extender.reference.extender import Extender
-from conformance.suites.extender.reference.server import server_for
+from conformance.suites.extender.reference.main import server_for
 from conformance.world.program import Elsewhere
 from fakecloud.process import free_ports
 from tests.suite.extender.conftest import SIMPLEST, having

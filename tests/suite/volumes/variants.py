@@ -4,8 +4,9 @@ import sys
 import time
 
 from conformance.suites.volumes.faults.stand_ins import Claims, Protection
-from conformance.suites.volumes.reference.loop import Reconciler, logged, run
+from conformance.suites.volumes.reference.main import run
 from conformance.suites.volumes.reference.provisioner import Provisioner
+from conformance.suites.volumes.reference.reconciler import Reconciler, logged
 
 __all__ = ["Claims", "Protection", "Provisioner"]
 

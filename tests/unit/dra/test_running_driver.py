@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from conformance.suites.dra.driver import RunningDriver
+from conformance.suites.dra.program import RunningDriver
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Runs the reference CCM."""
+"""Runs the reference."""
 
 from conformance.suites.ccm.reference.main import run
 

@@ -1,6 +1,6 @@
 """Runs the reference with the named fault."""
 
 from conformance.suites.dra.faults import FAULTS
-from conformance.suites.dra.reference.plugin import serve
+from conformance.suites.dra.reference.main import run
 
-serve(FAULTS.chosen())
+run(FAULTS.chosen())

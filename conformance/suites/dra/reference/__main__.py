@@ -1,5 +1,5 @@
-"""Serves the reference driver."""
+"""Runs the reference."""
 
-from conformance.suites.dra.reference.plugin import Plugin, serve
+from conformance.suites.dra.reference.main import run
 
-serve(Plugin)
+run()

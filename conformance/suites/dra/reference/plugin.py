@@ -1,8 +1,6 @@
 """The driver's gRPC side: its two sockets, and each version's messages. In Go, kubeletplugin.Start does this."""
 
-import argparse
 import os
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -158,13 +156,3 @@ def _service(known: dict[str, Method], served: dict[str, Handler]) -> grpc.Gener
 
     service = next(iter(known.values())).path.split("/")[1]
     return grpc.method_handlers_generic_handler(service, {name: adapt(known[name], served[name]) for name in served})
-
-
-def serve(kind: type[Plugin]) -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--api", type=Wire, default=Wire.V1, help="the newest version to serve")
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # Before there are other threads, which inherit it.
-    plugin = kind(parser.parse_known_args()[0].api)
-    plugin.start()
-    while signal.sigwait([signal.SIGTERM]):
-        plugin.stop()

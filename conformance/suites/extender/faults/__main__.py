@@ -1,6 +1,6 @@
 """Runs the reference with the named fault."""
 
 from conformance.suites.extender.faults import FAULTS
-from conformance.suites.extender.reference.server import run
+from conformance.suites.extender.reference.main import run
 
-run(FAULTS.chosen()())
+run(FAULTS.chosen())

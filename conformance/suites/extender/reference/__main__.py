@@ -1,6 +1,5 @@
-"""Runs the reference extender."""
+"""Runs the reference."""
 
-from conformance.suites.extender.reference.extender import Extender
-from conformance.suites.extender.reference.server import run
+from conformance.suites.extender.reference.main import run
 
-run(Extender())
+run()

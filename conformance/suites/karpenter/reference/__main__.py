@@ -1,4 +1,4 @@
-"""Serves the reference provider."""
+"""Runs the reference."""
 
 from conformance.suites.karpenter.reference.operator import serve
 from conformance.suites.karpenter.reference.provider import Provider

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from conformance.suites.volumes.faults.stand_ins import REPLACED, Claims, Protection
-from conformance.suites.volumes.reference.loop import Reconciler
 from conformance.suites.volumes.reference.provisioner import Provisioner
+from conformance.suites.volumes.reference.reconciler import Reconciler
 from conformance.world.references import Faults, fault_name
 
 R = TypeVar("R", bound=type[Reconciler])

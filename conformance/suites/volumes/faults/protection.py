@@ -2,7 +2,7 @@
 
 from conformance.suites.volumes.faults.base import fault
 from conformance.suites.volumes.faults.stand_ins import Protection
-from conformance.suites.volumes.reference.loop import Object
+from conformance.suites.volumes.reference.reconciler import Object
 
 
 @fault

@@ -1,8 +1,8 @@
 """Faults of the provisioner."""
 
 from conformance.suites.volumes.faults.base import fault
-from conformance.suites.volumes.reference.loop import Object
 from conformance.suites.volumes.reference.provisioner import Provisioner
+from conformance.suites.volumes.reference.reconciler import Object
 
 
 @fault

@@ -1,6 +1,6 @@
 """Correct replacements for two controllers of kube-controller-manager, since the real ones cannot be given a fault."""
 
-from conformance.suites.volumes.reference.loop import Object, Reconciler, logged
+from conformance.suites.volumes.reference.reconciler import Object, Reconciler, logged
 
 REPLACED = ["ephemeral-volume-controller", "persistentvolumeclaim-protection-controller"]
 _FINALIZER = "kubernetes.io/pvc-protection"

@@ -1,6 +1,5 @@
-"""Runs the reference provisioner."""
+"""Runs the reference."""
 
-from conformance.suites.volumes.reference.loop import run
-from conformance.suites.volumes.reference.provisioner import Provisioner
+from conformance.suites.volumes.reference.main import run
 
-run(Provisioner)
+run()

@@ -4,7 +4,7 @@ import os
 from urllib.parse import urlencode
 from xml.etree import ElementTree
 
-from conformance.suites.volumes.reference.loop import Refused
+from conformance.suites.volumes.reference.reconciler import Refused
 from fakecloud.plain import post_to_aws
 
 

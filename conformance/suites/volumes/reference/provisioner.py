@@ -4,7 +4,7 @@ import math
 import re
 
 from conformance.suites.volumes.reference import ebs
-from conformance.suites.volumes.reference.loop import Object, Reconciler, logged
+from conformance.suites.volumes.reference.reconciler import Object, Reconciler, logged
 
 NAME = "disks.reference.example.com"
 _STORAGE = "/apis/storage.k8s.io/v1"

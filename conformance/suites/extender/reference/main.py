@@ -21,6 +21,6 @@ def server_for(extender: Extender, port: int) -> ThreadingHTTPServer:
     return ThreadingHTTPServer(("127.0.0.1", port), Handler)
 
 
-def run(extender: Extender) -> None:
+def run(kind: type[Extender] = Extender) -> None:
     """The last argument is --port=NUMBER."""
-    server_for(extender, int(sys.argv[-1].removeprefix("--port="))).serve_forever()
+    server_for(kind(), int(sys.argv[-1].removeprefix("--port="))).serve_forever()

@@ -1,19 +1,14 @@
-"""What controller-runtime would give: a client, and a call to `reconcile` whenever something has changed."""
+"""What controller-runtime would give: a reconciler with a client."""
 
-import os
 import sys
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from fakecloud.plain import PlainKube
 
 Object = dict[str, Any]
-
-_RETRY_SECONDS = 0.5
 
 
 class Refused(Exception):
@@ -48,22 +43,3 @@ def logged() -> Iterator[None]:
         yield
     except (Refused, OSError) as error:
         print(error, file=sys.stderr)
-
-
-def run(*kinds: type[Reconciler]) -> None:
-    kube, changed = PlainKube(Path(os.environ["KUBECONFIG"])), threading.Event()
-    reconcilers = [kind(kube) for kind in kinds]
-
-    def follow(resource: str) -> None:
-        while True:  # The API server ends every watch sooner or later.
-            for _ in kube.watch(f"/api/v1/{resource}?watch=true&resourceVersion=0"):
-                changed.set()
-
-    for resource in {resource for kind in kinds for resource in kind.watches}:
-        threading.Thread(target=follow, args=[resource], daemon=True).start()
-    while True:
-        changed.clear()
-        for reconciler in reconcilers:
-            with logged():
-                reconciler.reconcile()
-        changed.wait(_RETRY_SECONDS)
