@@ -10,6 +10,8 @@ from fakecloud.cluster.binaries import find_binaries
 from fakecloud.jail import Jail
 from fakecloud.kubelet import machine
 
+pytest.register_assert_rewrite("tests.suite.matrix")
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 settings.load_profile("seeded")
 

@@ -28,11 +28,6 @@ class Hunt(Exploration):
         return 0.0 if self.findings else super().seconds_left
 
 
-def effort_against_a_fault(rule):
-    """A sweep's quick share is a sample, so it may miss."""
-    return Effort(seconds=300) if ".sweep." in rule.id else None
-
-
 class Stack:
     """Runs checks on the product's own bench, with the fixtures of the suite's conftest."""
 
@@ -63,6 +58,11 @@ class Stack:
             results.setdefault(case.rule, []).append(self._run(case))
         rules = {rule: self._plan.rules[rule].under(self._contract) for rule in results}
         return {rule: RuleResult.of(rules[rule], cases) for rule, cases in results.items()}
+
+    def one(self, pattern, effort=None):
+        """The first case of the one rule that the pattern names."""
+        [result] = self.check(pattern, effort=effort).values()
+        return result.cases[0]
 
     def close(self):
         self._bench.close()

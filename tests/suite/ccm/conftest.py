@@ -34,10 +34,6 @@ class CcmStack(Stack):
         given = {key: value for key, value in table.items() if value is not None}
         self._choose(given, discover="features" not in given, seconds=seconds)
 
-    def one(self, case_id, effort=None):
-        [result] = self.check(case_id, effort=effort).values()
-        return result.cases[0]
-
     def cases(self, *patterns):
         return {case.id: case for result in self.check(*patterns).values() for case in result.cases}
 

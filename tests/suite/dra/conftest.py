@@ -39,12 +39,6 @@ class DraStack(Stack):
                 for each in (waits, limits)
             )
 
-    def one(self, pattern):
-        """The result of the one case that the pattern names."""
-        [result] = self.check(pattern).values()
-        [case] = [each for each in result.cases if pattern in (each.id, result.id)]
-        return case
-
 
 @pytest.fixture(scope="package")
 def new(tmp_path_factory, binaries):

@@ -13,7 +13,9 @@ import threading
 from conformance.suites.dra.wire import PROTOS, methods
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["pytest", "yaml", "conformance.suites.dra.faults", __name__])
+_CONTEXT.set_forkserver_preload(
+    ["pytest", "yaml", "conformance.suites.dra.faults", "conformance.suites.dra.reference.main", __name__]
+)
 
 for _proto in set(PROTOS.glob("*.proto")) - {PROTOS / "resource_v1alpha2.proto"}:
     methods(_proto.stem)

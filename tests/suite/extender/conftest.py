@@ -78,10 +78,6 @@ class ExtenderStack(Stack):
             self.world.deadlines, converge=replace(self.world.deadlines.converge, seconds=converge)
         )
 
-    def one(self, case_id):
-        [result] = self.check(case_id).values()
-        return result.cases[0]
-
     def whole(self, *patterns):
         """The verdict, and the results by case id."""
         results = list(self.check(*patterns or ["extender"]).values())

@@ -1,4 +1,4 @@
-"""Every rule fails on each fault of its own, and in each way that it is checked on at least one."""
+"""Every rule fails on each fault of its own, and in each of its cases on at least one."""
 
 import pytest
 
@@ -6,43 +6,26 @@ from conformance.core.outcome import Outcome
 from conformance.runner import catalogue
 from conformance.suites.extender.faults import FAULTS
 from tests.suite.extender.conftest import SIMPLEST
+from tests.suite.matrix import each_rule_of, prove, require_the_rest_works
 
-RULES = [rule for rule in catalogue.rules() if rule.suite == "extender"]
 # These break the simplest rule's own verb, so another verb shows that the rest still works.
 IN_FILTER = {"filter-answers-created", "single-node-is-refused", "slow-filter"}
 
 
-def failures(extender, fault, rule, cases):
-    """Lazily, since one is enough where every case has been failed already."""
-    for case in cases:
-        # With no other verb, there is no call before the slow one that a busy machine could make late.
-        keys = {"http_timeout": 0.1, "verbs": {case.name: case.name}} if rule.id == "extender.timely" else {}
-        extender.serve(FAULTS[fault], converge=0, **keys)
-        result = extender.one(case.id)
-        assert result.outcome is not Outcome.ERROR, f"{fault}: {result}"
-        if result.outcome is Outcome.FAILED:
-            assert not result.detail, f"{fault} crashed the extender instead of failing the rule's assertion: {result}"
-            assert all([result.message, result.expected, result.got, result.trace]), result
-            yield case
-
-
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+@each_rule_of("extender")
 def test_the_rule_fails_on_its_faults(rule, extender):
-    assert rule.faults, "every rule needs a fault that it catches"
-    uncaught = list(rule.cases)
-
-    for fault in rule.faults:
+    def play(fault, cases):
         extender.serve(FAULTS[fault], modes="nodes")
-        simplest = extender.one("extender.http/preempt" if fault in IN_FILTER else SIMPLEST)
-        assert simplest.outcome is Outcome.PASSED, f"{fault} breaks everything: {simplest}"
+        require_the_rest_works(extender.one("extender.http/preempt" if fault in IN_FILTER else SIMPLEST), fault)
+        timed = rule.id == "extender.timely"
         # A slow verb would also fail the other cases of its rule, on a machine that is busy enough.
-        aimed = [case for case in uncaught if rule.id != "extender.timely" or fault == f"slow-{case.name}"]
-        caught = list(failures(extender, fault, rule, aimed))
-        others = [case for case in rule.cases if case not in uncaught]
-        uncaught = [case for case in uncaught if case not in caught]
-        assert caught or next(failures(extender, fault, rule, others), None), f"{fault} went unnoticed"
+        for case in [case for case in cases if not timed or fault == f"slow-{case.name}"]:
+            # With no other verb, there is no call before the slow one that a busy machine could make late.
+            keys = {"http_timeout": 0.1, "verbs": {case.name: case.name}} if timed else {}
+            extender.serve(FAULTS[fault], converge=0, **keys)
+            yield extender.one(case.id)
 
-    assert not uncaught, "a case that no fault fails proves nothing"
+    prove(rule, play)
 
 
 @pytest.mark.parametrize("mode", ["nodes", "names"])

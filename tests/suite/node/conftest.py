@@ -30,9 +30,6 @@ class NodeStack(Stack):
         usual = self._usual
         self._world.deadlines = replace(usual, **{k: replace(getattr(usual, k), seconds=v) for k, v in seconds.items()})
 
-    def one(self, rule):
-        return self.check(rule)[rule].cases[0]
-
 
 def demo(fault=None):
     return catalogue.suites()["node"].demo(fault, None)

@@ -1,32 +1,26 @@
-"""Every rule fails on each fault of its own."""
+"""Every rule fails on each fault of its own, and in each of its cases on at least one."""
 
 import pytest
 
-from conformance.core.outcome import Outcome
-from conformance.runner import catalogue
+from tests.suite.matrix import each_rule_of, prove, require_the_rest_works
 from tests.suite.node.conftest import SIMPLEST, demo
 
 pytestmark = pytest.mark.xdist_group("node")
 
-RULES = [rule for rule in catalogue.rules() if rule.suite == "node"]
 # Their faults leave a wait to run out. Elsewhere the deadline stays long, so that a busy machine fails nothing.
 WAITS = {"node.registers": {"start": 1}, "node.ready": {"ready": 0.3}, "node.lease": {"ready": 0.3}}
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.id)
+@each_rule_of("node")
 def test_the_rule_fails_on_its_faults(rule, node):
-    assert rule.faults, "every rule needs a fault that it catches"
-
-    for fault in rule.faults:
+    def play(fault, cases):
         node.use_table(demo(fault))
         if rule.id != SIMPLEST:
-            assert node.one(SIMPLEST).outcome is Outcome.PASSED, f"{fault} breaks everything"
+            require_the_rest_works(node.one(SIMPLEST), fault)
             # So that the rule fails on the fault, and not on a status that has yet to be written.
             settled = "node.label.os-arch" if rule.id in ("node.capacity", "node.ready") else "node.capacity"
-            assert node.one(settled).outcome is Outcome.PASSED
+            require_the_rest_works(node.one(settled), fault)
         node.hurry(converge=0.1, **WAITS.get(rule.id, {}))
-        result = node.one(rule.id)
+        return [node.one(case.id) for case in cases]
 
-        assert result.outcome is Outcome.FAILED, f"{fault} went unnoticed: {result}"
-        assert not result.detail, f"{fault} crashed the agent instead of failing the rule's own assertion"
-        assert all([result.message, result.expected, result.got, result.trace]), result
+    prove(rule, play)

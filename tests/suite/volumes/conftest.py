@@ -31,10 +31,6 @@ class TargetStack(Stack):
         self._plan = Plan.of(Request(target, folder / "out", Options()))
         self._bench = Bench(self._plan, {"volumes": Materials(binaries, [])}, self._scratch, "")
 
-    def one(self, case_id):
-        [result] = self.check(case_id).values()
-        return result.cases[0]
-
     def outcomes(self, *patterns):
         """The cases that did not pass, each with its outcome and message."""
         cases = [case for result in self.check(*patterns).values() for case in result.cases]

@@ -1,12 +1,11 @@
-"""Every rule fails on each fault of its own, and in each way that it is checked on at least one."""
+"""Every rule fails on each fault of its own, and in each of its cases on at least one."""
 
 import pytest
 
-from conformance.core.outcome import Outcome
-from conformance.runner import catalogue
+from tests.suite.matrix import caught, require_the_rest_works, rules_of
 from tests.suite.volumes.conftest import SIMPLEST, demo
 
-RULES = {rule.id: rule for rule in catalogue.rules() if rule.suite == "volumes"}
+RULES = rules_of("volumes")
 CASE_OF = {
     "adopts-unowned-claim": "unowned",
     "replaces-foreign-claim": "another-pods",
@@ -20,27 +19,25 @@ CASE_OF = {
     "keeps-disk": "disk",
 }
 """The case that each fault must fail, where its rule has several."""
-# Those that replace controllers run together, so that kube-controller-manager is restarted only twice.
+# A test for each fault, not each rule: those that replace controllers run together, so that kube-controller-manager
+# is restarted only twice.
 FAULTS = sorted(
-    ((rule.id, fault) for rule in RULES.values() for fault in rule.faults),
+    ((rule.id, fault) for rule in RULES for fault in rule.faults),
     key=lambda pair: "replaced_controllers" in demo(pair[1]),
 )
 
 
 def test_every_case_of_every_rule_has_a_fault():
-    for rule in RULES.values():
+    for rule in RULES:
         assert {CASE_OF.get(fault, "") for fault in rule.faults} == {case.name for case in rule.cases}, rule.id
 
 
 @pytest.mark.parametrize(("rule", "fault"), FAULTS)
 def test_the_rule_fails_on_its_fault(volumes, rule, fault):
     volumes.choose(demo(fault))
-    simplest = volumes.one("volumes.owner" if rule == SIMPLEST else SIMPLEST)
-    assert simplest.outcome is Outcome.PASSED, f"{fault} breaks everything: {simplest}"
+    require_the_rest_works(volumes.one("volumes.owner" if rule == SIMPLEST else SIMPLEST), fault)
     volumes.allow(converge=0.5, terminate=0.5)
 
     result = volumes.one(f"{rule}/{CASE_OF[fault]}" if fault in CASE_OF else rule)
 
-    assert result.outcome is Outcome.FAILED, f"{fault} went unnoticed: {result}"
-    assert not result.detail, f"{fault} crashed instead of failing the rule's own assertion"
-    assert all([result.message, result.expected, result.got, result.trace]), result
+    assert caught(result, fault), f"{fault} went unnoticed: {result}"

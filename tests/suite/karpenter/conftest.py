@@ -5,7 +5,7 @@ import pytest
 from tests.suite.stack import Stack
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def stack(tmp_path_factory, binaries):
     """For providers that are built on the newest release."""
     with closing(Stack("karpenter", tmp_path_factory.mktemp("stack"), binaries)) as shared:
