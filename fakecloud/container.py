@@ -4,14 +4,13 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from docker.errors import APIError, DockerException, ImageNotFound
 from docker.types import LogConfig, Mount
 from testcontainers.core.config import testcontainers_config
-from testcontainers.core.container import DockerContainer
 from testcontainers.core.docker_client import DockerClient, get_docker_host
 
 from fakecloud import logfile, process
@@ -80,7 +79,6 @@ class Container:
         ledger: Ledger,
     ) -> None:
         """A `command` replaces the image's entry point and arguments, as in a pod."""
-        testcontainers_config.ryuk_disabled = True  # It would have to be pulled, and the ledger does its job.
         self._log = log
         log.touch()
         self._log_start = logfile.end_of(log)
@@ -89,18 +87,23 @@ class Container:
         self._lost = ""
         hint = "The engine must see this machine's files, and the image needs an entry point, or else `command`."
         with _asking(f"start a container of {image}", hint):
-            self._owner = DockerContainer(image, env=dict(env), name=ledger.new_name()).with_kwargs(
+            self._client = DockerClient()
+            self._container = self._client.create(
+                testcontainers_config.hub_image_name_prefix + image,
+                environment=dict(env),
+                name=ledger.new_name(),
                 network="host",
                 user=f"{os.geteuid()}:{os.getegid()}",
                 use_config_proxy=False,
                 pids_limit=MOST_TASKS,
-                log_config=LogConfig(type="json-file", config={"max-size": str(logfile.LARGEST_LOG), "max-file": "2"}),
+                log_config=LogConfig(type="none"),
                 # Unlike a volume, a mount never makes a missing folder on the engine's machine.
                 mounts=[Mount(str(path), str(source), type="bind") for path, source in mounts.items()],
-                **({"entrypoint": list(command)} if command else {}),
+                entrypoint=list(command) or None,
             )
-            self._owner.start()
-        self._container = self._owner.get_wrapped_container()
+            # Following the engine's own log would lose or repeat lines, when it is rotated and at the exit.
+            self._output = self._container.attach(stream=True)
+            self._container.start()
         self._follower = threading.Thread(target=self._follow, daemon=True)
         self._follower.start()
 
@@ -123,7 +126,8 @@ class Container:
         with suppress(DockerException, OSError):  # The ledger still lists it.
             self.send_signal(signal.SIGKILL)
             self._follower.join()
-            self._owner.stop()
+            self._container.remove(force=True, v=True)
+        self._client.client.close()
 
     def ending(self) -> str:
         return process.describe_exit(self._code)
@@ -133,21 +137,11 @@ class Container:
 
     def _follow(self) -> None:
         try:
-            followed = self._copy(self._container.logs(stream=True, follow=True))
+            with closing(self._output), self._log.open("ab", buffering=0) as log, self._log.open("r+b") as whole:
+                for chunk in self._output:
+                    log.write(chunk)
+                    trim(whole.fileno(), logfile.LARGEST_LOG)
             code = self._container.wait()["StatusCode"]
-            # The engine may end the stream at the exit, before it has sent the last lines, or any.
-            if followed < logfile.LARGEST_LOG // 8:
-                self._copy(self._container.logs(stream=True, follow=False), skip=followed)
             self._code = _KILLED - code if code - _KILLED in signal.valid_signals() else code
         except Exception as error:  # noqa: BLE001 (`wait` raises it in the caller's thread)
             self._lost = str(error)
-
-    def _copy(self, chunks: Iterable[bytes], skip: int = 0) -> int:
-        """How many bytes there were."""
-        seen = 0
-        with self._log.open("ab", buffering=0) as log, self._log.open("r+b") as whole:
-            for chunk in chunks:
-                log.write(chunk[max(skip - seen, 0) :])
-                seen += len(chunk)
-                trim(whole.fileno(), logfile.LARGEST_LOG)
-        return seen

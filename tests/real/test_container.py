@@ -77,14 +77,16 @@ def test_a_flooded_log_is_cut_and_keeps_its_end(launch, tmp_path, monkeypatch):
     monkeypatch.setattr(logfile, "LARGEST_LOG", 1 << 20)
     container = launch("for n in 1 2 3 4 5 6 7 8 9 10 11 12; do printf '%99999s\\n' $n; done; echo; echo last")
 
-    assert wait_for(lambda: container.tail().endswith("last"))
+    assert container.wait(60) == 0
+    assert container.tail().split()[-2:] == ["12", "last"]
+    assert container.tail().count("last") == 1
     assert (tmp_path / "log").stat().st_size <= 1 << 20
 
 
-def test_the_engine_limits_its_processes_and_its_own_copy_of_the_log(launch):
+def test_the_engine_limits_its_processes_and_keeps_no_copy_of_the_log(launch):
     settings = launch("exit")._container.attrs["HostConfig"]
 
-    assert settings["LogConfig"]["Config"]["max-size"] == str(logfile.LARGEST_LOG)
+    assert settings["LogConfig"]["Type"] == "none"
     assert settings["PidsLimit"] == MOST_TASKS
 
 
