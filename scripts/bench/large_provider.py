@@ -8,7 +8,7 @@ from typing import Any
 
 from conformance.suites.karpenter.reference.cloud import Offer
 from conformance.suites.karpenter.reference.go import Object
-from conformance.suites.karpenter.reference.operator import serve
+from conformance.suites.karpenter.reference.main import run
 from conformance.suites.karpenter.reference.provider import Provider
 from conformance.suites.karpenter.reference.shapes import RESERVATION_ID
 from conformance.suites.karpenter.requirements import ON_DEMAND, RESERVED, SPOT
@@ -49,4 +49,4 @@ class Large(Provider):
 
 if __name__ == "__main__":
     gc.disable()
-    serve(Large)
+    run(Large)

@@ -35,7 +35,7 @@ def test_it_loads_no_heavy_library(tmp_path, args):
 
 
 def test_the_karpenter_reference_loads_no_sdk(tmp_path):
-    modules = "conformance.suites.karpenter.faults, conformance.suites.karpenter.reference.operator"
+    modules = "conformance.suites.karpenter.faults, conformance.suites.karpenter.reference.main"
 
     loaded = run(tmp_path, "-c", f"import sys, {modules}; print(*sys.modules)", command=[sys.executable]).stdout.split()
 

@@ -7,7 +7,6 @@ from tomli_w import dumps
 
 from conformance.core.errors import SetupError
 from conformance.runner import catalogue
-from conformance.suites.ccm.world import manifests_of
 from conformance.suites.extender import inputs as extender
 from conformance.suites.karpenter import inputs as karpenter
 from conformance.suites.node import intent, kubelet
@@ -23,8 +22,8 @@ def read_node(target):
 
 
 READERS = {
-    "karpenter": lambda target: karpenter.Inputs.read(target.folder, target.suites["karpenter"]),
-    "ccm": lambda target: secrets_in(manifests_of(target)),
+    "karpenter": karpenter.Inputs.of,
+    "ccm": lambda target: secrets_in(target.manifests("ccm.manifests")),
     "dra": lambda target: secrets_in(target.manifests("dra.manifests")),
     "node": read_node,
     "volumes": volumes.Inputs.of,

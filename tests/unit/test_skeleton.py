@@ -19,7 +19,7 @@ TESTS = Path(__file__).parent.parent
 FILES = [
     *("__init__.py", "suite.py", "target.py", "world.py", "sources.py", "starter.py", "survey.py"),
     *("checks/__init__.py", "checks/conftest.py"),
-    *("reference/__init__.py", "reference/__main__.py"),
+    *("reference/__init__.py", "reference/__main__.py", "reference/main.py"),
     *("faults/__init__.py", "faults/__main__.py", "faults/base.py"),
 ]
 

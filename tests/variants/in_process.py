@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from conformance.bridge.server import BridgeServer
-from conformance.suites.karpenter.reference import operator
+from conformance.suites.karpenter.reference import main
 from conformance.suites.karpenter.reference.provider import Provider
 from fakecloud.aws.cloud import FakeAws
 from fakecloud.gateway.server import Gateway
@@ -35,5 +35,5 @@ class ExitsInGet(Provider):
         os._exit(3)
 
 
-operator.BridgeServer = lambda objects, build: BridgeServer(objects | {"cloud": Control()}, build)
-operator.serve(ExitsInGet if "exits-in-get" in sys.argv else Provider)
+main.BridgeServer = lambda objects, build: BridgeServer(objects | {"cloud": Control()}, build)
+main.run(ExitsInGet if "exits-in-get" in sys.argv else Provider)

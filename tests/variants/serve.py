@@ -4,8 +4,8 @@ import importlib
 import sys
 from pathlib import Path
 
-from conformance.suites.karpenter.reference.operator import serve
+from conformance.suites.karpenter.reference.main import run
 
 sys.path.append(str(Path(__file__).parents[2]))
 modules = [importlib.import_module(f"tests.variants.{name}") for name in ("correct", "misbehaving", "fragile")]
-serve(next(vars(module)[sys.argv[1]] for module in modules if sys.argv[1] in vars(module)))
+run(next(vars(module)[sys.argv[1]] for module in modules if sys.argv[1] in vars(module)))

@@ -7,7 +7,7 @@ from typing import Any
 from conformance.core.errors import SetupError
 from conformance.suites.ccm.overlay import build_with_bridge
 from conformance.suites.ccm.target import CcmTable, Feature, table_of
-from conformance.suites.ccm.world import CcmWorld, manifests_of
+from conformance.suites.ccm.world import CcmWorld
 from conformance.world.prepare import prepare_program
 from conformance.world.references import reference_command
 from conformance.world.suite import Suite
@@ -17,7 +17,7 @@ from conformance.world.target import Target
 def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
     """Returns the command that serves the bridge, if there is one."""
     table = table_of(target)
-    prepare_program(target, "ccm", manifests_of, folder, say)
+    prepare_program(target, "ccm", lambda _: target.manifests("ccm.manifests"), folder, say)
     if table.main and table.command:
         say(f"building {table.main} with the bridge")
         return [str(build_with_bridge(target.folder, table.main, folder)), *table.command[1:]]

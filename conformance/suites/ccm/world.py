@@ -16,10 +16,9 @@ from conformance.core.waiting import Deadline, attempts
 from conformance.suites.ccm import flags
 from conformance.suites.ccm.client import ACCESSORS, Provider
 from conformance.suites.ccm.discovery import discover
-from conformance.suites.ccm.manager import Manager
 from conformance.suites.ccm.nodes import Nodes
+from conformance.suites.ccm.program import Manager
 from conformance.suites.ccm.target import BLACK_BOX, INTERFACE, Feature, table_of
-from conformance.world.files import read_manifests
 from conformance.world.network import Network
 from conformance.world.placeholders import Placeholders
 from conformance.world.program import BridgedProgram, NoStart, sha256_of
@@ -27,7 +26,6 @@ from conformance.world.selfcheck import MACHINES
 from conformance.world.site import SitePlan
 from conformance.world.target import Target
 from conformance.world.world import World
-from fakecloud.cluster.api import Object
 from fakecloud.cluster.audit import ApiCall
 from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.logfile import end_of
@@ -45,11 +43,6 @@ def _group_of(case: Case) -> str:
     """A sweep counts with the group that its name begins with, since it needs the same feature and flags."""
     _, group, name = case.rule.split(".")
     return name.partition("-")[0] if group == "sweep" else group
-
-
-def manifests_of(target: Target) -> list[Object]:
-    locate = Placeholders(target.folder).path
-    return [each for path in table_of(target).manifests for each in read_manifests(locate(path), "ccm.manifests")]
 
 
 class CcmWorld(World):
@@ -97,7 +90,7 @@ class CcmWorld(World):
         self.serials = itertools.count(1)
         """For names and pod ranges that no earlier check has used."""
         self._routes_guarded = False
-        self.apply(manifests_of(self.target), "ccm.manifests")
+        self.apply(self.target.manifests("ccm.manifests"), "ccm.manifests")
         self._audit = self.site.cluster.audit if isinstance(self.site.cluster, EmbeddedCluster) else None
         if table.bridged:
             command = [*self._materials.command, *self._flags()] if table.main else self._materials.command

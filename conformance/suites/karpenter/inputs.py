@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance.core.errors import SetupError, did_you_mean
-from conformance.suites.karpenter.target import KarpenterTable
+from conformance.suites.karpenter.target import table_of
 from conformance.world.files import read_documents, read_manifests
 from conformance.world.placeholders import Placeholders
+from conformance.world.target import Target
 from fakecloud.cluster.api import Object
 
 _CORE_CRDS = ("nodeclaims.karpenter.sh", "nodepools.karpenter.sh")
@@ -21,9 +22,9 @@ class Inputs:
     """By their keys in the table."""
 
     @classmethod
-    def read(cls, folder: Path, table: KarpenterTable) -> "Inputs":
-        locate = Placeholders(folder).path
-        listed = [each for path in table.crds for each in read_manifests(locate(path), "karpenter.crds")]
+    def of(cls, target: Target) -> "Inputs":
+        table, locate = table_of(target), Placeholders(target.folder).path
+        listed = target.manifests("karpenter.crds")
         crds = {each["metadata"]["name"]: each for each in listed if each["kind"] == "CustomResourceDefinition"}
         if missing := [name for name in _CORE_CRDS if name not in crds]:
             raise SetupError(
@@ -34,9 +35,7 @@ class Inputs:
         patches = {"not_ready_patch": table.not_ready_patch, "drift_patch": table.drift_patch}
         return cls(
             crds=list(map(_without_conversion, crds.values())),
-            manifests=[
-                each for path in table.manifests for each in read_manifests(locate(path), "karpenter.manifests")
-            ],
+            manifests=target.manifests("karpenter.manifests"),
             node_class=_node_class(locate(table.node_class), list(crds.values())),
             patches={key: _patch(locate(path), f"karpenter.{key}") for key, path in patches.items() if path},
         )

@@ -22,7 +22,7 @@ from fakecloud.data import fixture
 def _prepare(target: Target, folder: Path, say: Callable[[str], None]) -> list[str]:
     table = table_of(target)
     run_build(target, "karpenter", table, folder, say)
-    Inputs.read(target.folder, table)  # A typo should not cost a Go build.
+    Inputs.of(target)  # A typo should not cost a Go build.
     if table.main:
         say(f"building {table.main} with the bridge")
         return [str(build_with_bridge(target.folder, table.main, folder))]

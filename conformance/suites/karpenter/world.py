@@ -42,7 +42,7 @@ class KarpenterWorld(BridgedWorld):
     clean_up_deadline: Deadline
 
     def furnish(self) -> dict[str, str]:
-        inputs = self._inputs = Inputs.read(self.target.folder, table_of(self.target))
+        inputs = self._inputs = Inputs.of(self.target)
         self.require_absent(inputs.crds, "A second Karpenter would act on the NodeClaims and NodeClasses there.")
         self.require_absent(inputs.manifests)
         self.apply(inputs.crds, "karpenter.crds")

@@ -1,6 +1,6 @@
 """Runs the reference with the named fault."""
 
 from conformance.suites.karpenter.faults import FAULTS
-from conformance.suites.karpenter.reference.operator import serve
+from conformance.suites.karpenter.reference.main import run
 
-serve(FAULTS.chosen())
+run(FAULTS.chosen())

@@ -1,6 +1,5 @@
 """Runs the reference."""
 
-from conformance.suites.karpenter.reference.operator import serve
-from conformance.suites.karpenter.reference.provider import Provider
+from conformance.suites.karpenter.reference.main import run
 
-serve(Provider)
+run()

@@ -35,7 +35,7 @@ class GlobalsWithReservations(Globals):
         return RESERVATION_ID
 
 
-def serve(provider_class: type[Provider]) -> None:
+def run(provider_class: type[Provider] = Provider) -> None:
     flags = argparse.ArgumentParser()
     flags.add_argument("--core-version", default=provider_class.core_version)
     version = "v" + flags.parse_known_args()[0].core_version.removeprefix("v")
