@@ -3,7 +3,7 @@
 Usage: python -I -S _supervisor.py (--attached=FD | --limits=FD,BYTES,PROCESSES) CWD COMMAND...
 
 The owner holds the other end of standard input, and the kernel closes that however the owner dies. The first line
-on standard input is the command's environment, as JSON. The command's pid goes to standard output, and its own
+on standard input is the command's environment. The command's pid goes to standard output, and its own
 output to standard error. This process ends as the command did: with its exit code or its signal.
 
 With --limits, FD is the log, open for reading and writing, which is kept near BYTES. A command that grows to more than
@@ -15,7 +15,7 @@ and process group, and so its terminal.
 
 import contextlib
 import ctypes
-import json
+import marshal
 import os
 import resource
 import select
@@ -29,6 +29,11 @@ WATCH_SECONDS = 0.1
 GAP = b"(some output may be missing here)"
 _HEADER = b"(bytes dropped from the start: %20d)\n"
 HEADER_BYTES = len(_HEADER % 0)
+
+
+def environment_line(env: dict[str, str]) -> bytes:
+    """Not JSON, whose import would be a quarter of the supervisor's start."""
+    return marshal.dumps({str(name): str(value) for name, value in env.items()}).hex().encode() + b"\n"
 
 
 def prctl(option: int, value: int) -> None:
@@ -175,7 +180,7 @@ def main() -> None:
         signal.signal(number, lambda *_: None)
     prctl(PR_SET_CHILD_SUBREAPER, 1)
 
-    pid = spawn(sys.argv[1], sys.argv[2:], json.loads(line), attached)
+    pid = spawn(sys.argv[1], sys.argv[2:], marshal.loads(bytes.fromhex(line.decode())), attached)
     with contextlib.suppress(OSError):
         if attached:
             os.setpgid(0, 0)  # What is sent to the owner's group, by Ctrl-C or SIGKILL, must not end us.

@@ -1,7 +1,6 @@
 """Runs a user's command on our own terminal and streams. It dies with us, as every child does."""
 
 import contextlib
-import json
 import math
 import os
 import signal
@@ -11,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from fakecloud._supervisor import environment_line
 from fakecloud.process import SUPERVISOR
 
 GRACE_SECONDS = 10
@@ -61,7 +61,7 @@ def run_attached(command: Sequence[str], env: Mapping[str, str], watch: Callable
 def _begin(lifeline: socket.socket, env: Mapping[str, str]) -> int | None:
     """The command's pid, or None if Ctrl-C ended the supervisor first."""
     with contextlib.suppress(OSError, ValueError), lifeline.makefile("rb") as answer:
-        lifeline.sendall(json.dumps(dict(env)).encode() + b"\n")
+        lifeline.sendall(environment_line(dict(env)))
         return int(answer.readline())
     return None
 

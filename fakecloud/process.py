@@ -1,7 +1,6 @@
 """Children that die with us, even when we are killed with SIGKILL."""
 
 import contextlib
-import json
 import os
 import signal
 import site
@@ -14,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from fakecloud import logfile
+from fakecloud._supervisor import environment_line
 from fakecloud.disk import require_room
 from fakecloud.errors import FakeCloudError
 
@@ -49,7 +49,7 @@ class Process:
         assert self._supervisor.stdout
         self._lifeline, self._answers = self._supervisor.stdin, self._supervisor.stdout
         _running.add(self)
-        self._lifeline.write(json.dumps(dict(env)).encode() + b"\n")
+        self._lifeline.write(environment_line(dict(env)))
         self._lifeline.flush()
         self.pid = int(self._answers.readline())
 
@@ -80,14 +80,14 @@ class Process:
 
     def wait_until(self, ready: Callable[[], bool], seconds: float) -> bool:
         """False if the process ends, or the time runs out, before `ready` holds."""
-        end = time.monotonic() + seconds
+        began = time.monotonic()
         while True:
-            late = time.monotonic() >= end
+            late = time.monotonic() >= began + seconds
             if ready():
                 return True
             if late or not self.alive:
                 return False
-            time.sleep(0.02)
+            time.sleep(min(0.02, 0.004 + (time.monotonic() - began) / 100))
 
     def ending(self) -> str:
         """How it ended, as the rest of a sentence."""
@@ -156,7 +156,7 @@ def capture(command: Sequence[str], cwd: Path) -> subprocess.CompletedProcess[st
             errors="replace",
         )
     with child, ours:
-        ours.sendall(json.dumps(dict(os.environ)).encode() + b"\n")
+        ours.sendall(environment_line(dict(os.environ)))
         output, errors = child.communicate()
     return subprocess.CompletedProcess(command, child.returncode, output, errors)
 

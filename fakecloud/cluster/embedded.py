@@ -89,7 +89,7 @@ class EmbeddedCluster:
         shutil.rmtree(self._folder / "etcd", ignore_errors=True)
         self.processes = [
             self._start("etcd", self._etcd_flags(etcd_url, peer), {}),
-            self._start("kube-apiserver", self._apiserver_flags(etcd_url, secure), {"GOGC": "300"}),
+            self._start("kube-apiserver", self._apiserver_flags(etcd_url, secure), {"GOGC": "150"}),
         ]
 
     def _start(self, name: str, flags: list[str], env: dict[str, str]) -> Process:
