@@ -158,7 +158,7 @@ def rule(
     apply. `faults` names faulty references that must fail it.
 
     Outside the releases that it `applies` to, the rule is not applicable; a case may name its own. In those of
-    `other_level`, it has that level. `slow` rules run last, and --skip slow leaves them out.
+    `other_level`, it has that level. `slow` rules run last in a suite, and --skip slow drops them.
 
     `added` is the release of ours that first has the rule, and `cases_added` names the cases that came later.
     """

@@ -4,9 +4,9 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain, count, pairwise
 from pathlib import Path
 
 from conformance.core.errors import Problem, SetupError
@@ -46,7 +46,7 @@ class Bench:
         self._ahead: dict[tuple[str, str], World] = {}
         """Those whose sites are starting, and that no case has asked for yet."""
         self._places = {case_id: place for place, case_id in enumerate(plan.cases)}
-        self._last = {plan.rules[case.rule].suite: self._places[case.id] for case in plan.cases.values()}
+        self._stretches = plan.stretches()
         self._late_problems: list[Problem] = []
         self._late_notices: list[Problem] = []
         """Of worlds that were closed early. The next observation carries both."""
@@ -118,10 +118,12 @@ class Bench:
             self._worlds, self._ahead = {}, {}
 
     def _close_finished(self, case: Case) -> None:
-        """Those of suites that have no case after this one in the plan. Each holds about half a gigabyte."""
+        """Each holds about half a gigabyte. A worker that takes over another's cases may go back in the plan."""
+        place = self._places.get(case.id, 0)
         for worlds in (self._worlds, self._ahead):
             for key, world in list(worlds.items()):
-                if self._last[world.suite] < self._places.get(case.id, 0):
+                stretch = self._stretches.get(key, range(0))
+                if place >= stretch.stop or (place < stretch.start and worlds is self._worlds):
                     told = len(world.notices)
                     try:
                         with ExitStack() as closing:
@@ -160,24 +162,21 @@ class Bench:
         try:
             world.launch()
             if self._plan.request.options.workers <= 1 and world.subject.cluster == "embedded":
-                self._launch_other_ways(suite)
+                self._launch_the_next(key)
             world.start()
         except Needs as lack:
             self._unstarted[key] = lack
             raise
         return world
 
-    def _launch_other_ways(self, suite: str) -> None:
-        """A rule takes its ways in turn, so they are wanted at once. With workers, another may get those cases."""
-        ways = set()
-        for case in self._plan.cases.values():
-            if self._plan.rules[case.rule].suite == suite:
-                with suppress(Needs, NotApplicable):
-                    ways.add((suite, catalogue.suites()[suite].world.way_of(self._plan.target, case)))
-        for key in ways - {*self._worlds, *self._ahead}:
-            self._ahead[key] = self._make(*key)
+    def _launch_the_next(self, after: tuple[str, str]) -> None:
+        """While this one works, unless two are up already. With workers, another may get those cases."""
+        key = dict(pairwise(self._stretches)).get(after)
+        if key and len(self._worlds) + len(self._ahead) < 2:
             try:
-                self._ahead[key].launch()
+                world = self._ahead[key] = self._make(*key)
+                if world.subject.cluster == "embedded":
+                    world.launch()
             except Exception as error:  # noqa: BLE001 (it ends that world's cases, not the one at hand)
                 self._broken[key] = problem_of(error)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from conformance.core.errors import Problem, SetupError
+from conformance.core.findings import Needs, NotApplicable
 from conformance.core.known import entry_for
 from conformance.core.rule import Case, Rule
 from conformance.core.text import Scrubber
@@ -29,6 +30,30 @@ def depth(deep: bool, budget: str | None, trial: str | None) -> dict[str, Any]:
 
 def read_target(path: Path) -> Target:
     return load_target(path, {name: suite.table for name, suite in catalogue.suites().items()})
+
+
+def world_of(target: Target, case: Case) -> tuple[str, str] | None:
+    """Its suite and way, or None if the target file shows that the case will not run."""
+    suite = case.rule.partition(".")[0]
+    try:
+        return suite, catalogue.suites()[suite].world.way_of(target, case)
+    except (Needs, NotApplicable):
+        return None
+
+
+def _stretch_of(case: Case, target: Target, options: Options) -> object:
+    """Workers are given pieces of the order, so each world's cases stand together. One alone takes the ways in turn."""
+    return world_of(target, case) if options.workers > 1 else case.rule.partition(".")[0]
+
+
+def _in_order(cases: list[Case], slow: set[str], target: Target, options: Options) -> list[Case]:
+    if options.shuffle:
+        random.Random(options.seed).shuffle(cases)
+        return sorted(cases, key=lambda case: case.rule in slow)
+    stretches: dict[object, list[Case]] = {}
+    for case in cases:
+        stretches.setdefault(_stretch_of(case, target, options), []).append(case)
+    return [case for each in stretches.values() for case in sorted(each, key=lambda case: case.rule in slow)]
 
 
 @dataclass(frozen=True)
@@ -73,10 +98,7 @@ class Plan:
         if request.options.trial and not (len(cases) == 1 and cases[0].rule in explorers):
             message = "--trial goes with one case of a sweep or of a sequence rule"
             raise SetupError(message, hint="Copy the whole rerun line of the finding, which names its case.")
-        if request.options.shuffle:
-            random.Random(request.options.seed).shuffle(cases)
-        slow = {rule.id for rule in offered if rule.slow}
-        cases.sort(key=lambda case: case.rule in slow)
+        cases = _in_order(cases, {rule.id for rule in offered if rule.slow}, target, request.options)
         touched = {case.rule.partition(".")[0] for case in cases}
         if request.options.workers > 1 and (lone := [each for each in touched if target.suites[each].already_running]):
             message = f"[{lone[0]}] names an implementation that is already running, which workers cannot share"
@@ -94,6 +116,16 @@ class Plan:
     @property
     def notices(self) -> list[Problem]:
         return [*self.target.doubts(), *([pinning.notice(self.held_back)] if self.held_back else [])]
+
+    def stretches(self) -> dict[tuple[str, str], range]:
+        """The places in the order at which each world is wanted. The first to be wanted comes first."""
+        places: dict[object, list[int]] = {}
+        worlds = {}
+        for place, case in enumerate(self.cases.values()):
+            (own := places.setdefault(_stretch_of(case, self.target, self.request.options), [])).append(place)
+            if world := world_of(self.target, case):
+                worlds[world] = own
+        return {world: range(own[0], own[-1] + 1) for world, own in worlds.items()}
 
     def rerun(self, case: Case, trial: str = "") -> str:
         options, flags = self.request.options, []

@@ -18,6 +18,7 @@ from conformance.runner.plan import Plan, Request
 
 BOTH = "ccm.instances.running-exists"
 INTERFACE, BLACK_BOX = f"{BOTH}/interface", f"{BOTH}/black-box"
+KARPENTER = "karpenter.meta.name"
 NODE, SLOW_DRA, DRA = "node.ready", "dra.slice.republish", "dra.register.socket"
 
 
@@ -52,8 +53,8 @@ def run(tmp_path, monkeypatch):
             self.notices.append(Problem(f"{self.scratch.name} left something"))
             self.befall("close")
 
-    def bench_for(*patterns, workers=1):
-        plan = Plan.of(Request(target, tmp_path / "out", Options(patterns=patterns, workers=workers)))
+    def bench_for(*patterns, **options):
+        plan = Plan.of(Request(target, tmp_path / "out", Options(patterns=patterns, **options)))
         hollow = {name: replace(suite, world=Hollow) for name, suite in catalogue.suites().items()}
         monkeypatch.setattr(catalogue, "suites", lambda: hollow)
         bench = Bench(plan, dict.fromkeys(hollow), tmp_path, "")
@@ -96,24 +97,53 @@ def test_a_way_that_cannot_start_ends_only_its_own_cases(run):
     assert "close ccm-black-box" in run.events
 
 
+def test_the_next_world_starts_meanwhile_but_no_more_than_two_are_up(run):
+    _, check = run.bench_for(BOTH, DRA, KARPENTER, NODE)
+
+    for case_id in (INTERFACE, BLACK_BOX, DRA, KARPENTER, NODE):
+        check(case_id)
+
+    assert [each for each in run.events if not each.startswith("start")] == [
+        *("launch ccm-interface", "launch ccm-black-box", "close ccm-interface", "close ccm-black-box"),
+        *("launch dra", "launch karpenter", "close dra", "launch node", "close karpenter"),
+    ]
+
+
 def test_a_finished_suite_is_closed_before_the_next_starts_and_nothing_of_it_is_lost(run, tmp_path):
     _, check = run.bench_for(DRA, NODE)
 
     check(DRA)
     observation = check(NODE)
 
-    assert run.events == ["launch dra", "start dra", "close dra", "launch node", "start node"]
+    assert run.events == ["launch dra", "launch node", "start dra", "close dra", "start node"]
     assert [each.message for each in observation.notices] == ["dra left something"]
     assert (tmp_path / "out/logs/dra/own.log").read_text() == "output"
 
 
 def test_a_suite_with_a_case_to_come_stays_up(run):
-    _, check = run.bench_for(DRA, NODE, SLOW_DRA)
+    bench, check = run.bench_for(DRA, NODE, SLOW_DRA, shuffle=True)
 
-    for case_id in (DRA, NODE, SLOW_DRA):
+    for case_id in bench._plan.cases:
         check(case_id)
 
-    assert run.events == ["launch dra", "start dra", "launch node", "start node", "close node"]
+    assert list(bench._plan.cases) == [DRA, NODE, SLOW_DRA]
+    assert [each for each in run.events if each.startswith("close")] == ["close node"]
+
+
+def test_a_slow_rule_is_the_last_of_its_suite(run):
+    bench, _ = run.bench_for(SLOW_DRA, "dra.sequence", NODE)
+
+    assert list(bench._plan.cases)[-2:] == [SLOW_DRA, NODE]
+
+
+def test_a_worker_takes_one_way_after_the_other_and_holds_one_world(run):
+    bench, check = run.bench_for(BOTH, "ccm.instances.new-exists", workers=2)
+
+    for case_id in bench._plan.cases:
+        check(case_id)
+
+    assert [each.partition("/")[2] for each in bench._plan.cases] == ["interface"] * 2 + ["black-box"] * 2
+    assert run.events[2:] == ["close ccm-interface", "launch ccm-black-box", "start ccm-black-box"]
 
 
 def test_a_world_that_fails_to_close_is_a_problem_of_the_run_and_not_of_the_next_case(run):
@@ -144,4 +174,4 @@ def test_a_worker_that_goes_back_to_a_closed_suite_gets_a_new_world(run):
     for case_id in (DRA, NODE, DRA):
         check(case_id)
 
-    assert run.events[-2:] == ["launch dra-2", "start dra-2"]
+    assert run.events[-3:] == ["close node", "launch dra-2", "start dra-2"]
