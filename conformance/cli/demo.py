@@ -18,7 +18,6 @@ from conformance.cli.options import (
     Skip,
     Strict,
     Trial,
-    Workers,
     selection,
 )
 
@@ -45,7 +44,10 @@ def demo(
     ] = None,
     skip: Skip = None,
     out: Out = DEFAULT_OUT,
-    workers: Workers = 1,
+    workers: Annotated[
+        int | None,
+        typer.Option("-n", metavar="N", min=0, help="Workers, each with its own cluster. Default: 2 for a long demo."),
+    ] = None,
     strict: Strict = False,
     complete: Complete = False,
     shuffle: Shuffle = False,
@@ -59,22 +61,23 @@ def demo(
     import tomli_w
 
     from conformance.report.model import Options
-    from conformance.runner.demo import demo_target
+    from conformance.runner.demo import demo_target, workers_for
     from conformance.runner.launch import launch
     from conformance.runner.plan import Request, depth
     from fakecloud.scratch import Scratch
 
+    flags = {"--fault": fault, "--core-version": core_version, "--dra-api": dra_api, "--node-deletion": node_deletion}
+    tables = demo_target(fault, {"karpenter": core_version, "dra": dra_api, "ccm": node_deletion}, patterns or ())
+    chosen = selection(patterns, skip)
     options = Options(
-        patterns=selection(patterns, skip),
+        patterns=chosen,
         strict=strict,
         complete=complete,
         shuffle=shuffle,
         seed=seed,
-        workers=workers,
+        workers=workers_for(tables, chosen, shuffle=shuffle) if workers is None else workers,
         **depth(deep, budget, trial),
     )
-    flags = {"--fault": fault, "--core-version": core_version, "--dra-api": dra_api, "--node-deletion": node_deletion}
-    tables = demo_target(fault, {"karpenter": core_version, "dra": dra_api, "ccm": node_deletion}, patterns or ())
     rerun = "provider-conformance demo {}" + "".join(f" {flag} {value}" for flag, value in flags.items() if value)
     with Scratch("conformance-demo-") as folder:
         target = Path(folder, "conformance.toml")

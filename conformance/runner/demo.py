@@ -1,12 +1,16 @@
 """The target file of the references, which are reached as anyone's implementation is."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from conformance import __version__
 from conformance.core.errors import SetupError, did_you_mean
 from conformance.runner import catalogue
-from conformance.runner.selection import matches
+from conformance.runner.selection import matches, select
+
+_CASES_FOR_TWO = 60
+"""With fewer, a second cluster costs about as much time as it saves."""
 
 
 def demo_target(
@@ -27,6 +31,16 @@ def demo_target(
         "timeouts": {"converge": "2s", "terminate": "3s", **timeouts},
         **{name: suite.demo(fault, (versions or {}).get(name)) for name, suite in suites.items()},
     }
+
+
+def workers_for(suites: Collection[str], patterns: Sequence[str], *, shuffle: bool) -> int:
+    """Never more than two, for memory's sake. In a shuffled run each would start every suite's world."""
+    cases = select([rule for rule in catalogue.rules() if rule.suite in suites], patterns)
+    return 2 if len(cases) >= _CASES_FOR_TWO and _cores() > 1 and not shuffle else 1
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _owner(fault: str, patterns: Sequence[str]) -> str:

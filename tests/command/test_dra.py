@@ -54,7 +54,7 @@ def test_the_reference_is_conformant_and_slow_rules_come_last(tmp_path):
     [("v1alpha3", "1.30", ["resource stream", "v1alpha2", "v1alpha3"]), ("v1alpha4", "1.31", ["v1alpha4"])],
 )
 def test_an_old_version_gets_its_own_kubernetes(tmp_path, api, kubernetes, features):
-    done = run(tmp_path, "demo", "dra", "--dra-api", api, "--strict", "--complete")
+    done = run(tmp_path, "demo", "dra", "--dra-api", api, "--strict", "--complete", "-n", 1)
 
     assert (done.code, done.report["verdicts"]) == (0, {"dra": "conformant"}), done.output
     assert done.report["suites"]["dra"]["kubernetes"].startswith(f"{kubernetes}.")

@@ -1,6 +1,8 @@
-"""Which reference `demo --fault` breaks."""
+"""Which reference `demo --fault` breaks, and how many workers a demo gets."""
 
-from conformance.runner import catalogue
+import pytest
+
+from conformance.runner import catalogue, demo
 from conformance.runner.demo import demo_target
 
 
@@ -19,3 +21,19 @@ def test_the_command_that_explain_prints_breaks_the_rules_own_reference():
 def test_with_no_pattern_a_shared_name_means_karpenters_fault():
     for fault in ("first-page-only", "no-pod-capacity"):
         assert suites_in(demo_target(fault)) == ["karpenter"]
+
+
+@pytest.mark.parametrize(
+    ("patterns", "cores", "shuffle", "workers"),
+    [
+        ([], 2, False, 2),
+        (["ccm"], 64, False, 2),
+        ([], 1, False, 1),
+        ([], 2, True, 1),
+        (["karpenter.create"], 2, False, 1),
+    ],
+)
+def test_only_a_long_demo_in_order_gets_a_second_worker(monkeypatch, patterns, cores, shuffle, workers):
+    monkeypatch.setattr(demo, "_cores", lambda: cores)
+
+    assert demo.workers_for(demo_target(), patterns, shuffle=shuffle) == workers

@@ -27,7 +27,7 @@ BEFORE_1_0 = {"node-class-gvks"}
 )
 def test_the_reference_is_conformant(tmp_path, binaries, version, not_applicable):
     """On each release that changed the shape of an offering or the meaning of Delete."""
-    done = run(tmp_path, "demo", "karpenter", "--core-version", version, "--strict", "--complete")
+    done = run(tmp_path, "demo", "karpenter", "--core-version", version, "--strict", "--complete", "-n", 1)
 
     assert (done.code, done.report["verdicts"]) == (0, {"karpenter": "conformant"}), done.output
     assert done.report["suites"]["karpenter"]["contract"] == f"karpenter v{version}"
