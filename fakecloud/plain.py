@@ -50,10 +50,10 @@ class PlainKube:
             raise
         return reply.status, json.loads(text) if "json" in reply.getheader("content-type", "") else text
 
-    def watch(self, path: str) -> HTTPResponse:
+    def watch(self, path: str, headers: dict[str, str] | None = None) -> HTTPResponse:
         """A line an event."""
         connection = HTTPSConnection(self._address, context=self._trust)
-        connection.request("GET", self._prefix + path, headers=self._authorization())
+        connection.request("GET", self._prefix + path, headers=self._authorization() | (headers or {}))
         return connection.getresponse()
 
     def _authorization(self) -> dict[str, str]:

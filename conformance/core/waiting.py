@@ -1,13 +1,32 @@
-"""Checks poll for the right answer up to a named deadline. They never sleep."""
+"""Checks ask for the right answer up to a named deadline: again on any news, and at growing intervals without."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from conformance.core.findings import Breach
 
 T = TypeVar("T")
+
+
+class News:
+    """Something has happened that may change an answer. News only saves time: no outcome depends on it."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._told = threading.Condition()
+
+    def tell(self) -> None:
+        with self._told:
+            self.count += 1
+            self._told.notify_all()
+
+    def wait(self, heard: int, seconds: float) -> None:
+        """Until there is more than was `heard`, or that long."""
+        with self._told:
+            self._told.wait_for(lambda: self.count > heard, seconds)
 
 
 @dataclass(frozen=True)
@@ -20,7 +39,9 @@ class Deadline:
     """Who sets it, if no key of [timeouts] does."""
     first_pause: float = 0.01
     growth: float = 1.5
-    """Of each pause over the last. An answer is seen late by up to a half of the time that it took."""
+    """Of each pause over the last. With no news, an answer is seen late by up to a half of the time that it took."""
+    news: News | None = field(default=None, compare=False)
+    """It ends a pause early, but none is shorter than the first."""
 
     def __str__(self) -> str:
         return f"{self.seconds:g}s ({self.origin or f'timeouts.{self.name}'})"
@@ -30,7 +51,7 @@ class Deadline:
 
     def sparingly(self) -> "Deadline":
         """For attempts that may each launch a machine: the pauses keep doubling."""
-        return replace(self, longest_pause=self.seconds, first_pause=0.02, growth=2)
+        return replace(self, longest_pause=self.seconds, first_pause=0.02, growth=2, news=None)
 
 
 @dataclass(frozen=True)
@@ -40,6 +61,9 @@ class Deadlines:
     call: Deadline
     converge: Deadline
     terminate: Deadline
+
+    def hearing(self, news: News) -> "Deadlines":
+        return Deadlines(**{name: replace(each, news=news) for name, each in vars(self).items()})
 
 
 def attempts(deadline: Deadline) -> Iterator[int]:
@@ -52,11 +76,19 @@ def attempts(deadline: Deadline) -> Iterator[int]:
     pause, number = deadline.first_pause, 0
     while True:
         last = number > 0 and time.monotonic() >= end
+        heard = deadline.news.count if deadline.news else 0
         yield number
         if last:
             return
-        time.sleep(max(0.0, min(pause, end - time.monotonic())))
+        _pause(deadline, heard, max(0.0, min(pause, end - time.monotonic())))
         pause, number = min(pause * deadline.growth, deadline.longest_pause), number + 1
+
+
+def _pause(deadline: Deadline, heard: int, seconds: float) -> None:
+    least = min(deadline.first_pause, seconds) if deadline.news else seconds
+    time.sleep(least)
+    if deadline.news:
+        deadline.news.wait(heard, seconds - least)
 
 
 def eventually(deadline: Deadline, probe: Callable[[], T]) -> T:

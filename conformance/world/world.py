@@ -15,11 +15,13 @@ from conformance.core.release import Release
 from conformance.core.rule import Case, Control
 from conformance.core.text import Scrubber, count, some
 from conformance.core.trace import Trace
+from conformance.core.waiting import News
 from conformance.world.program import BridgedProgram, Implementation
 from conformance.world.secrets import secrets_in
 from conformance.world.selfcheck import STOCK
 from conformance.world.site import Site, SitePlan, refusal
 from conformance.world.target import Target
+from fakecloud.cluster import changes
 from fakecloud.cluster.api import ApiError, Object
 from fakecloud.errors import FakeCloudError
 
@@ -59,7 +61,8 @@ class World(ABC):
         self.target = target
         self.scratch = scratch
         self.scrubber = scrubber
-        self.deadlines = target.timeouts.deadlines(target.suites[suite].settle)
+        self.news = News()
+        self.deadlines = target.timeouts.deadlines(target.suites[suite].settle).hearing(self.news)
         self._plan = plan = self.plan(target)
         self.subject = Subject(
             cluster=plan.backend(target),
@@ -133,6 +136,16 @@ class World(ABC):
             raise Needs(*missing)
         self._bring_up(lambda: self.await_ready(case))
         self.trace.began, self._last_begun = time.monotonic(), case.id
+
+    def follow(self, *kinds: Object) -> None:
+        """A change to any such object is news. Another cluster than ours may be large, or refuse us a watch."""
+        cluster = self.site.cluster
+        for kind in filter(cluster.api.serves, kinds) if self.site.bare else ():
+            changes.follow(cluster.kubeconfig, cluster.api.everywhere(kind), self.news.tell)
+
+    def follow_the_cloud(self) -> None:
+        """So is a call that writes or meets a fault. Where the checks cause the calls, they would wake themselves."""
+        self.site.gateway.listeners.append(lambda call: self.news.tell() if call.writes or call.faulted else None)
 
     def require_absent(self, manifests: Sequence[Object], hint: str = "") -> None:
         """Call before creating any of them. In a shared cluster, an object of the same name is someone else's."""

@@ -159,6 +159,10 @@ class Kube:
             raise
         return answer
 
+    def everywhere(self, kind: Object) -> str:
+        """The path that lists this kind, in every namespace."""
+        return f"{_prefix(kind['apiVersion'])}/{self._collection(kind).rpartition('/')[2]}"
+
     def _collection(self, target: Object) -> str:
         if not self.serves(target):
             raise ApiError(404, f"the API server has no kind {target['kind']} in {target['apiVersion']}")

@@ -30,6 +30,8 @@ class Gateway:
     def __init__(self) -> None:
         self.fault: Fault | None = None
         self.tap: Tap | None = None
+        self.listeners: list[Callable[[Call], None]] = []
+        """Each is told of every call to the API, once it is in the journal and a tap has counted it."""
         self._api: tuple[str, Dialect] | None = None
         self._journal: list[Call] = []
         self._server = Server(self.answer)
@@ -60,8 +62,15 @@ class Gateway:
         if not request.path.startswith("/"):
             return self._refuse(request, urlsplit(request.path).hostname)
         if self._api is None:
-            return self._record(f"{request.method} {request.path}", Response(501, b"no API is behind this gateway\n"))
-        address, dialect = self._api
+            return self._record(f"{request.method} {request.path}", Response(501, b"no API is behind this gateway\n"))[
+                1
+            ]
+        call, response = self._pass_on(request, *self._api)
+        for listener in self.listeners:
+            listener(call)
+        return response
+
+    def _pass_on(self, request: Request, address: str, dialect: Dialect) -> tuple[Call, Response]:
         operation, fault, tap = dialect.describe(request), self.fault, self.tap
         if fault and fault.applies_to(operation):
             if fault.lost_reply:
@@ -81,11 +90,11 @@ class Gateway:
     def _refuse(self, request: Request, host: str | None) -> Response:
         host = host or request.path
         message = f"the conformance gateway refused a call to {host}, which is not an allowed host\n"
-        return self._record(f"{request.method} {host}", Response(403, message.encode()), refused_host=host)
+        return self._record(f"{request.method} {host}", Response(403, message.encode()), refused_host=host)[1]
 
-    def _record(self, name: str, response: Response, **facts: Any) -> Response:
-        self._journal.append(Call(time.monotonic(), name, response.status, **facts))
-        return response
+    def _record(self, name: str, response: Response, **facts: Any) -> tuple[Call, Response]:
+        self._journal.append(call := Call(time.monotonic(), name, response.status, **facts))
+        return call, response
 
 
 def _forward(address: str, request: Request) -> Response:

@@ -1,15 +1,17 @@
 import ssl
+import threading
 from contextlib import closing
 
 import httpx2
 import pytest
 import yaml
 
+from fakecloud.cluster import changes
 from fakecloud.cluster.api import ApiError, reference
 from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.data import fixture
 from fakecloud.errors import FakeCloudError
-from tests.support import all_gone
+from tests.support import all_gone, wait_for
 
 
 def test_a_real_api_server_keeps_custom_objects_for_its_owner_alone(binaries, tmp_path):
@@ -42,6 +44,26 @@ def test_a_real_api_server_keeps_custom_objects_for_its_owner_alone(binaries, tm
         api.delete(pool)
         assert (api.get(pool), api.patch(pool, {"spec": {}})) == (None, None)
     assert all_gone(process.pid for process in cluster.processes)
+
+
+def test_a_follower_hears_of_every_namespace_and_is_not_taken_for_an_implementation(binaries, tmp_path):
+    with closing(EmbeddedCluster(binaries, tmp_path / "cluster", audit=True)) as cluster:
+        cluster.wait_ready(180)
+        api, changed = cluster.api, threading.Semaphore(0)
+        service = reference("v1", "Service") | {"metadata": {"name": "one", "namespace": "kube-system"}}
+        api.create(service | {"spec": {"ports": [{"port": 80}]}})
+        wait_for(lambda: api.get(reference("v1", "Service", "kubernetes")))
+
+        follower = changes.follow(cluster.kubeconfig, api.everywhere(reference("v1", "Service")), changed.release)
+        assert changed.acquire(timeout=60)
+        assert changed.acquire(timeout=60)
+        assert not changed.acquire(timeout=0.1)
+        api.delete(service)
+
+        assert changed.acquire(timeout=60)
+        assert cluster.audit.since(0) == []
+    follower.join(60)
+    assert not follower.is_alive()
 
 
 def stand_ins(folder, etcd, server):

@@ -49,6 +49,15 @@ def test_one_call_goes_wrong_and_so_do_its_retries_for_a_while(gateway, api, mis
     assert (tap.hits, tap.calls_since_hit, len(api.seen)) == (MOST_HITS, 1, 3 + done)
 
 
+def test_a_listener_hears_of_a_call_once_it_is_counted(gateway):
+    gateway.tap, heard = Tap(Trap(Point("look"), Mishap.REFUSED)), []
+    gateway.listeners.append(lambda call: heard.append((call, gateway.tap.hits)))
+
+    statuses(gateway, WRITE, LOOK)
+
+    assert heard == list(zip(gateway.calls(), [0, 1], strict=True))
+
+
 def test_a_retry_is_known_though_it_is_signed_anew(gateway):
     gateway.tap = Tap(Trap(Point("look"), Mishap.REFUSED))
     tries = [f"GET /look?SignatureNonce={n}&id={one}&Timestamp={n}&Signature={n}" for n, one in enumerate("aab")]

@@ -1,10 +1,12 @@
+import threading
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 
 from conformance.core import waiting
 from conformance.core.findings import Breach, Crash, require
-from conformance.core.waiting import Deadline, attempts, eventually
+from conformance.core.waiting import Deadline, News, attempts, eventually
 
 TEN = Deadline("converge", 10)
 
@@ -72,6 +74,40 @@ def test_a_crash_is_not_retried(clock):
     with pytest.raises(Crash):
         eventually(TEN, probe)
     assert clock.now == 0
+
+
+@pytest.mark.parametrize("when", ["during the attempt", "during the pause"])
+def test_news_ends_a_pause(when):
+    news = News()
+    tries = attempts(Deadline("converge", 7200, longest_pause=3600, growth=1e9, news=news))
+    next(tries), next(tries)  # The next pause is an hour long.
+    if when == "during the attempt":
+        news.tell()
+    (poller := threading.Thread(target=next, args=[tries], daemon=True)).start()
+    if when == "during the pause":
+        poller.join(0.05)
+        assert poller.is_alive()
+        news.tell()
+
+    poller.join(60)
+    assert not poller.is_alive()
+
+
+def test_endless_news_neither_makes_a_poll_spin_nor_ends_it_early(clock):
+    news, times = News(), []
+    for _ in attempts(Deadline("converge", 1, news=news)):
+        times.append(clock.now)
+        news.tell()
+
+    assert len(times) <= 102
+    assert times[-1] == pytest.approx(1)
+
+
+def test_news_does_not_hurry_a_costly_attempt():
+    news = News()
+    told = [news.tell() for _ in attempts(replace(TEN, news=news).sparingly())]
+
+    assert len(told) == len(list(attempts(TEN.sparingly())))
 
 
 def test_pauses_stay_short_unless_attempts_are_costly(clock):

@@ -26,6 +26,7 @@ from conformance.world.selfcheck import MACHINES
 from conformance.world.site import SitePlan
 from conformance.world.target import Target
 from conformance.world.world import World
+from fakecloud.cluster.api import reference
 from fakecloud.cluster.audit import ApiCall
 from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.logfile import end_of
@@ -98,6 +99,8 @@ class CcmWorld(World):
             self.provider = Provider(self._bridged, lambda: self.trace)
         if self.way == INTERFACE:
             return self._bridged
+        self.follow(*(reference("v1", kind) for kind in ("Node", "Service", "Event")))
+        self.follow_the_cloud()
         manager = self.site.program(Manager, "the CCM", "ccm.command", table, table.command or [], {})
         assert self._audit
         manager.audit = self._audit

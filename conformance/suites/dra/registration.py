@@ -88,7 +88,7 @@ class Handshake:
 
     def _perform(self) -> Plugin:
         start = self._waits.start
-        self._until(Deadline(start.name, start.seconds, _SOCKET_POLL_SECONDS), self._discover)
+        self._until(Deadline(start.name, start.seconds, _SOCKET_POLL_SECONDS, growth=1.1), self._discover)
         self.duty = INFO
         socket, info = self._until(self._waits.converge, self._identify)
         self.duty, self.entries = VERSIONS, tuple(info.supported_versions)

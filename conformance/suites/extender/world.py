@@ -48,6 +48,7 @@ class ExtenderWorld(World):
         with suppress(Needs):
             self.site.require_node_changes()
             self.require_absent(inputs.nodes, "Give the Nodes in extender.nodes names of their own.")
+        self.follow(reference("v1", "Pod"))
         self.stage = Stage(self.site, inputs, run, self.create)
         self.apply(list(map(self.stage.at_home, inputs.manifests)), "extender.manifests")
         self._require_own_namespaces()

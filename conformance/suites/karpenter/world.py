@@ -48,6 +48,7 @@ class KarpenterWorld(BridgedWorld):
         self.apply(inputs.crds, "karpenter.crds")
         self.apply(inputs.manifests, "karpenter.manifests")
         self._stored_class = self.create(inputs.node_class, "karpenter.node_class")
+        self.follow(self._stored_class)
         return {
             "DISABLE_LEADER_ELECTION": "true",
             # Up to 1.0 core has webhooks and needs a namespace, and before that it has another name for the above.

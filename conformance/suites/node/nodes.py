@@ -1,6 +1,7 @@
 """The Nodes that one check judges, and what others in a cluster would do to them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -127,7 +128,7 @@ class Nodes:
             return node
 
         both = deadlines.ready.seconds + deadlines.converge.seconds
-        return eventually(Deadline("ready", both, origin="timeouts.ready and converge"), ready)
+        return eventually(replace(deadlines.ready, seconds=both, origin="timeouts.ready and converge"), ready)
 
     def mark_silent(self, story: str, **changes: Any) -> None:
         """Sets Ready to Unknown, as the control plane does when heartbeats stop. Any agent must then write again."""

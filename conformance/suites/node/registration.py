@@ -1,6 +1,7 @@
 """An agent's start-up duty: its Node appears. Rules about creation are judged on the Node as it was then."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from conformance.core.findings import Breach, Crash
 from conformance.core.text import some
@@ -50,7 +51,7 @@ class Registration:
             raise Breach(f"no Node called {name} appeared", expected="one", got=got)
 
         try:
-            eventually(Deadline(deadline.name, deadline.seconds, _POLL_SECONDS), appeared)
+            eventually(replace(deadline, longest_pause=_POLL_SECONDS), appeared)
         except Breach as breach:
             self.breach = breach
         except Crash as crash:

@@ -58,6 +58,7 @@ class NodeWorld(World):
         self.table = table = table_of(self.target)
         self.intent = Intent(attach_detach=table.attach_detach)
         self._awaited = 0
+        self.follow(reference("v1", "Node"))
         try:
             if table.read_only:
                 return Elsewhere(self.scratch)

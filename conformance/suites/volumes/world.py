@@ -60,6 +60,7 @@ class VolumesWorld(World):
         api, namespace = self.site.cluster.api, f"conformance-volumes-{secrets.token_hex(4)}"
         self.create(stub("Namespace", namespace), "the checks' own")
         self._place = Place(api, namespace, table.pod_image, not self.site.bare, self.site.require_alive)
+        self.follow(*(stub(kind) for kind in ("Pod", "PersistentVolumeClaim", "PersistentVolume")))
         inputs = Inputs.of(self.target)
         self.apply(inputs.manifests, "volumes.manifests")
         self.furnish(inputs)
