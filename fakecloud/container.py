@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from docker.errors import APIError, DockerException, ImageNotFound
@@ -86,8 +86,9 @@ class Container:
         self._code: int | None = None
         self._lost = ""
         hint = "The engine must see this machine's files, and the image needs an entry point, or else `command`."
-        with _asking(f"start a container of {image}", hint):
+        with _asking(f"start a container of {image}", hint), ExitStack() as unless_started:
             self._client = DockerClient()
+            unless_started.callback(self._client.client.close)
             self._container = self._client.create(
                 testcontainers_config.hub_image_name_prefix + image,
                 environment=dict(env),
@@ -103,7 +104,9 @@ class Container:
             )
             # Following the engine's own log would lose or repeat lines, when it is rotated and at the exit.
             self._output = self._container.attach(stream=True)
+            unless_started.callback(self._output.close)
             self._container.start()
+            unless_started.pop_all()
         self._follower = threading.Thread(target=self._follow, daemon=True)
         self._follower.start()
 
