@@ -128,6 +128,15 @@ class Fussy(Balancers):
         return status
 
 
+class ReapsNowAndThen(Reaper):
+    """It finds a new Node well after that is initialized."""
+
+    def sync(self, node):
+        met = vars(self).setdefault("met", {}).setdefault(node["metadata"]["uid"], time.monotonic())
+        if time.monotonic() > met + 0.5:
+            super().sync(node)
+
+
 class Prompt(ServiceController):
     retry_seconds = 0.1
 

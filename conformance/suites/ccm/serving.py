@@ -24,19 +24,13 @@ class Serving(Balancing):
         return eventually(self._deadlines.ready, ensured)
 
     def ensure_again(self, service: Object) -> Object:
-        """A finished Service is left alone until it changes, so it gets another port, which also shows the work."""
+        """A finished Service is left alone until it changes, so it gets another port, which also shows the work.
+
+        A listener comes before the status is written. The listener of a second port shows that the first round ended.
+        """
         if any("listeners" not in each.model_fields_set for each in self.balancers()):
             raise Needs("listeners in LoadBalancers")
-        port = max(node_ports(service)) + 1
-        edited = self._services.set_ports(service, [*node_ports(service), port])
-
-        def listening() -> None:
-            ports = [listener.port for each in self.balancers() for listener in each.listeners or []]
-            require(port in ports, f"nothing listens on port {port}", expected="a listener", got=f"the ports {ports}")
-
-        with given("a new port to get a listener", rule="ccm.lb.ports-converge"):
-            self.follow(edited, listening)
-        return self._services.read(service) or edited
+        return self._add_port(self._add_port(service))
 
     def follow(self, service: Object, holds: Callable[[], object], *, nodes_only: bool = False) -> None:
         try:
@@ -87,6 +81,18 @@ class Serving(Balancing):
 
     def refusal(self, service: Object) -> str:
         return "" if self._is_done(service) else self._last_warning(service)
+
+    def _add_port(self, service: Object) -> Object:
+        port = max(node_ports(service)) + 1
+        edited = self._services.set_ports(service, [*node_ports(service), port])
+
+        def listening() -> None:
+            ports = [listener.port for each in self.balancers() for listener in each.listeners or []]
+            require(port in ports, f"nothing listens on port {port}", expected="a listener", got=f"the ports {ports}")
+
+        with given("a new port to get a listener", rule="ccm.lb.ports-converge"):
+            self.follow(edited, listening)
+        return self._services.read(service) or edited
 
     def _warnings(self, service: Object) -> list[Object]:
         return [each for each in self._services.events(service) if each.get("type") == "Warning"]

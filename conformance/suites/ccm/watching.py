@@ -5,6 +5,7 @@ initialize and then, once their instances are terminated, delete.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from conformance.core.findings import Blocked, Breach, given, require
 from conformance.core.waiting import Deadline, attempts, eventually
@@ -138,6 +139,14 @@ class Watching(Lookups):
             self._nodes.edit(node, "", spec={"taints": None})
         self._nodes.set_ready(node, False)
         self.throughout_a_pass(untainted)
+
+    def allow_for_finalizers(self, members: Sequence[Member], *, expected: bool) -> None:
+        """They may come from a slower controller than the one that initializes, and a CCM is free to use none."""
+        self.admit_new()
+        for _ in attempts(replace(self._converge, seconds=self._converge.seconds / 5) if expected else _TWO_PASSES):
+            found = [self._nodes.read(each.node) for each in members]
+            if all(node is None or node["metadata"].get("finalizers") for node in found):
+                return
 
     def current(self, node: Object) -> Object:
         """For a Node that the rule at hand takes for granted."""

@@ -214,7 +214,6 @@ class DraWorld(World):
                 self._stack.callback(self._remove_slices)
             self.cluster.add_node(node)
         self.cluster.add_namespace()
-        self.follow(self.cluster.kind("ResourceSlice"))
         self.cluster.keep(self.apply(manifests, "dra.manifests", strict=False))
 
     def _remove_slices(self) -> None:

@@ -101,3 +101,9 @@ def test_load_balancers_that_are_all_implemented_elsewhere_are_left_to_the_binar
 
     assert [name for name, case in cases.items() if case.outcome is not PASSED] == ["ccm.lb.ensure-address/interface"]
     assert cases["ccm.lb.ensure-address/interface"].outcome is NOT_APPLICABLE
+
+
+def test_a_finalizer_may_come_well_after_the_node_is_initialized(ccm):
+    ccm.use_variant("ReapsNowAndThen", "--node-deletion=terminate", seconds={"converge": 30}, node_deletion="terminate")
+
+    assert ccm.one("ccm.node-deletion.terminates/black-box").outcome is PASSED

@@ -17,3 +17,11 @@ def test_the_rule_fails_on_its_faults(rule, ccm):
             yield ccm.one(case.id, effort_against_a_fault(rule))
 
     prove(rule, play)
+
+
+def test_a_status_that_is_written_after_the_last_cloud_call_is_seen_from_outside(ccm):
+    ccm.use_fault("second-status-differs")
+
+    result = ccm.one("ccm.lb.ensure-idempotent/black-box")
+
+    assert result.message == "ensured again, the Service's status has lost its address"

@@ -150,7 +150,7 @@ def test_deleting_a_node_keeps_its_instance(lookups: Watching, nodes: Nodes, clo
     if world.table.node_deletion != "keep":
         raise NotApplicable('it is for node_deletion = "keep"')
     [member] = lookups.admit_new()
-    lookups.admit_new()  # By then the CCM has had time to put a finalizer on the first.
+    lookups.allow_for_finalizers([member], expected=False)
 
     nodes.delete(member.node)
 

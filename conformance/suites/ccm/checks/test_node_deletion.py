@@ -22,9 +22,8 @@ def _state(cloud: Cloud, instance: Instance) -> str:
 
 
 def _admit(lookups: Watching, *instances: Instance) -> list[Member]:
-    """A later Node shows that the CCM has had time to put a finalizer on these."""
     members = lookups.admit(*instances)
-    lookups.admit_new()
+    lookups.allow_for_finalizers(members, expected=True)
     return members
 
 

@@ -1,5 +1,7 @@
 """The whole way, with the real kube-scheduler as the caller."""
 
+from dataclasses import replace
+
 from conformance.core.errors import SetupError
 from conformance.core.findings import Blocked, Breach, NotApplicable, given
 from conformance.core.rule import MUST, rule
@@ -71,7 +73,7 @@ def _await_placement(world: ExtenderWorld, pod: Object) -> tuple[str, Object]:
         if refusal(world.stage.now(pod)) or world.stage.node_of(pod):
             break
     said: Object = {}
-    for attempt in attempts(world.deadlines.converge):
+    for attempt in attempts(replace(world.deadlines.converge, news=None)):  # Our own patch would be news.
         world.implementation.require_alive()
         if node := world.stage.node_of(pod):
             world.trace.add("scheduler", f"{name_of(pod)} is bound to {node}")
