@@ -1,9 +1,13 @@
 """The node suite through the command: the real kubelet with settings that are right, and wrong."""
 
 import json
+import shlex
 
+import pytest
 import tomli_w
 
+from fakecloud.cluster.binaries import NEEDED
+from fakecloud.cluster.components import KUBELET, find_component
 from tests.support import run
 
 
@@ -45,6 +49,36 @@ def test_a_label_that_stops_the_kubelet_fails_its_own_rule_and_blocks_the_rest(t
     found = {rule: result["reason"] or result["outcome"] for rule, result in done.results.items()}
     assert (done.code, found.pop("node.label.allowed"), set(found.values())) == (1, "failed", {"blocked"}), done.output
     assert "got node-role.kubernetes.io/worker matters" in done.words
+
+
+RACE = "fatal error: concurrent map read and map write"
+
+
+@pytest.mark.parametrize(
+    ("last_words", "deaths", "outcome", "restarted"),
+    [(RACE, 1, "passed", True), (RACE, 2, "error", True), ("panic: no such setting", 1, "error", False)],
+)
+def test_a_kubelet_is_started_again_only_after_its_own_race_and_only_once(
+    tmp_path, binaries, kubelet_jail, last_words, deaths, outcome, restarted
+):
+    (folder := tmp_path / "bin").mkdir()
+    for name in NEEDED:
+        (folder / name).symlink_to(binaries / name)
+    (folder / KUBELET).write_text(f"""#!/bin/sh
+        [ "$1" = --help ] || for life in $(seq {deaths}); do
+            mkdir /var/lib/kubelet/plugins/life-$life && echo '{last_words}' && exit 2
+        done
+        exec {shlex.quote(str(find_component(KUBELET, binaries)))} "$@"
+    """)
+    (folder / KUBELET).chmod(0o755)
+    tables = {"node": {"kubelet_flags": "--max-pods=9"}, "cluster": {"binaries": "bin"}}
+    (tmp_path / "conformance.toml").write_text(tomli_w.dumps(tables))
+
+    done = run(tmp_path, "run", "node.ready")
+
+    assert done.outcome("node.ready") == outcome, done.output
+    assert any("died of a data race" in notice["message"] for notice in done.report["notices"]) == restarted
+    assert (last_words in done.words) == (outcome == "error")
 
 
 def test_a_flag_that_the_release_lacks_is_shown_in_the_kubelets_words(tmp_path, kubelet_jail):

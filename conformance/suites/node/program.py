@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 
+from conformance.core.findings import Crash
 from conformance.world.program import Program
 
 Launch = tuple[list[str], Mapping[str, str]]
 """A command, and variables for it."""
+
+_RACE = "fatal error: concurrent map "
 
 
 class Agent(Program):
@@ -15,6 +18,11 @@ class Agent(Program):
     _launched: list[str] | None = None
     hopeless = False
     """It registered no Node, and starting it again would only repeat the wait."""
+
+    tell_of_race: Callable[[], None] | None = None
+    """Set for the real kubelet, which can die of a data race of its own as it starts. Its container manager writes the
+    node's capacity while other goroutines read it. A node's init system then starts it again, and so do we, once."""
+    _may_race = False
 
     @property
     def started(self) -> bool:
@@ -30,4 +38,15 @@ class Agent(Program):
 
     def resume(self) -> None:
         """On the same machine."""
+        self._may_race = True
         self._launch(self._launched or self.command)
+
+    def require_alive(self) -> None:
+        try:
+            super().require_alive()
+        except Crash as crash:
+            if not (self.tell_of_race and self._may_race and crash.detail.startswith(_RACE)):
+                raise
+            self.tell_of_race()
+            self.resume()
+            self._may_race = False

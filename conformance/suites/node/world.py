@@ -27,6 +27,11 @@ from fakecloud.kubelet.jailed import JailedKubelet
 from fakecloud.kubelet.machine import DEFAULT_ADDRESS, Machine
 from fakecloud.process import python_environment
 
+_RACED = Problem(
+    "the kubelet died of a data race of its own, and was started again",
+    hint="Your settings are not at fault, and a node's init system would do the same. The stack is in its log.",
+)
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -70,6 +75,7 @@ class NodeWorld(World):
             self._stack.callback(self._hand_over_node)
         if table.kubelet:
             agent = self._program("the kubelet", "node.kubelet_flags", ([str(self.site.component(KUBELET))], {}))
+            agent.tell_of_race = lambda: self.notices.append(_RACED)
         else:
             agent = self._program("the agent", "node.command", self._launch_of(self._materials.command))
         agent.enrol = self._enrol
