@@ -9,6 +9,7 @@ from conformance.core.errors import SetupError
 from conformance.core.findings import Blocked, Breach, NotApplicable
 from conformance.core.trace import Trace
 from conformance.core.waiting import Deadline
+from conformance.suites.node import model
 from conformance.suites.node.checks import test_labels, test_registration, test_status
 from conformance.suites.node.intent import Intent
 from conformance.suites.node.model import CLOUD_LABELS, UNINITIALIZED
@@ -18,10 +19,17 @@ from fakecloud.cluster.api import ApiError
 
 READY, LEASE = test_status.test_the_node_is_ready, test_status.test_the_node_holds_a_lease
 CLOUD, PROVIDER_ID = test_labels.test_cloud_labels_are_set, test_registration.test_the_provider_id_is_right
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+@pytest.fixture(autouse=True)
+def _still_clock(monkeypatch):
+    """Parameters are made when tests are collected. By a running clock, a young Node would be old before its test."""
+    monkeypatch.setattr(model, "datetime", SimpleNamespace(now=lambda _: NOW, fromisoformat=datetime.fromisoformat))
 
 
 def ago(minutes):
-    return (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat().replace("+00:00", "Z")
+    return (NOW - timedelta(minutes=minutes)).isoformat().replace("+00:00", "Z")
 
 
 def node(name, ready="True", minutes=60, taint=None, labels=(), provider_id=""):
