@@ -34,7 +34,7 @@ def demo_target(
 
 
 def workers_for(suites: Collection[str], patterns: Sequence[str], *, shuffle: bool) -> int:
-    """Never more than two, for memory's sake. In a shuffled run each would start every suite's world."""
+    """Never more than two, for memory's sake. A shuffled run gets one, so that its seed fixes the whole order."""
     cases = select([rule for rule in catalogue.rules() if rule.suite in suites], patterns)
     return 2 if len(cases) >= _CASES_FOR_TWO and _cores() > 1 and not shuffle else 1
 

@@ -47,9 +47,9 @@ def _stretch_of(case: Case, target: Target, options: Options) -> object:
 
 
 def _in_order(cases: list[Case], slow: set[str], target: Target, options: Options) -> list[Case]:
+    """Worlds share nothing, so a shuffle that mixed their cases would find no more, and would keep them all up."""
     if options.shuffle:
         random.Random(options.seed).shuffle(cases)
-        return sorted(cases, key=lambda case: case.rule in slow)
     stretches: dict[object, list[Case]] = {}
     for case in cases:
         stretches.setdefault(_stretch_of(case, target, options), []).append(case)

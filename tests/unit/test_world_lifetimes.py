@@ -1,6 +1,7 @@
 """When a bench starts and closes its worlds. These have no cluster behind them."""
 
 from dataclasses import replace
+from itertools import accumulate
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -120,14 +121,28 @@ def test_a_finished_suite_is_closed_before_the_next_starts_and_nothing_of_it_is_
     assert (tmp_path / "out/logs/dra/own.log").read_text() == "output"
 
 
-def test_a_suite_with_a_case_to_come_stays_up(run):
-    bench, check = run.bench_for(DRA, NODE, SLOW_DRA, shuffle=True)
+def test_a_way_with_a_case_to_come_stays_up(run):
+    bench, check = run.bench_for(BOTH, "ccm.instances.new-exists")
 
     for case_id in bench._plan.cases:
         check(case_id)
 
-    assert list(bench._plan.cases) == [DRA, NODE, SLOW_DRA]
-    assert [each for each in run.events if each.startswith("close")] == ["close node"]
+    assert [each.partition("/")[2] for each in bench._plan.cases] == ["interface", "black-box"] * 2
+    assert [each for each in run.events if each.startswith("close")] == []
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_shuffled_run_starts_each_world_once_and_has_no_more_than_two_up(run, seed, workers):
+    patterns = ("karpenter.meta", "ccm.instances", "dra.register", "node.label")
+    bench, check = run.bench_for(*patterns, shuffle=True, seed=seed, workers=workers)
+
+    for case_id in bench._plan.cases:
+        check(case_id)
+
+    deeds = [each.split()[0] for each in run.events]
+    assert deeds.count("launch") == 5
+    assert max(accumulate((deed == "launch") - (deed == "close") for deed in deeds)) <= 2
 
 
 def test_a_slow_rule_is_the_last_of_its_suite(run):
