@@ -1,6 +1,7 @@
 """A real etcd and kube-apiserver on loopback: no kubelet, no controllers, no scheduler."""
 
 import shutil
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,12 @@ from fakecloud.errors import FakeCloudError
 from fakecloud.process import Process, free_ports
 
 _PORT_ATTEMPTS = 3
+
+
+def _stop_with(etcd: Process, server: Process) -> None:
+    """An API server that outlives etcd holds each request for up to a minute."""
+    etcd.wait()
+    server.stop()
 
 
 class EmbeddedCluster:
@@ -56,6 +63,7 @@ class EmbeddedCluster:
                 self.close()
                 self._launch()
             else:
+                threading.Thread(target=_stop_with, args=self.processes, daemon=True).start()
                 return
 
     @property

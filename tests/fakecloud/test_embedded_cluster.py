@@ -1,3 +1,4 @@
+import signal
 import ssl
 import threading
 from contextlib import closing
@@ -64,6 +65,18 @@ def test_a_follower_hears_of_every_namespace_and_is_not_taken_for_an_implementat
         assert cluster.audit.since(0) == []
     follower.join(60)
     assert not follower.is_alive()
+
+
+def test_the_api_server_goes_with_etcd_and_etcd_gets_the_blame(binaries, tmp_path):
+    with closing(EmbeddedCluster(binaries, tmp_path / "cluster")) as cluster:
+        cluster.wait_ready(180)
+        etcd, server = cluster.processes
+
+        etcd.send_signal(signal.SIGKILL)
+
+        assert server.wait(60) is not None
+        with pytest.raises(FakeCloudError, match="etcd was killed by signal 9"):
+            cluster.require_alive()
 
 
 def stand_ins(folder, etcd, server):
