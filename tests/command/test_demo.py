@@ -28,6 +28,10 @@ def test_the_reference_is_conformant_in_every_suite_shuffled_and_on_two_workers(
     assert list(done.results) == [rule.id for rule in catalogue.rules()]
     others = {rule: each["outcome"] for rule, each in done.results.items() if each["outcome"] != "passed"}
     assert others == dict.fromkeys(NOT_APPLICABLE, "not-applicable")
+    extender = [each for rule, each in done.results.items() if rule.startswith("extender.")]
+    assert {case["outcome"] for each in extender for case in each["cases"]} == {"passed"}
+    dra = done.report["suites"]["dra"]
+    assert dra["features"] == ["health v1", "health v1alpha1", "v1", "v1alpha4", "v1beta1"]
     ccm = done.report["suites"]["ccm"]
     assert ccm["features"] == ["by-name", "instances", "lb", "routes", "shutdown", "zones"]
     assert (ccm["contract"], ccm["policies"]) == ("cloud-provider v0.37.0", ["node_deletion = keep"])

@@ -32,14 +32,12 @@ def not_passed(done):
     return {rule: each["outcome"] for rule, each in done.results.items() if each["outcome"] != "passed"}
 
 
-def test_the_reference_is_conformant_and_slow_rules_come_last(tmp_path):
-    done = run(tmp_path, "demo", "dra", "--strict", "--complete", "--shuffle")
+def test_slow_rules_come_last_even_when_shuffled(tmp_path):
+    done = run(tmp_path, "demo", "dra.health", "dra.slice", "--strict", "--shuffle")
 
-    assert (done.code, done.report["verdicts"]) == (0, {"dra": "conformant"}), done.output
-    assert not_passed(done) == dict.fromkeys(["dra.prepare.structured-handle", "dra.slice.stream"], "not-applicable")
+    assert done.code == 0, done.output
     assert set(re.findall(r"^pass +(\S+)", done.stdout, re.M)[-2:]) == {"dra.health.fresh", "dra.slice.republish"}
     subject = done.report["suites"]["dra"]
-    assert subject["features"] == ["health v1", "health v1alpha1", "v1", "v1alpha4", "v1beta1"]
     assert (subject["contract"], subject["cloud"]) == ("kubelet v1.34", "")
     assert {log.name for log in (done.out / "logs" / "dra").iterdir()} == {
         "driver.log",

@@ -39,13 +39,6 @@ def copy_of_their_node(name, cpus):
     return manifest("v1", "Node", name, metadata=metadata, spec=spec, status=status)
 
 
-def test_the_demo_passes_every_case(tmp_path):
-    done = run(tmp_path, "demo", "extender", "--strict", "--complete", "--shuffle")
-
-    assert (done.code, done.report["verdicts"]) == (0, {"extender": "conformant"}), done.output
-    assert {case["outcome"] for result in done.results.values() for case in result["cases"]} == {"passed"}
-
-
 def test_without_leave_to_make_nodes_the_rules_that_can_do_without_still_run(tmp_path, neighbour):
     done = check(tmp_path, neighbour.table())
 

@@ -15,41 +15,44 @@ FROM_0_37 = FROM_1_0 | {"single-valued", "keys-well-known"}
 BEFORE_1_0 = {"node-class-gvks"}
 
 
-@pytest.mark.parametrize(
-    ("version", "not_applicable"),
-    [
-        ("0.36", FROM_0_37),
-        ("0.37", FROM_1_0),
-        ("1.0", FROM_1_1 | BEFORE_1_0),
-        ("1.3", FROM_1_8 | BEFORE_1_0),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
+def on_releases(not_applicable):
+    return pytest.mark.parametrize(("version", "not_applicable"), not_applicable.items(), ids=list(not_applicable))
+
+
+def selected_but_not_passed(done):
+    results = {rule: each for rule, each in done.results.items() if each["reason"] != "deselected"}
+    return {rule.rpartition(".")[2]: each["outcome"] for rule, each in results.items() if each["outcome"] != "passed"}
+
+
+@on_releases({"0.36": FROM_0_37, "1.0": FROM_1_1 | BEFORE_1_0})
 def test_the_reference_is_conformant(tmp_path, binaries, version, not_applicable):
-    """On each release that changed the shape of an offering or the meaning of Delete."""
+    """With each earlier way of learning that an instance is gone."""
     done = run(tmp_path, "demo", "karpenter", "--core-version", version, "--strict", "--complete", "-n", 1)
 
     assert (done.code, done.report["verdicts"]) == (0, {"karpenter": "conformant"}), done.output
     assert done.report["suites"]["karpenter"]["contract"] == f"karpenter v{version}"
-    others = {rule.rpartition(".")[2]: each["outcome"] for rule, each in done.results.items()}
-    assert {rule: each for rule, each in others.items() if each != "passed"} == dict.fromkeys(
-        not_applicable, "not-applicable"
-    )
+    assert selected_but_not_passed(done) == dict.fromkeys(not_applicable, "not-applicable")
 
 
-@pytest.mark.parametrize(
-    ("version", "not_applicable"), [("1.1", FROM_1_2), ("1.2", FROM_1_3), ("1.8", FROM_1_14), ("1.14", set())]
-)
+@on_releases({"0.37": FROM_1_0, "1.3": FROM_1_8 | BEFORE_1_0})
+def test_it_passes_the_fixed_rules_where_offerings_changed_shape(tmp_path, binaries, version, not_applicable):
+    """Sweeps and sequences treat these releases as they do 0.36 and the newest, on which they run."""
+    skips = ["--skip", "karpenter.sweep", "--skip", "karpenter.sequence"]
+
+    done = run(tmp_path, "demo", "karpenter", *skips, "--core-version", version, "--strict", "-n", 1)
+
+    assert (done.code, done.report["suites"]["karpenter"]["contract"]) == (0, f"karpenter v{version}"), done.output
+    assert selected_but_not_passed(done) == dict.fromkeys(not_applicable, "not-applicable")
+
+
+@on_releases({"1.1": FROM_1_2, "1.2": FROM_1_3, "1.8": FROM_1_14, "1.14": set()})
 def test_the_releases_between_add_their_own_rules(tmp_path, binaries, version, not_applicable):
     patterns = [f"karpenter.*.{name}" for name in (*FROM_1_1, "allocatable*", "not-found-when-gone")]
 
     done = run(tmp_path, "demo", *patterns, "--core-version", version, "--strict")
 
-    ran = {rule.rpartition(".")[2]: each["outcome"] for rule, each in done.results.items() if not each["reason"]}
     assert done.code == 0, done.output
-    assert {rule: each for rule, each in ran.items() if each != "passed"} == dict.fromkeys(
-        not_applicable, "not-applicable"
-    )
+    assert selected_but_not_passed(done) == dict.fromkeys(not_applicable, "not-applicable")
 
 
 STALE_GET = ("get-caches-for-ever", "*.get.not-found")
