@@ -14,6 +14,7 @@ def target(folder, cloud=None, timeouts=None, **keys):
     write_target(folder, suite="ccm", ccm=keys, cloud=cloud or {}, timeouts={"converge": "15s"} | (timeouts or {}))
 
 
+@pytest.mark.thorough
 def test_the_reference_is_conformant_when_it_terminates_instances(tmp_path):
     """The policy makes no difference to the bridge, so those cases are not run twice."""
     done = run(tmp_path, "demo", "ccm.*/black-box", "--node-deletion", "terminate", "--strict")

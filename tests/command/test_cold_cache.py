@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.command.witness import QUICK, linux_only, user_machine
 
 pytestmark = linux_only
 
 
+@pytest.mark.thorough
 def test_four_runs_at_once_on_a_cold_cache_download_once_and_all_pass(tmp_path, binaries):
     with user_machine(tmp_path, binaries, cold=True) as machine:
         runs = [machine.start("run", QUICK, "--out", f"out-{number}") for number in range(4)]

@@ -5,6 +5,7 @@ import re
 from xml.etree import ElementTree
 
 import jsonschema
+import pytest
 
 from conformance.runner import catalogue
 from tests.support import ROOT, run
@@ -70,6 +71,7 @@ def test_a_failure_explains_itself(tmp_path):
     assert "RunInstances -> HTTP 500" in (tmp_path / log).read_text()
 
 
+@pytest.mark.thorough
 def test_the_order_follows_the_seed(tmp_path):
     def order(seed):
         patterns = ["karpenter.*-defined", "karpenter.*-declared", "karpenter.*.overhead-*"]

@@ -6,6 +6,7 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
 import tomli_w
 
 from tests.diagnosis import assert_agrees, claims
@@ -39,6 +40,7 @@ def part_about(suite, done):
     return " ".join(re.search(rf"^{suite}: .*?(?=^starting |^\w+: \w+$|\Z)", done.stdout, re.M | re.S)[0].split())
 
 
+@pytest.mark.thorough
 def test_a_run_bears_out_the_forecast_and_its_files_are_left_alone(tmp_path):
     ccm = {"bridge_command": None, "env": REGION | {"AWS_ENDPOINT_URL": "{cloud_url}"}}
     suites = {"ccm": ccm, "node": {"ccm_command": None}, "extender": {"modes": "nodes"}}
@@ -87,6 +89,7 @@ def test_with_the_controls_and_keys_of_kwok_it_foresees_what_kwoks_report_needs(
         assert said in done.words
 
 
+@pytest.mark.thorough
 def test_one_suites_trouble_hides_no_others(tmp_path):
     node_class = Path(reference_target()["karpenter"]["node_class"]).read_text()
     (tmp_path / "class.yaml").write_text(node_class.replace("discovery: conformance", "discovery: elsewhere"))

@@ -32,6 +32,7 @@ def not_passed(done):
     return {rule: each["outcome"] for rule, each in done.results.items() if each["outcome"] != "passed"}
 
 
+@pytest.mark.thorough
 def test_slow_rules_come_last_even_when_shuffled(tmp_path):
     done = run(tmp_path, "demo", "dra.health", "dra.slice", "--strict", "--shuffle")
 
@@ -51,6 +52,7 @@ def test_slow_rules_come_last_even_when_shuffled(tmp_path):
     ("api", "kubernetes", "features"),
     [("v1alpha3", "1.30", ["resource stream", "v1alpha2", "v1alpha3"]), ("v1alpha4", "1.31", ["v1alpha4"])],
 )
+@pytest.mark.thorough
 def test_an_old_version_gets_its_own_kubernetes(tmp_path, api, kubernetes, features):
     done = run(tmp_path, "demo", "dra", "--dra-api", api, "--strict", "--complete", "-n", 1)
 
@@ -116,6 +118,7 @@ def test_a_command_is_enough_and_our_folders_add_nothing_to_a_socket_path(tmp_pa
     assert not Path((tmp_path / "cdi").read_text().strip()).parent.exists(), "the node's folder is removed"
 
 
+@pytest.mark.thorough
 def test_build_placeholders_and_fake_hardware_on_two_workers(tmp_path):
     script = f'#!/bin/sh\nexec {sys.executable} {driver_variant("")[1]} NeedsHardware "$@"\n'
     (tmp_path / "source").write_text(script)

@@ -17,6 +17,7 @@ def check(folder, *patterns, version="1.34", converge=15, **table):
     return run(folder, "run", *patterns)
 
 
+@pytest.mark.thorough
 def test_an_older_kubelet_with_no_cloud_provider_is_conformant(tmp_path, kubelet_jail):
     """Its settings are for a machine that is larger than this one, and of another platform."""
     config = {"kind": "KubeletConfiguration", "staticPodPath": "/etc", "kubeReserved": {"ephemeral-storage": "900Gi"}}

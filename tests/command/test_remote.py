@@ -69,6 +69,7 @@ def test_a_remote_worker_builds_its_own_checkout_and_sends_back_outcomes_and_log
     assert names(there.with_name("tmp")) == []
 
 
+@pytest.mark.thorough
 def test_workers_here_and_there_share_the_checks(here, there, serve):
     done = run(here, "run", "karpenter.instance-types", "--tx", serve()[1], "--tx", "popen")
 

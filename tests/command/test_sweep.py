@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from tests.support import run, variant, write_target
 
 CREATE, LEAK = "karpenter.sweep.create", "untagged-if-the-reply-is-lost"
@@ -33,6 +35,7 @@ def test_a_call_that_the_fake_lacks_is_no_finding_and_takes_no_earlier_one_away(
     assert "stopped early: the cloud behind the gateway does not implement DescribeOutpostLags" in done.words
 
 
+@pytest.mark.thorough
 def test_a_budget_that_is_spent_leaves_the_quick_share_and_says_so(tmp_path):
     done = run(tmp_path, "demo", "karpenter.sweep.get", "--budget", "1ms")
 

@@ -21,6 +21,7 @@ def explore(stack, **effort):
 
 
 @pytest.mark.journey
+@pytest.mark.thorough
 def test_the_reference_comes_through_clean_on_other_seeds(new):
     new.use_fault(None, seconds=PATIENT)
 

@@ -25,6 +25,7 @@ def selected_but_not_passed(done):
 
 
 @on_releases({"0.36": FROM_0_37, "1.0": FROM_1_1 | BEFORE_1_0})
+@pytest.mark.thorough
 def test_the_reference_is_conformant(tmp_path, binaries, version, not_applicable):
     """With each earlier way of learning that an instance is gone."""
     done = run(tmp_path, "demo", "karpenter", "--core-version", version, "--strict", "--complete", "-n", 1)
@@ -35,6 +36,7 @@ def test_the_reference_is_conformant(tmp_path, binaries, version, not_applicable
 
 
 @on_releases({"0.37": FROM_1_0, "1.3": FROM_1_8 | BEFORE_1_0})
+@pytest.mark.thorough
 def test_it_passes_the_fixed_rules_where_offerings_changed_shape(tmp_path, binaries, version, not_applicable):
     """Sweeps and sequences treat these releases as they do 0.36 and the newest, on which they run."""
     skips = ["--skip", "karpenter.sweep", "--skip", "karpenter.sequence"]
@@ -46,6 +48,7 @@ def test_it_passes_the_fixed_rules_where_offerings_changed_shape(tmp_path, binar
 
 
 @on_releases({"1.1": FROM_1_2, "1.2": FROM_1_3, "1.8": FROM_1_14, "1.14": set()})
+@pytest.mark.thorough
 def test_the_releases_between_add_their_own_rules(tmp_path, binaries, version, not_applicable):
     patterns = [f"karpenter.*.{name}" for name in (*FROM_1_1, "allocatable*", "not-found-when-gone")]
 

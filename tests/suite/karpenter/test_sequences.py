@@ -24,6 +24,7 @@ def reference(fault=None):
 
 
 @pytest.mark.journey
+@pytest.mark.thorough
 def test_the_reference_comes_through_clean_on_other_seeds(stack):
     stack.use(reference())
 
