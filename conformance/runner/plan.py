@@ -47,7 +47,7 @@ def _stretch_of(case: Case, target: Target, options: Options) -> object:
 
 
 def _in_order(cases: list[Case], slow: set[str], target: Target, options: Options) -> list[Case]:
-    """Worlds share nothing, so a shuffle that mixed their cases would find no more, and would keep them all up."""
+    """Even shuffled, a suite's cases stand together: mixing the suites would keep all their worlds up."""
     if options.shuffle:
         random.Random(options.seed).shuffle(cases)
     stretches: dict[object, list[Case]] = {}

@@ -151,6 +151,13 @@ def test_a_slow_rule_is_the_last_of_its_suite(run):
     assert list(bench._plan.cases)[-2:] == [SLOW_DRA, NODE]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slow_rule_is_last_even_when_shuffled(run, seed):
+    bench, _ = run.bench_for("dra.slice", shuffle=True, seed=seed)
+
+    assert list(bench._plan.cases)[-1] == SLOW_DRA
+
+
 def test_a_worker_takes_one_way_after_the_other_and_holds_one_world(run):
     bench, check = run.bench_for(BOTH, "ccm.instances.new-exists", workers=2)
 

@@ -48,7 +48,6 @@ def test_it_passes_the_fixed_rules_where_offerings_changed_shape(tmp_path, binar
 
 
 @on_releases({"1.1": FROM_1_2, "1.2": FROM_1_3, "1.8": FROM_1_14, "1.14": set()})
-@pytest.mark.thorough
 def test_the_releases_between_add_their_own_rules(tmp_path, binaries, version, not_applicable):
     patterns = [f"karpenter.*.{name}" for name in (*FROM_1_1, "allocatable*", "not-found-when-gone")]
 
