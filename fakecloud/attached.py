@@ -7,27 +7,14 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 from fakecloud._supervisor import environment_line
 from fakecloud.process import SUPERVISOR
+from fakecloud.signals import STOP_SIGNALS, handling
 
 GRACE_SECONDS = 10
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _KEYS = (signal.SIGINT, signal.SIGQUIT)
-
-
-@contextlib.contextmanager
-def handling(numbers: Sequence[int], handler: Callable[[int, Any], object]) -> Iterator[None]:
-    """Under nohup, SIGHUP stays ignored."""
-    wanted = [each for each in numbers if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
-    before = {each: signal.signal(each, handler) for each in wanted}
-    try:
-        yield
-    finally:
-        for each, previous in before.items():
-            signal.signal(each, previous)
 
 
 def run_attached(command: Sequence[str], env: Mapping[str, str], watch: Callable[[], None]) -> int:

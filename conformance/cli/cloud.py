@@ -44,8 +44,8 @@ def cloud(
     ] = None,
 ) -> None:
     """Start the fake AWS and a Kubernetes API server for your own tests, until Ctrl-C or for one command."""
-    from fakecloud.attached import STOP_SIGNALS, handling
     from fakecloud.errors import FakeCloudError
+    from fakecloud.signals import STOP_SIGNALS, interrupter
     from fakecloud.standalone import FakeCloud
 
     if only is Part.AWS and (apply or kubernetes is not None):
@@ -62,7 +62,7 @@ def cloud(
     parts = {"aws": only is not Part.CLUSTER, "cluster": only is not Part.AWS}
     try:
         with (
-            handling(STOP_SIGNALS, _interrupt),
+            interrupter.listening(STOP_SIGNALS, once=True),
             FakeCloud(**parts, kubernetes=kubernetes, progress=_Downloads()) as fake,
         ):
             if manifests:
@@ -96,7 +96,9 @@ def _use(fake: "FakeCloud", command: list[str] | None, json: bool, env_file: Pat
 
 
 def _serve(fake: "FakeCloud", text: bytes, env_file: Path | None) -> int:
-    with contextlib.suppress(KeyboardInterrupt):
+    from fakecloud.signals import interrupter
+
+    try:
         if env_file:
             _write(fake, env_file, text)
         else:
@@ -108,16 +110,9 @@ def _serve(fake: "FakeCloud", text: bytes, env_file: Path | None) -> int:
         while True:
             fake.require_alive()
             time.sleep(0.1)
+    except KeyboardInterrupt:
+        interrupter.heard()
     return 0
-
-
-def _interrupt(*_: object) -> None:
-    """Once, so that a second Ctrl-C does not cut the cleaning up short."""
-    from fakecloud.attached import STOP_SIGNALS
-
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
-    raise KeyboardInterrupt
 
 
 def _check_command(program: str, *, prints: bool) -> None:

@@ -16,7 +16,8 @@ def junit(report: Report) -> str:
     for suite, verdict in report.verdicts.items():
         element = SubElement(root, "testsuite", name=suite, timestamp=report.started)
         SubElement(SubElement(element, "properties"), "property", name="verdict", value=verdict.value)
-        element.extend(_test_case(result, report.options.strict) for result in report.results if result.suite == suite)
+        # A list, since `extend` hides what a generator raises behind a TypeError.
+        element.extend([_test_case(each, report.options.strict) for each in report.results if each.suite == suite])
     if report.gate.exit_code and (report.problems or not (root.findall(".//failure") or root.findall(".//error"))):
         case = SubElement(SubElement(root, "testsuite", name="run"), "testcase", classname="run", name="gate")
         tag = "failure" if report.gate.exit_code == 1 else "error"

@@ -1,7 +1,6 @@
 """The half of the plugin that prepares the run, keeps its record, and writes the report and the exit code."""
 
 import os
-import signal
 import threading
 from collections.abc import Generator, Sequence
 from contextlib import nullcontext
@@ -18,15 +17,15 @@ from conformance.report import terminal
 from conformance.report.files import write_file, write_report
 from conformance.report.model import Report
 from conformance.report.text import plain
-from conformance.runner import handover
+from conformance.runner import handover, interrupts
 from conformance.runner.judgement import problem_of
 from conformance.runner.materials import prepare
 from conformance.runner.plan import Plan
 from conformance.runner.progress import Display
 from conformance.runner.record import Record
 from conformance.runner.remote import Remotes, is_remote, specs_of
-from fakecloud.attached import handling
 from fakecloud.scratch import Scratch
+from fakecloud.signals import handling, interrupter
 
 
 class Controller:
@@ -162,8 +161,9 @@ class Controller:
     def _finish(self) -> None:
         """Reached on every way out, perhaps twice. It is short, and a signal would only lose the report."""
         if not self._report:
+            interrupter.stop_listening()
             in_main = threading.current_thread() is threading.main_thread()
-            with handling([signal.SIGINT, signal.SIGTERM], lambda *_: None) if in_main else nullcontext():
+            with handling(interrupts.SIGNALS, lambda *_: None) if in_main else nullcontext():
                 self._conclude()
 
     def _conclude(self) -> None:

@@ -32,6 +32,7 @@ from conformance.world.survey import Survey
 from conformance.world.world import Materials, World, as_problem
 from fakecloud.logfile import read_since
 from fakecloud.scratch import Scratch
+from fakecloud.signals import interrupter
 
 _FOLDER = "doctor"
 """Within --out, apart from all that a run writes."""
@@ -57,8 +58,11 @@ def consult(plan: Plan) -> int:
     """The exit code."""
     _require_writable(plan.request.out / _FOLDER)
     isolation.require_if_demanded(plan.target, plan.suites)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    with interrupter.listening([signal.SIGINT, signal.SIGTERM]):
+        return _consult(plan)
+
+
+def _consult(plan: Plan) -> int:
     folder = Scratch.for_sockets(keep=plan.request.keep)
     scratch, display = folder.path, Display()
     doctor, found, interrupted = Doctor(plan, scratch, display), [], False
@@ -70,6 +74,7 @@ def consult(plan: Plan) -> int:
             found.append(doctor.diagnose(suite))
             display.show([Text(), *diagnosis.describe(found[-1]), Text()])
     except KeyboardInterrupt:
+        interrupter.heard()
         interrupted = True
     finally:
         display.stop()

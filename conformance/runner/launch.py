@@ -1,13 +1,14 @@
 """Runs the checks through pytest, deaf to the user's pytest.ini, PYTEST_ADDOPTS and plugins."""
 
 import gc
-import signal
 
 import pytest
 
+from conformance.runner.interrupts import SIGNALS
 from conformance.runner.isolation import Isolation, require_if_demanded
 from conformance.runner.plan import Plan, Request
 from conformance.runner.remote import expand, is_remote, isolate_pytest, location_arguments
+from fakecloud.signals import interrupter
 
 
 def launch(request: Request) -> int:
@@ -19,9 +20,8 @@ def launch(request: Request) -> int:
     require_if_demanded(plan.target, plan.suites, hindrance)
     isolation = Isolation(plan.target, request.out, hindrance, advise=not request.rerun)
     isolate_pytest(here * remote)
-    for number in (signal.SIGINT, signal.SIGTERM):  # A cancelled CI job gets a report too.
-        signal.signal(number, signal.default_int_handler)
-    return min(int(pytest.main(here * (not remote) + _arguments(plan), [isolation])), 2)
+    with interrupter.listening(SIGNALS):
+        return min(int(pytest.main(here * (not remote) + _arguments(plan), [isolation])), 2)
 
 
 def _arguments(plan: Plan) -> list[str]:
@@ -40,6 +40,7 @@ def _arguments(plan: Plan) -> list[str]:
         *("--import-mode=importlib", "--assert=plain", "--capture=no"),
         *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "logging", "junitxml", "tmpdir")),
         "-pconformance.runner.plugin",
+        "-pconformance.runner.interrupts",
         # A worker that dies took a world with it, so the run stops instead of guessing what was lost.
         *(["-pxdist.plugin", *workers, "--max-worker-restart=0"] if workers else []),
         # One check may wait for minutes, and those that are queued behind it should not.

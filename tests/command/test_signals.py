@@ -6,7 +6,10 @@ PROVIDER_CONFORMANCE_SOAK=20 tries that many moments for each signal. Each is a 
 import itertools
 import os
 import random
+import re
 import signal
+import sys
+import textwrap
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -133,3 +136,37 @@ def test_a_signal_leaves_nothing_and_the_next_run_works(machine, request, record
     require_nothing_left(machine, machine.recorded())
     drafts = itertools.chain(machine.out.glob("*.partial"), machine.cache.glob("scratch/*"))
     assert [*drafts, *(machine.cache.glob("kubernetes/*/.partial-*") if stage == "download" else ())] == []
+
+
+# Each is a sitecustomize.py that has the run signal itself at a moment too short to hit by chance.
+AWKWARD = {
+    "ctrl-c-as-a-worker-boots": """
+        if "-c" in sys.orig_argv:
+            os.killpg(0, signal.SIGINT)
+    """,
+    "sigterm-as-a-worker-boots": """
+        if "-c" in sys.orig_argv:
+            os.kill(os.getppid(), signal.SIGTERM)
+    """,
+    "sigterm-in-a-destructor": """
+        def audit(event, arguments):
+            if event == "subprocess.Popen" and "_supervisor" in str(arguments[1]) and os.environ.pop("ARMED", None):
+                type("Short", (), {"__del__": lambda _: signal.raise_signal(signal.SIGTERM)})()
+        sys.addaudithook(audit)
+    """,
+}
+
+
+@pytest.mark.parametrize("moment", AWKWARD)
+def test_a_signal_at_an_awkward_moment_ends_the_run_quietly(tmp_path, binaries, moment):
+    (hook := tmp_path / "hook").mkdir()
+    (hook / "sitecustomize.py").write_text("import os, signal, sys\n" + textwrap.dedent(AWKWARD[moment]))
+    with user_machine(tmp_path, binaries) as machine:
+        machine.env |= {"PYTHONPATH": os.pathsep.join([str(hook), *sys.path]), "ARMED": "yes"}
+
+        done = machine.start("run", "-n", 2 if "worker" in moment else 1).finish(120)
+
+        require_nothing_left(machine, machine.recorded())
+    assert (done.code, done.results[QUICK]["reason"]) == (2, "interrupted"), done.output
+    assert done.words.endswith("the run was interrupted")
+    assert not re.search("Traceback|Error|ERROR|died", done.output), done.output
