@@ -12,6 +12,7 @@ from fakecloud.signals import interrupter
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
 """A cancelled CI job gets a report too."""
+_KILL_SECONDS = 0.1
 
 
 @pytest.hookimpl(trylast=True)
@@ -39,6 +40,12 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_collection() -> Generator[None, object, object]:
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+def pytest_collection(session: pytest.Session) -> Generator[None, object, object]:
+    try:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, SIGNALS)
+    except KeyboardInterrupt:
+        # No worker has a world yet, and one that is asked to end so soon may miss it: kill them.
+        if workers := session.config.pluginmanager.get_plugin("dsession"):
+            workers.nodemanager.EXIT_TIMEOUT = _KILL_SECONDS
+        raise
     return (yield)
