@@ -1,5 +1,6 @@
 """What one check does in the run's namespace, as a user and, where there is none, as the kubelet."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
@@ -19,6 +20,8 @@ T = TypeVar("T")
 VOLUME = "scratch"
 _LONGEST_PAUSE = 0.1
 """Most answers come within a second, and a check waits for several in a row."""
+REMINDER_SECONDS = 2.0
+"""Longer than the scheduler's own first backoff."""
 
 
 @dataclass
@@ -195,8 +198,14 @@ class Workloads:
         return self.wait(deadline, reached, target)
 
     def await_node(self, pod: Object, deadline: Deadline) -> str:
+        reminded = time.monotonic()
+
         def scheduled() -> str:
+            nonlocal reminded
             node = (self.current(pod) or pod)["spec"].get("nodeName", "")
+            if not node and time.monotonic() > reminded + REMINDER_SECONDS:
+                self._remind_scheduler(pod)
+                reminded = time.monotonic()
             require(node, f"{title(pod)} is not scheduled", expected="a nodeName", got="none")
             return str(node)
 
@@ -246,6 +255,19 @@ class Workloads:
         with self.given_scheduling():
             self.await_node(pod, self.deadlines.ready)
         return pod, claim
+
+    def _remind_scheduler(self, pod: Object) -> None:
+        """It can hear that a PVC is bound before its own cache does, and then parks the pod for five minutes.
+
+        Any change to the PVC has it look again. One that is not bound is left alone, or we would do a provisioner's
+        retrying for it. See https://github.com/kubernetes/kubernetes/issues/93552.
+        """
+        for volume in pod["spec"].get("volumes", []):
+            named = volume.get("persistentVolumeClaim", {}).get("claimName")
+            wanted = stub("PersistentVolumeClaim", named, self.namespace) if named else None
+            claim = self.api.get(wanted or self.claim_of(name_of(pod), volume["name"]))
+            if claim and claim["status"].get("phase") == "Bound":
+                self.api.patch(claim, {"metadata": {"annotations": {"provider-conformance/try": str(time.time())}}})
 
     def _news(self, target: Object) -> list[str]:
         """Its last event of each reason, without those that any run has."""
