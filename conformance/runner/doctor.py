@@ -1,7 +1,6 @@
 """Builds and starts all that a target names, one suite at a time, and tells what it finds."""
 
 import importlib
-import signal
 import traceback
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,6 +21,7 @@ from conformance.report.model import Options
 from conformance.report.text import describe_problem, field
 from conformance.runner import catalogue, isolation
 from conformance.runner.forecast import Forecast
+from conformance.runner.interrupts import SIGNALS
 from conformance.runner.logs import Logs
 from conformance.runner.materials import prepare
 from conformance.runner.plan import Plan, Request
@@ -58,7 +58,7 @@ def consult(plan: Plan) -> int:
     """The exit code."""
     _require_writable(plan.request.out / _FOLDER)
     isolation.require_if_demanded(plan.target, plan.suites)
-    with interrupter.listening([signal.SIGINT, signal.SIGTERM]):
+    with interrupter.listening(SIGNALS):
         return _consult(plan)
 
 

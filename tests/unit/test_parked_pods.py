@@ -9,6 +9,7 @@ from conformance.core.trace import Trace
 from conformance.core.waiting import Deadline
 from conformance.suites.volumes import workloads
 from conformance.suites.volumes.objects import name_of, stub
+from fakecloud.cluster.api import ApiError
 
 SOURCES = {"pod-scratch": {"ephemeral": {}}, "named": {"persistentVolumeClaim": {"claimName": "named"}}}
 SOON = Deadline("ready", 0.1)
@@ -31,7 +32,8 @@ class Cluster:
 
     def await_node(self, deadline):
         place = workloads.Place(self, "ours", "", has_kubelets=False, require_alive=lambda: None)
-        return workloads.Workloads(place, None, Trace()).await_node(self.pod, deadline)
+        self.trace = Trace()
+        return workloads.Workloads(place, None, self.trace).await_node(self.pod, deadline)
 
 
 @pytest.fixture(autouse=True)
@@ -47,3 +49,22 @@ def test_a_pod_whose_binding_was_missed_is_scheduled(claim):
 def test_a_claim_that_waits_for_its_provisioner_is_not_touched():
     with pytest.raises(Breach, match="is not scheduled"):
         Cluster("pod-scratch", "Pending").await_node(SOON)
+
+
+class Refusing(Cluster):
+    """Its scheduler needs no reminder, only time."""
+
+    refusals = 0
+
+    def patch(self, target, changes):
+        self.refusals += 1
+        if self.refusals == 3:
+            super().patch(target, changes)
+        raise ApiError(403, "denied")
+
+
+def test_a_slow_cluster_that_refuses_the_reminder_passes_and_the_timeline_says_so():
+    cluster = Refusing("pod-scratch", "Bound")
+
+    assert cluster.await_node(replace(SOON, seconds=20)) == "node-1"
+    assert cluster.trace.events()[0].text.endswith("so that the scheduler looks again -> refused: denied")

@@ -267,7 +267,18 @@ class Workloads:
             wanted = stub("PersistentVolumeClaim", named, self.namespace) if named else None
             claim = self.api.get(wanted or self.claim_of(name_of(pod), volume["name"]))
             if claim and claim["status"].get("phase") == "Bound":
-                self.api.patch(claim, {"metadata": {"annotations": {"provider-conformance/try": str(time.time())}}})
+                self._touch(claim)
+
+    def _touch(self, claim: Object) -> None:
+        """A cluster may refuse this and still be right: its scheduler may only be slow."""
+        story = f"annotates {title(claim)}, so that the scheduler looks again"
+        try:
+            self.api.patch(claim, {"metadata": {"annotations": {"provider-conformance/try": str(time.time())}}})
+        except ApiError as error:
+            if not error.status:
+                raise
+            story += f" -> refused: {error.message}"
+        self.trace.add("suite", story)
 
     def _news(self, target: Object) -> list[str]:
         """Its last event of each reason, without those that any run has."""
