@@ -36,18 +36,18 @@ class Blocked(Exception):
 
 
 class Needs(Exception):
-    """The target lacks a control or a key."""
+    """The rule was not judged, for lack of a control, a key or something to judge it on."""
 
-    def __init__(self, *missing: str) -> None:
-        super().__init__(f"needs {', '.join(missing)}")
+    def __init__(self, *missing: str, why: str = "") -> None:
+        super().__init__(why or f"needs {', '.join(missing)}")
         self.missing = tuple(map(str, missing))
 
 
 class NotApplicable(Exception):
-    """The rule is for another API version, or for a feature that the implementation does not offer."""
+    """The rule is for another API version, or for a feature that is said not to be there. The evaluator raises it."""
 
     def __init__(self, message: str, *missing: str) -> None:
-        """`missing` names keys of the target, if it is only this way of checking the rule that is not offered."""
+        """`missing` has the key of the feature that is not there."""
         super().__init__(message)
         self.missing = missing
 

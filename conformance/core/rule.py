@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, TypeVar
 
+from conformance.core.conditions import Feature, Need
 from conformance.core.release import EVERY_RELEASE, Release, Releases
 
 Check = TypeVar("Check", bound=Callable[..., None])
 
 FIRST_RELEASE = Release(0, 1)
+RELEASE_0_2 = Release(0, 2)
 
 
 class Level(StrEnum):
@@ -75,6 +77,9 @@ class Case:
     applies: Releases = EVERY_RELEASE
     added: Release = FIRST_RELEASE
     """The release of ours that first had it."""
+    features: tuple[Feature, ...] = ()
+    keys: tuple[Need, ...] = ()
+    """What it needs besides controls."""
 
     @property
     def id(self) -> str:
@@ -92,7 +97,7 @@ class Rule:
     fix: str
     source: Source
     cases: tuple[Case, ...]
-    may_need: tuple[str, ...]
+    may_need: tuple[Control | Need | Feature | str, ...]
     faults: tuple[str, ...]
     applies: Releases = EVERY_RELEASE
     other_level: tuple[Level, Releases] | None = None
@@ -129,7 +134,13 @@ class Rule:
 
     @property
     def needs(self) -> list[str]:
-        return list(dict.fromkeys([*(need.value for case in self.cases for need in case.needs), *self.may_need]))
+        always = [need for case in self.cases for need in (*case.needs, *case.keys)]
+        return list(dict.fromkeys(str(each) for each in (*always, *self.may_need) if not isinstance(each, Feature)))
+
+    @property
+    def features(self) -> list[Feature]:
+        late = [each for each in self.may_need if isinstance(each, Feature)]
+        return list(dict.fromkeys([*(feature for case in self.cases for feature in case.features), *late]))
 
 
 def rule(
@@ -140,9 +151,10 @@ def rule(
     matters: str,
     fix: str,
     faults: Sequence[str],
-    needs: Sequence[Control] = (),
-    may_need: Sequence[str] = (),
-    cases: Sequence[str] | Mapping[str, Sequence[Control | Releases]] = ("",),
+    when: Sequence[Feature] = (),
+    needs: Sequence[Control | Need] = (),
+    may_need: Sequence[Control | Need | Feature | str] = (),
+    cases: Sequence[str] | Mapping[str, Sequence[Control | Need | Feature | Releases]] = ("",),
     applies: Releases = EVERY_RELEASE,
     other_level: tuple[Level, Releases] | None = None,
     slow: bool = False,
@@ -153,9 +165,9 @@ def rule(
 ) -> Callable[[Check], Check]:
     """Declare a check. Its docstring's first paragraph is the rule's summary, and the rest says how it is checked.
 
-    `needs` keeps a check from starting without those controls; `cases` may map each name to further ones, and the
-    check gets the name as its `case` argument. `may_need` lists what the check asks for itself, if it turns out to
-    apply. `faults` names faulty references that must fail it.
+    A check starts only `when` those features are there, and with all that it `needs`. `cases` may map each name to
+    further conditions, and the check gets the name as its `case` argument. `may_need` lists what only the check can
+    find that it needs, and asks for with `world.require`. `faults` names faulty references that must fail it.
 
     Outside the releases that it `applies` to, the rule is not applicable; a case may name its own. In those of
     `other_level`, it has that level. `slow` rules run last in a suite, and --skip slow drops them.
@@ -163,10 +175,17 @@ def rule(
     `added` is the release of ours that first has the rule, and `cases_added` names the cases that came later.
     """
 
-    def case(name: str, conditions: Sequence[Control | Releases]) -> Case:
-        controls = [each for each in conditions if isinstance(each, Control)]
-        releases = next((each for each in conditions if isinstance(each, Releases)), applies)
-        return Case(rule_id, name, (*needs, *controls), releases, (cases_added or {}).get(name, added))
+    def case(name: str, further: Sequence[Control | Need | Feature | Releases]) -> Case:
+        conditions = (*when, *needs, *further)
+        return Case(
+            rule_id,
+            name,
+            needs=tuple(each for each in conditions if isinstance(each, Control)),
+            applies=next((each for each in conditions if isinstance(each, Releases)), applies),
+            added=(cases_added or {}).get(name, added),
+            features=tuple(each for each in conditions if isinstance(each, Feature)),
+            keys=tuple(each for each in conditions if isinstance(each, Need)),
+        )
 
     def declare(check: Check) -> Check:
         summary, _, method = inspect.cleandoc(check.__doc__ or "").partition("\n\n")
@@ -180,7 +199,7 @@ def rule(
             fix=fix,
             source=source,
             cases=tuple(case(name, conditions) for name, conditions in further.items()),
-            may_need=tuple(map(str, may_need)),
+            may_need=tuple(may_need),
             faults=tuple(faults),
             applies=applies,
             other_level=other_level,

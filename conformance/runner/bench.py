@@ -20,7 +20,7 @@ from conformance.runner.budget import Budget
 from conformance.runner.handover import Parcel
 from conformance.runner.judgement import FINDINGS, judge, problem_of
 from conformance.runner.logs import Logs
-from conformance.runner.plan import Plan
+from conformance.runner.plan import Plan, way_of
 from conformance.world.world import Materials, World
 
 
@@ -55,7 +55,7 @@ class Bench:
         """A world that could not start, or lost a part, is not tried again: its other cases end at once."""
         suite = self._plan.rules[case.rule].suite
         self._close_finished(case)
-        key = self._asked = (suite, catalogue.suites()[suite].world.way_of(self._plan.target, case))
+        key = self._asked = (suite, way_of(self._plan.target, case))
         if problem := self._broken.get(key):
             raise SetupError(problem.message, detail=problem.detail, hint=problem.hint)
         if lack := self._unstarted.get(key):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 import conformance.suites
+from conformance.core.conditions import Feature
 from conformance.core.rule import Rule, rule_of
 from conformance.world.suite import Suite
 
@@ -20,6 +21,12 @@ def suites() -> dict[str, Suite]:
 def rules() -> tuple[Rule, ...]:
     """In running order: by group, and within it those that leave the cloud alone first."""
     return tuple(rule for name in suites() for rule, _ in _checks_of(name))
+
+
+@cache
+def features() -> dict[str, Feature]:
+    """Those that some rule depends on, by key."""
+    return {feature.key: feature for rule in rules() for feature in rule.features}
 
 
 @cache

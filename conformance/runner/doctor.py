@@ -24,7 +24,7 @@ from conformance.runner.forecast import Forecast
 from conformance.runner.interrupts import SIGNALS
 from conformance.runner.logs import Logs
 from conformance.runner.materials import prepare
-from conformance.runner.plan import Plan, Request
+from conformance.runner.plan import Plan, Request, way_of
 from conformance.runner.progress import Display
 from conformance.runner.visit import Visitor
 from conformance.world.build import go
@@ -158,7 +158,7 @@ class Doctor:
         ways = defaultdict(list)
         for case in cases:
             try:
-                way = catalogue.suites()[suite].world.way_of(self._plan.target, case)
+                way = way_of(self._plan.target, case)
             except (Needs, NotApplicable) as ending:
                 forecast.expect(case, ending)
             else:

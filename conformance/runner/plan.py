@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from conformance.core.errors import Problem, SetupError
+from conformance.core.errors import Problem, SetupError, did_you_mean
 from conformance.core.findings import Needs, NotApplicable
 from conformance.core.known import entry_for
 from conformance.core.rule import Case, Rule
@@ -15,6 +15,8 @@ from conformance.core.text import Scrubber
 from conformance.report.model import DEFAULT_BUDGET, Options
 from conformance.runner import catalogue, pinning
 from conformance.runner.selection import select, suggestion
+from conformance.world import applicability
+from conformance.world.tables import CloudTable, SuiteTable
 from conformance.world.target import Target, load_target
 from conformance.world.values import seconds_in
 
@@ -29,14 +31,33 @@ def depth(deep: bool, budget: str | None, trial: str | None) -> dict[str, Any]:
 
 
 def read_target(path: Path) -> Target:
-    return load_target(path, {name: suite.table for name, suite in catalogue.suites().items()})
+    target = load_target(path, {name: suite.table for name, suite in catalogue.suites().items()})
+    tables: dict[str, CloudTable | SuiteTable] = {"cloud": target.cloud, **target.suites}
+    for name, table in tables.items():
+        if table.without:
+            _require_features(path, name, table.without)
+    return target
+
+
+def _require_features(path: Path, table: str, listed: list[str]) -> None:
+    names = sorted(each.name for each in catalogue.features().values() if each.table == table and each.waivable)
+    if unknown := [name for name in listed if name not in names]:
+        choices = f"It can list {', '.join(names)}." if names else "No rule there depends on one, so leave the key out."
+        message = f"{path}: {table}.without: {unknown[0]!r} is no feature that [{table}] can be without"
+        raise SetupError(message, hint=f"{did_you_mean(unknown[0], names)}{choices}")
+
+
+def way_of(target: Target, case: Case) -> str:
+    """Raises Needs or NotApplicable if the target file shows that the case will not run."""
+    applicability.require_by_target(case, target)
+    return catalogue.suites()[case.rule.partition(".")[0]].world.way_of(target, case)
 
 
 def world_of(target: Target, case: Case) -> tuple[str, str] | None:
     """Its suite and way, or None if the target file shows that the case will not run."""
     suite = case.rule.partition(".")[0]
     try:
-        return suite, catalogue.suites()[suite].world.way_of(target, case)
+        return suite, way_of(target, case)
     except (Needs, NotApplicable):
         return None
 

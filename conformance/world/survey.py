@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import ClassVar, Generic, TypeVar
 
+from conformance.core.conditions import Need
 from conformance.core.diagnosis import Fact
 from conformance.core.findings import Needs
 from conformance.core.rule import Case, Control, Rule
@@ -35,13 +36,12 @@ class Survey(ABC, Generic[W]):
     def look(self) -> Iterator[Fact]:
         """Try what nearly every check builds on, and raise as a check does. A case has begun, if any can."""
 
-    @abstractmethod
     def foresee(self, rule: Rule, case: Case) -> None:
-        """Once the world has begun this case, raise the Needs or NotApplicable that its check is sure to end in."""
+        """To be deleted, with `lacks`, `demand` and `remedies`, once no suite overrides it."""
 
     def doubts(self, rule: Rule) -> list[str]:
         """What the target lacks, and the check may turn out to ask for."""
-        return [name for name in rule.may_need if self.lacks(name)]
+        return [str(each) for each in rule.may_need if isinstance(each, Control | Need) and not self.world.has(each)]
 
     def lacks(self, name: str) -> bool:
         if name in set(Control):

@@ -71,6 +71,8 @@ class ProgramTable(Table):
 class SuiteTable(ProgramTable):
     settle: Duration = 0.0
     """The implementation's longest cache. It is added to every wait for the right answer."""
+    without: Texts = []
+    """The features that the implementation does not have."""
 
     @property
     def already_running(self) -> bool:
@@ -181,6 +183,8 @@ class ErrorTable(Table):
 
 class CloudTable(ProgramTable):
     tier: Literal["none", "aws", "bridge"] = "none"
+    without: Texts = []
+    """The features that the cloud does not have."""
     allow_hosts: Texts = []
     api: Text | None = None
     paths: Annotated[list[Annotated[str, AfterValidator(check_pattern)]], ONE_OR_MORE] = []

@@ -47,7 +47,7 @@ _SHARED: dict[str, type[Table]] = {
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|[_-]|API|ACCESS)KEY($|[_-])", re.IGNORECASE)
 _REFERENCE = "docs/target-file.md lists every key."
 _NEVER_FILLED = {
-    *("paths", "reads", "later_page", "context", "provider_id_pattern"),
+    *("paths", "reads", "later_page", "context", "provider_id_pattern", "without"),
     *("config", "bad_config", "handles", "bad_handle"),
 }
 

@@ -7,15 +7,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from conformance.core.conditions import Feature, Need
 from conformance.core.errors import Problem, SetupError
 from conformance.core.exploration import Effort, Exploration
-from conformance.core.findings import Blocked, Crash, Needs, NotApplicable
+from conformance.core.findings import Blocked, Crash
 from conformance.core.outcome import Subject
-from conformance.core.release import Release
 from conformance.core.rule import Case, Control
 from conformance.core.text import Scrubber, count, some
 from conformance.core.trace import Trace
 from conformance.core.waiting import News
+from conformance.world import applicability
 from conformance.world.program import BridgedProgram, Implementation
 from conformance.world.secrets import secrets_in
 from conformance.world.selfcheck import STOCK
@@ -101,10 +102,16 @@ class World(ABC):
     def await_ready(self, case: Case) -> None:
         """Return once this check can begin. Raise Blocked if the implementation has failed a start-up duty."""
 
-    def require_applicable(self, case: Case) -> None:
-        """Raise NotApplicable if that is known already, so that the case does not ask for controls in vain."""
-        if (release := Release.find(self.subject.contract)) and release not in case.applies:
-            raise NotApplicable(f"it applies {case.applies}")
+    def require_applicable(self, case: Case) -> None:  # noqa: B027
+        """To be deleted once no suite overrides it."""
+
+    def has(self, condition: Feature | Need | Control) -> bool | None:
+        """None for a feature that is neither declared nor shown."""
+        return applicability.has(self, condition)
+
+    def require(self, *conditions: Feature | Need | Control) -> None:
+        """For what a rule `may_need`."""
+        applicability.require(self, *conditions)
 
     def launch(self) -> Site:
         """Have the site start in the background, for `start` to find it under way."""
@@ -132,9 +139,7 @@ class World(ABC):
         self.trace, self._case = Trace(), case
         self.cloud = self.site.cloud(self.trace)
         self.require_applicable(case)
-        if missing := [control for control in case.needs if not self.cloud.offers(control)]:
-            raise Needs(*missing)
-        self._bring_up(lambda: self.await_ready(case))
+        applicability.require_case(case, self, lambda: self._bring_up(lambda: self.await_ready(case)))
         self.trace.began, self._last_begun = time.monotonic(), case.id
 
     def follow(self, *kinds: Object) -> None:
@@ -264,6 +269,14 @@ class World(ABC):
         self.notices += [refusal([host]) for host in self.site.refused_hosts(began)]
 
 
+CLOUD_COMMAND = Need(
+    "cloud.command",
+    "Serve the cloud control from a process of its own, and give that as cloud.command. A restart of the provider "
+    "then leaves the cloud as it was.",
+    lambda world: not world.target.cloud.in_process,
+)
+
+
 class BridgedWorld(World):
     """For a provider that serves the bridge, and talks to a cloud."""
 
@@ -292,7 +305,6 @@ class BridgedWorld(World):
 
     def restart(self) -> None:
         """For a check that needs cold caches, and the cloud as it was."""
-        if self.target.cloud.in_process:
-            raise Needs("cloud.command")
+        self.require(CLOUD_COMMAND)
         self.trace.add("provider", "restarted")
         self.implementation.start()

@@ -1,5 +1,10 @@
 """Our own proof that a pass means something: every rule fails on each fault of its own, in each way it is checked."""
 
+import json
+import tomllib
+from functools import cache
+from pathlib import Path
+
 import pytest
 
 from conformance.core.exploration import Effort
@@ -24,6 +29,17 @@ def require_the_rest_works(result, fault):
     assert result.outcome is Outcome.PASSED, f"{fault} breaks everything: {result}"
 
 
+@cache
+def messages_of(suite):
+    """By rule and fault: words that the failure's message must have, or a list of them where the cases differ."""
+    return tomllib.loads((Path(__file__).parent / suite / "messages.toml").read_text())
+
+
+def says_what_is_wrong(rule, fault, result):
+    wanted = messages_of(rule.suite).get(rule.id, {}).get(fault, [])
+    return any(words and words in result.message for words in ([wanted] if isinstance(wanted, str) else wanted))
+
+
 def caught(result, fault, *, crashes=False):
     """Whether the case failed. If so, it must be by the rule's own assertion, unless the fault is a crash."""
     assert result.outcome is not Outcome.ERROR, f"{fault}: {result}"
@@ -42,10 +58,14 @@ def prove(rule, play, *, every_case=False, crashing=()):
     """
     assert rule.faults, "every rule needs a fault that it catches"
     uncaught = {case.id for case in rule.cases}
+    unexpected = []
 
     def failures(fault, cases):
-        results = play(fault, cases) if cases else ()
-        return (result.id for result in results if caught(result, fault, crashes=fault in crashing))
+        for result in play(fault, cases) if cases else ():
+            if caught(result, fault, crashes=fault in crashing):
+                if not says_what_is_wrong(rule, fault, result):
+                    unexpected.append(f"{fault} = {json.dumps(result.message)}")
+                yield result.id
 
     for fault in rule.faults:
         first = [case for case in rule.cases if every_case or case.id in uncaught]
@@ -55,3 +75,4 @@ def prove(rule, play, *, every_case=False, crashing=()):
         uncaught -= failed
 
     assert not uncaught, "a case that no fault fails proves nothing"
+    assert not unexpected, "\n".join(["messages.toml does not have these:", f'["{rule.id}"]', *unexpected])

@@ -43,7 +43,7 @@ class CcmSurvey(Survey[CcmWorld]):
 
     def foresee(self, rule: Rule, case: Case) -> None:
         if feature := _OF_A_FEATURE.get(rule.id):
-            self.world.require(feature)
+            self.world.require_offered(feature)
         if rule.id == _OF_V1:
             if self.world.provider.offers("InstancesV2"):
                 raise NotApplicable("it offers InstancesV2, so Instances is never called")

@@ -124,11 +124,11 @@ class CcmWorld(World):
     def require_applicable(self, case: Case) -> None:
         group = _group_of(case)
         if feature := _FEATURE_OF_GROUP.get(group):
-            self.require(feature)
+            self.require_offered(feature)
         if group == "node-deletion" and self.table.node_deletion != "terminate":
             raise NotApplicable('it is for node_deletion = "terminate"')
 
-    def require(self, feature: Feature) -> None:
+    def require_offered(self, feature: Feature) -> None:
         if feature not in self.features:
             found = ", and the bridge or the command's flags say that it is not in use" * self.table.bridged
             raise NotApplicable(f"{feature} is not in ccm.features{found}")

@@ -83,7 +83,7 @@ class Rounds:
         A whole round is repeated, never one call, or an extender that answers from its last call would come right.
         """
         world = self._world
-        world.require(verb, mode)
+        world.require_offered(verb, mode)
         try:
             return self._persist(verb, mode, judge)
         except Unusable as unusable:

@@ -65,13 +65,13 @@ class ExtenderSurvey(Survey[ExtenderWorld]):
             verb, modes = _VERBS[group], [Mode(case.name)]
         elif usable := [verb for verb in (Verb.FILTER, Verb.BIND) if verb in world.usable_verbs]:
             verb, modes = usable[0], [Mode(case.name)]
-            world.require(verb, modes[0])
+            world.require_offered(verb, modes[0])
             world.stage.require_real_nodes()
         else:
             raise NotApplicable("it has neither filter nor bind")
         takes_a_node = verb is not Verb.PREEMPT and case.name != Verb.FILTER and rule.id != _JUDGES_REFUSALS
         for mode in modes:
-            world.require(verb, mode)
+            world.require_offered(verb, mode)
             if takes_a_node and mode in self._barren:
                 raise self._barren[mode]
 

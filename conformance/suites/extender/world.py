@@ -76,7 +76,7 @@ class ExtenderWorld(World):
     def await_ready(self, case: Case) -> None:
         self.implementation.require_alive()
 
-    def require(self, verb: Verb, mode: Mode) -> None:
+    def require_offered(self, verb: Verb, mode: Mode) -> None:
         """Raise unless this verb can be checked in this mode."""
         if verb not in self.table.verbs:
             raise NotApplicable(f"{verb} is not in extender.verbs")

@@ -125,7 +125,7 @@ def test_a_gone_instance_without_an_id_does_not_exist(
     lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld
 ) -> None:
     """So does a Node with no provider ID, if no instance has its name."""
-    world.require(Feature.BY_NAME)
+    world.require_offered(Feature.BY_NAME)
     instance = nodes.launch()
     cloud.terminate(instance)
 

@@ -69,7 +69,7 @@ def test_the_id_is_unique_stable_and_resolves(
 )
 def test_the_id_has_a_scheme(lookups: Lookups, nodes: Nodes, world: CcmWorld) -> None:
     """The ID has the form scheme://rest, and matches ccm.provider_id_pattern if the target gives one."""
-    world.require(Feature.BY_NAME)
+    world.require_offered(Feature.BY_NAME)
     instance = nodes.launch()
     with given("a Node to be initialized by its name", rule="ccm.metadata.provider-id"):
         found = _id_of(lookups.await_initialized(lookups.register(instance, by_name=True), instance))

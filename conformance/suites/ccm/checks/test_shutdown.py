@@ -22,7 +22,7 @@ from conformance.world.cloud import Cloud
 )
 def test_a_stopped_instance_is_shut_down(lookups: Lookups, cloud: Cloud, world: CcmWorld) -> None:
     """A stopped instance is reported as shut down."""
-    world.require(Feature.SHUTDOWN)
+    world.require_offered(Feature.SHUTDOWN)
     world.cover(Feature.SHUTDOWN)
     [member] = lookups.admit_new()
 

@@ -33,7 +33,7 @@ def test_the_real_scheduler_places_a_pod(rounds: Rounds, mode: Mode, world: Exte
     verbs, stage = world.usable_verbs, world.stage
     if Verb.FILTER not in verbs and Verb.BIND not in verbs:
         raise NotApplicable("with neither filter nor bind, the pod is placed whatever the extender answers")
-    world.require(Verb.FILTER if Verb.FILTER in verbs else Verb.BIND, mode)
+    world.require_offered(Verb.FILTER if Verb.FILTER in verbs else Verb.BIND, mode)
     stage.require_real_nodes()
     template = stage.templates[0]
     if Verb.FILTER in verbs:

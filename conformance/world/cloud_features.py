@@ -1,0 +1,14 @@
+"""What a cloud is taken to have, unless the target lists it in cloud.without."""
+
+from conformance.core.conditions import Feature
+
+
+def _usual(name: str, meaning: str) -> Feature:
+    return Feature(f"cloud.{name}", meaning, declared=lambda _: True)
+
+
+API = _usual("api", "the cloud has an API")
+MACHINES = _usual("machines", "the cloud has machines")
+PAGES = _usual("pages", "the cloud's lists come in pages")
+SECOND_ADDRESS = _usual("second-address", "a machine can have a second address of one type")
+ZONES = _usual("zones", "the cloud has several zones")
