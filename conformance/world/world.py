@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from http import HTTPStatus
 from pathlib import Path
 
 from conformance.core.conditions import Feature, Need
@@ -24,6 +25,7 @@ from conformance.world.site import Site, SitePlan, refusal
 from conformance.world.target import Target
 from fakecloud.cluster import changes
 from fakecloud.cluster.api import ApiError, Object
+from fakecloud.cluster.namespaces import is_supplied
 from fakecloud.errors import FakeCloudError
 
 
@@ -177,13 +179,17 @@ class World(ABC):
     def create(self, manifest: Object, origin: str, *, strict: bool = True) -> Object:
         api = self.site.cluster.api
         # What `kubectl get -o yaml` adds, and a create refuses.
-        manifest = manifest | {"metadata": manifest["metadata"] | {"resourceVersion": None, "uid": None}}
+        stored = ("resourceVersion", "uid")
+        metadata = {key: value for key, value in manifest["metadata"].items() if key not in stored}
+        manifest = manifest | {"metadata": metadata}
         try:
             return (manifest["kind"] == "Namespace" and api.get(manifest)) or api.create(
                 manifest, strict=strict and manifest["kind"] != "CustomResourceDefinition"
             )
         except ApiError as error:
             self.site.require_alive()
+            if error.status == HTTPStatus.CONFLICT and is_supplied(manifest) and not self.site.shared:
+                return api.patch(manifest, manifest) or manifest
             raise SetupError(
                 f"the API server refused the {manifest['kind']} {manifest['metadata']['name']} ({origin})",
                 detail=error.message,

@@ -9,6 +9,7 @@ from fakecloud.cluster.api import ApiError, Kube, reference
 from fakecloud.cluster.audit import Audit
 from fakecloud.cluster.binaries import version_of
 from fakecloud.cluster.kubeconfig import Access
+from fakecloud.cluster.namespaces import SYSTEM_NAMESPACES, NamespaceDefaults
 from fakecloud.errors import FakeCloudError
 from fakecloud.process import Process, free_ports
 
@@ -45,6 +46,7 @@ class EmbeddedCluster:
         self.credentials = Credentials(folder)
         self.audit = Audit(folder) if audit else None
         self.processes: list[Process] = []
+        self._defaults: NamespaceDefaults | None = None
         self._binaries = binaries
         self._folder = folder
         self._gates = gates
@@ -63,6 +65,8 @@ class EmbeddedCluster:
                 self.close()
                 self._launch()
             else:
+                authority = self.credentials.certificate.read_text()
+                self._defaults = self._defaults or NamespaceDefaults(self.kubeconfig, authority)
                 threading.Thread(target=_stop_with, args=self.processes, daemon=True).start()
                 return
 
@@ -76,6 +80,8 @@ class EmbeddedCluster:
 
     def close(self) -> None:
         self.api.close()
+        if self._defaults:
+            self._defaults.close()
         for process in reversed(self.processes):
             process.stop()
 
@@ -84,7 +90,7 @@ class EmbeddedCluster:
         try:
             # /readyz also waits most of a second for priority classes, which nothing here uses.
             self.api.request("GET", "/readyz?exclude=poststarthook/scheduling/bootstrap-system-priority-classes")
-            return all(self.api.get(reference("v1", "Namespace", name)) for name in ("default", "kube-system"))
+            return all(self.api.get(reference("v1", "Namespace", name)) for name in SYSTEM_NAMESPACES)
         except ApiError:
             return False
 

@@ -15,7 +15,6 @@ import pytest
 import yaml
 
 from conformance.world.build import go as run_go
-from fakecloud.cluster.api import reference
 from fakecloud.cluster.kind import KindCluster
 from fakecloud.cluster.kind_cli import node_image
 from fakecloud.errors import FakeCloudError
@@ -40,11 +39,10 @@ def kind(go, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(binaries, tmp_path_factory):
-    """With what a node's kubelet and controller manager would add, and an admin.conf as kubeadm writes it."""
+    """With what a node's kubelet would add, and an admin.conf as kubeadm writes it."""
     folder = tmp_path_factory.mktemp("node")
     with cluster_with_certificates(binaries, folder) as cluster:
         cluster.api.create(NODE)
-        cluster.api.create(reference("v1", "ServiceAccount", "default"))
         files = {"client-certificate-data": "admin.crt", "client-key-data": "admin.key"}
         user = {key: base64.b64encode((folder / name).read_bytes()).decode() for key, name in files.items()}
         config = cluster.access.as_kubeconfig() | {"users": [{"name": "embedded", "user": user}]}

@@ -6,7 +6,7 @@ import time
 from conformance.suites.volumes.faults.stand_ins import Claims, Protection
 from conformance.suites.volumes.reference.main import run
 from conformance.suites.volumes.reference.provisioner import Provisioner
-from conformance.suites.volumes.reference.reconciler import Reconciler, logged
+from conformance.suites.volumes.reference.reconciler import Reconciler
 
 __all__ = ["Claims", "Protection", "Provisioner"]
 
@@ -41,15 +41,11 @@ class Networked(Provisioner):
 
 
 class Kubelet(Reconciler):
-    """What a whole cluster adds: a service account in each namespace, and an end to the pods that are deleted."""
+    """What a whole cluster adds: an end to the pods that are deleted."""
 
-    watches = ("namespaces", "pods")
+    watches = ("pods",)
 
     def reconcile(self):
-        served = {each["metadata"]["namespace"] for each in self.all("/api/v1/serviceaccounts")}
-        for name in {each["metadata"]["name"] for each in self.all("/api/v1/namespaces")} - served:
-            with logged():
-                self.call("POST", f"/api/v1/namespaces/{name}/serviceaccounts", {"metadata": {"name": "default"}})
         for pod in (each["metadata"] for each in self.all("/api/v1/pods")):
             if pod.get("deletionGracePeriodSeconds"):
                 path = f"/api/v1/namespaces/{pod['namespace']}/pods/{pod['name']}"
