@@ -11,8 +11,10 @@ from conformance.world.placeholders import Placeholders
 from conformance.world.shapes import misspelt_kind
 from conformance.world.target import Target
 from fakecloud.cluster.api import Object, reference
+from fakecloud.kubelet.node import kubelet_node
 from fakecloud.missing import why_missing
 
+_ROOM = {"cpu": "8", "memory": "32Gi"}
 _CPUS = (8, 2, 4, 16, 32, 4)
 
 
@@ -40,7 +42,7 @@ class Inputs:
             )
         return cls(
             pods=read("pods", "Pod") or [plain_pod("small"), plain_pod("large", "1", "2Gi")],
-            nodes=list(map(_healthy, nodes)),
+            nodes=nodes,
             manifests=target.manifests("extender.manifests"),
             ca_file=_authority(locate(table.ca_file)) if table.ca_file else None,
         )
@@ -86,16 +88,18 @@ def _plain_node(stem: str, number: int, cpus: int) -> Object:
     return node | {"status": {"capacity": {"cpu": str(cpus), "memory": f"{4 * cpus}Gi"}}}
 
 
-def _healthy(node: Object) -> Object:
+def as_registered(manifest: Object, version: str) -> Object:
     """With what every kubelet reports, where the manifest leaves it out, and with no owner or finalizer."""
-    metadata = {key: value for key, value in node["metadata"].items() if key in ("name", "labels", "annotations")}
-    status = node.get("status") or {}
-    labels = {"kubernetes.io/hostname": metadata["name"], "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-    given = {key: status.get(key) or {} for key in ("capacity", "allocatable")}
-    capacity = {"cpu": "8", "memory": "32Gi", "pods": "110"} | given["allocatable"] | given["capacity"]
-    return node | {
-        "metadata": metadata | {"labels": labels | (metadata.get("labels") or {})},
-        "spec": node.get("spec") or {},
-        "status": {"conditions": [{"type": "Ready", "status": "True"}], **status}
-        | {"capacity": capacity, "allocatable": capacity | given["allocatable"]},
-    }
+    metadata, status = manifest["metadata"], dict(manifest.get("status") or {})
+    capacity, allocatable = (status.pop(key, None) or {} for key in ("capacity", "allocatable"))
+    node = kubelet_node(
+        metadata["name"],
+        version,
+        labels=metadata.get("labels"),
+        annotations=metadata.get("annotations"),
+        node_info=status.pop("nodeInfo", None),
+        capacity=_ROOM | allocatable | capacity,
+        allocatable=allocatable,
+        spec=manifest.get("spec"),
+    )
+    return manifest | node | {"status": node["status"] | status}

@@ -9,7 +9,7 @@ from typing import Any
 from conformance.core.errors import SetupError
 from conformance.core.findings import Needs
 from conformance.core.waiting import Deadline, attempts
-from conformance.suites.extender.inputs import Inputs, plain_pod
+from conformance.suites.extender.inputs import Inputs, as_registered, plain_pod
 from conformance.suites.extender.wire import name_of
 from conformance.world.site import Site
 from fakecloud.cluster.api import ApiError, Object, reference
@@ -18,6 +18,7 @@ _NOT_READY = "node.kubernetes.io/not-ready"
 _OURS = "the suite's own"
 _LONGEST_STEM = 40
 _CLASS_KNOWN = Deadline("priority class", 10)
+_ACCOUNT_MADE = Deadline("service account", 10)
 _MANIFESTS_KNOWN = Deadline("manifests", 2)
 
 
@@ -35,18 +36,17 @@ class Stage:
         # Only a taint keeps other people's pods off Nodes that would never run them.
         self._fence = [] if site.bare else [{"key": "provider-conformance", "value": run, "effect": "NoSchedule"}]
         create(reference("v1", "Namespace", run), _OURS)
-        if not site.bare:
-            with suppress(ApiError):  # Pods are refused until there is one, and a controller may have been quicker.
-                self._api.create(self.at_home(reference("v1", "ServiceAccount", "default")))
+        self._await_service_account()
+        nodes = [as_registered(each, site.cluster.version) for each in inputs.nodes]
         try:
             site.require_node_changes()
         except Needs as needs:
             self.lacks = needs.missing
             """The keys that would let the Nodes be real."""
-            self.nodes = [each | {"metadata": each["metadata"] | {"uid": str(uuid.uuid4())}} for each in inputs.nodes]
+            self.nodes = [each | {"metadata": each["metadata"] | {"uid": str(uuid.uuid4())}} for each in nodes]
         else:
             self.lacks = ()
-            self.nodes = list(map(self._add_node, inputs.nodes))
+            self.nodes = list(map(self._add_node, nodes))
 
     def at_home(self, manifest: Object) -> Object:
         """In the run's namespace, unless it names one. The API server ignores that of a cluster-wide object."""
@@ -122,6 +122,12 @@ class Stage:
     def uids_on(self, node: str) -> set[str]:
         pods = self._api.request("GET", f"/api/v1/pods?fieldSelector=spec.nodeName={node}")["items"]
         return {pod["metadata"]["uid"] for pod in pods}
+
+    def _await_service_account(self) -> None:
+        """Admission refuses pods in a new namespace until it has one. If it never comes, that refusal explains."""
+        for _ in attempts(_ACCOUNT_MADE):
+            if self._api.get(self.at_home(reference("v1", "ServiceAccount", "default"))):
+                return
 
     def _await_priority(self) -> None:
         """The API server admits pods by a cache of the classes."""

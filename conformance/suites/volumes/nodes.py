@@ -10,6 +10,7 @@ from conformance.suites.volumes.target import SUBDOMAIN, ZONE_LABEL, VolumesTabl
 from conformance.world.target import Target
 from fakecloud.aws.catalogue import Catalogue
 from fakecloud.cluster.api import Kube, Object, reference
+from fakecloud.kubelet.node import kubelet_node
 
 _ROOM = {"cpu": "64", "memory": "256Gi", "pods": "1000"}
 _CSI_NODE = ("storage.k8s.io/v1", "CSINode")
@@ -24,9 +25,8 @@ def add_nodes(api: Kube, table: VolumesTable, zones: list[str], provisioner: str
     made = []
     for number, zone in enumerate(zones, 1):
         name, topology = f"node-{number}", {table.topology_key: zone, **table.node_labels}
-        labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", ZONE_LABEL: zone, **topology}
-        status = {"capacity": _ROOM, "allocatable": _ROOM, "conditions": [{"type": "Ready", "status": "True"}]}
-        node = api.create(stub("Node", name, labels=labels) | {"status": status})
+        labels = {ZONE_LABEL: zone, **topology}
+        node = api.create(kubelet_node(name, api.version(), labels=labels, capacity=_ROOM))
         api.patch(node, {"spec": {"taints": None}})  # Admission adds not-ready, and no controller here removes it.
         driver = {"name": provisioner, "nodeID": name, "topologyKeys": list(topology)}
         drivers = [driver] if could_be_a_csi_driver(provisioner) else []

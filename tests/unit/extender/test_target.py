@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.core.errors import SetupError
-from conformance.suites.extender.inputs import Inputs
+from conformance.suites.extender.inputs import Inputs, as_registered
 from conformance.suites.extender.target import ExtenderTable, table_of
 from conformance.world.target import load_target
 
@@ -101,8 +101,9 @@ def test_a_node_keeps_what_it_says_and_gets_what_a_kubelet_would_add(tmp_path):
     gpu = thing("Node", "gpu", "status: {allocatable: {example.com/gpu: 2, cpu: 3}}")
     (tmp_path / "nodes.yaml").write_text(gpu + thing("Node", "plain"))
 
-    node, _ = Inputs.of(load(tmp_path, f'{SAMPLE}nodes = "nodes.yaml"')).nodes
+    node = as_registered(Inputs.of(load(tmp_path, f'{SAMPLE}nodes = "nodes.yaml"')).nodes[0], "1.34.3")
 
     resources = {"example.com/gpu": 2, "cpu": 3, "memory": "32Gi", "pods": "110"}
-    assert node["status"]["capacity"] == node["status"]["allocatable"] == resources
+    assert resources.items() <= node["status"]["capacity"].items() & node["status"]["allocatable"].items()
+    assert node["status"]["nodeInfo"]["kubeletVersion"] == "v1.34.3"
     assert node["metadata"]["labels"]["kubernetes.io/hostname"] == "gpu"

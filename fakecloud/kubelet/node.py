@@ -1,0 +1,84 @@
+"""The Node that a kubelet registers, for whoever plays one. A test holds it against the real kubelet's."""
+
+import datetime
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+Object = dict[str, Any]
+
+_PORT = 10250
+_CAPACITY = {"cpu": "16", "ephemeral-storage": "2Ti", "memory": "64Gi", "pods": "110"}
+_ALLOCATABLE = _CAPACITY | {"ephemeral-storage": "1932735280Ki", "memory": "65436Mi"}
+"""The default eviction thresholds keep back a tenth of the disk and 100Mi of memory."""
+_CONDITIONS = (
+    ("MemoryPressure", "False", "KubeletHasSufficientMemory", "kubelet has sufficient memory available"),
+    ("DiskPressure", "False", "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
+    ("PIDPressure", "False", "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
+    ("Ready", "True", "KubeletReady", "kubelet is posting ready status"),
+)
+
+
+def kubelet_node(
+    name: str,
+    version: str,
+    *,
+    labels: Mapping[str, str] | None = None,
+    annotations: Mapping[str, str] | None = None,
+    node_info: Mapping[str, str] | None = None,
+    capacity: Mapping[str, str] | None = None,
+    allocatable: Mapping[str, str] | None = None,
+    address: str = "",
+    spec: Mapping[str, Any] | None = None,
+) -> Object:
+    """A Ready Node on a machine of its own, from a kubelet of that `version`, such as 1.34.3.
+
+    Each mapping is laid over what a kubelet would send. All of a resource in `capacity` is allocatable, unless
+    `allocatable` names it too. `address` is its InternalIP, which a kubelet with an external cloud provider reports
+    only if it has --node-ip.
+    """
+    labels, capacity = dict(labels or {}), dict(capacity or {})
+    info = _node_info(version, labels) | dict(node_info or {})
+    platform = {"kubernetes.io/os": info["operatingSystem"], "kubernetes.io/arch": info["architecture"]}
+    own_labels = {"kubernetes.io/hostname": name, **platform, **{f"beta.{key}": platform[key] for key in platform}}
+    own_annotations = {"volumes.kubernetes.io/controller-managed-attach-detach": "true"}
+    internal = [{"type": "InternalIP", "address": address}] if address else []
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {
+            "name": name,
+            "labels": own_labels | labels,
+            "annotations": own_annotations | dict(annotations or {}),
+        },
+        "spec": dict(spec or {}),
+        "status": {
+            "capacity": _CAPACITY | capacity,
+            "allocatable": _ALLOCATABLE | capacity | dict(allocatable or {}),
+            "conditions": _conditions(),
+            "addresses": [*internal, {"type": "Hostname", "address": name}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": _PORT}},
+            "nodeInfo": info,
+        },
+    }
+
+
+def _node_info(version: str, labels: Mapping[str, str]) -> dict[str, str]:
+    return {
+        "machineID": uuid.uuid4().hex,
+        "systemUUID": str(uuid.uuid4()),
+        "bootID": str(uuid.uuid4()),
+        "kernelVersion": "6.1.0",
+        "osImage": "Debian GNU/Linux 12 (bookworm)",
+        "containerRuntimeVersion": "containerd://2.1.4",
+        "kubeletVersion": f"v{version.removeprefix('v')}",
+        "kubeProxyVersion": "",
+        "operatingSystem": labels.get("kubernetes.io/os", "linux"),
+        "architecture": labels.get("kubernetes.io/arch", "amd64"),
+    }
+
+
+def _conditions() -> list[Object]:
+    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    times = {"lastHeartbeatTime": now, "lastTransitionTime": now}
+    return [dict(zip(("type", "status", "reason", "message"), each, strict=True)) | times for each in _CONDITIONS]
