@@ -17,6 +17,7 @@ REAL = {
     "CDI_ROOT": "/var/run/cdi",
 }
 RULES = ["dra.prepare.succeeds/v1", "dra.cdi.resolvable/v1", "dra.restart.reboot/v1"]
+SYS = Path("/sys")
 pytestmark = pytest.mark.usefixtures("namespaces", "binaries")
 
 
@@ -37,7 +38,7 @@ def real_node(tmp_path):
     mounts = {Path(path): tmp_path / "machine" / path[1:] for path in ("/var/lib/kubelet", "/var/run/cdi", "/etc/cdi")}
     for folder in mounts.values():
         folder.mkdir(parents=True)
-    return Jail(tmp_path / "jail", mounts).wrap(COMMAND)
+    return Jail(tmp_path / "jail", mounts, read_only=[SYS]).wrap(COMMAND)
 
 
 def files_on(machine):
@@ -105,8 +106,10 @@ def test_on_any_other_machine_it_runs_with_a_notice_unless_one_is_demanded(tmp_p
     if any(os.access(path, os.W_OK) for path in ("/var/lib/kubelet", "/var/run/cdi", "/etc/cdi")):
         pytest.skip("this machine is a node")
 
-    allowed = check(tmp_path, RULES[0], command=without_namespaces(COMMAND))
-    demanded = check(tmp_path, RULES[0], command=without_namespaces(COMMAND), private_mounts=True)
+    command = without_namespaces(Jail(tmp_path / "jail", {}, read_only=[SYS]).wrap(COMMAND))
+
+    allowed = check(tmp_path, RULES[0], command=command)
+    demanded = check(tmp_path, RULES[0], command=command, private_mounts=True)
 
     assert (allowed.code, demanded.code) == (0, 2)
     assert "cannot have a mount namespace here" in allowed.words

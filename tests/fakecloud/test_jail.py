@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from fakecloud.jail import Jail
+from fakecloud.jail import Jail, writable_below
 from fakecloud.process import Process
 from tests.support import wait_for
 
@@ -84,3 +84,49 @@ def test_a_signal_reaches_the_program_itself(tmp_path):
 
 def test_an_obstacle_is_named(tmp_path, machine):
     assert "No such file" in Jail(tmp_path, {machine / "lib" / "real": tmp_path / "absent"}).obstacle()
+
+
+WRITABLE = """
+import os, sys
+points = [line.split()[1] for line in open("/proc/self/mounts")]
+below = [each for each in points if f"{each}/".startswith(sys.argv[1] + "/") and os.path.exists(each)]
+print(len(below), [each for each in below if not os.statvfs(each).f_flag & os.ST_RDONLY])
+"""
+
+
+@pytest.mark.parametrize("privileged", [True, False], ids=["as-we-are", "in-a-user-namespace"])
+def test_sys_is_read_only_with_every_mount_in_it(tmp_path, privileged):
+    powerless = ["setpriv", "--bounding-set=-sys_admin"] if os.geteuid() == 0 and not privileged else []
+    command = Jail(tmp_path, {}, read_only=[Path("/sys")]).wrap([sys.executable, "-c", WRITABLE, "/sys"])
+
+    number, writable = subprocess.check_output([*powerless, *command], text=True).split(maxsplit=1)
+
+    assert (int(number) > 0, writable) == (True, "[]\n")
+
+
+def test_a_read_only_folder_covers_a_mount_with_an_odd_name(tmp_path, machine):
+    (inner := machine / "lib" / "a b").mkdir()
+    jail = Jail(tmp_path / "jail", {inner: tmp_path / "ours"}, read_only=[machine])
+
+    done = subprocess.run(jail.wrap(["touch", f"{inner}/new", f"{machine}/new"]), capture_output=True, check=False)
+
+    assert done.stderr.count(b"Read-only file system") == 2
+
+
+def test_what_is_added_to_a_layer_is_there_for_the_next_program(tmp_path, machine):
+    (layer := tmp_path / "layer").mkdir()
+    jail = Jail(tmp_path / "jail", {machine / "run" / "cdi": tmp_path / "ours"}, layers={machine / "run": layer})
+    before = tree(machine)
+
+    subprocess.run(jail.wrap(["sh", "-ec", f"cd {machine}/run; mkdir state; printf saved > state/a"]), check=True)
+    seen = subprocess.check_output(jail.wrap(["sh", "-ec", f"cd {machine}/run; cat state/a link"]), text=True)
+
+    assert (seen, (layer / "state" / "a").read_text(), tree(machine)) == ("savedkept", "saved", before)
+
+
+def test_what_could_be_written_is_found_without_writing(tmp_path, machine):
+    ask = "import sys, pathlib, fakecloud.jail as jail; print(jail.writable_below(pathlib.Path(sys.argv[1])))"
+    protected = Jail(tmp_path / "jail", {}, read_only=[machine]).wrap([sys.executable, "-c", ask, str(machine)])
+
+    assert writable_below(machine) == machine / "lib" / "file"
+    assert subprocess.check_output(protected, text=True) == "None\n"

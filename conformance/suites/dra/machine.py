@@ -38,9 +38,10 @@ class Machine:
             self.reboot()
 
     def reboot(self) -> None:
-        """The kubelet's folder is on disk and survives. /var/run/cdi is in memory and does not."""
+        """The kubelet's folder is on disk and survives. /run, with /var/run/cdi, is in memory and does not."""
         world = self._world
         self._kill()
+        self._driver.node.lose_run()
         if not (lost := not world.table.cdi_survives_reboot and self._driver.node.lose_cdi()):
             world.trace.note("the specs are in a folder that survives a reboot, so none was lost")
         self._same_boot = not self._driver.launcher.change_boot_id() and self._driver.node.remembers_boot()

@@ -22,6 +22,10 @@ class Layout:
     static_cdi: Path
     """Stands for /etc/cdi, which survives a reboot."""
     scratch: Path
+    run: Path
+    """Has what the driver adds to /run, which survives a restart and not a reboot."""
+    var_lib: Path
+    """Has what it adds to /var/lib, which survives both."""
 
     @property
     def registry(self) -> Path:
@@ -38,15 +42,18 @@ class Node:
         hint = "Socket paths hold 107 bytes, so the driver's folders must be in /tmp. Make it writable, with room."
         self._scratch = Scratch("dra", parent=Path("/tmp"), hint=hint)
         self.root = self._scratch.path
-        self.layout = Layout(self.root, self.root / "cdi", self.root / "etc-cdi", self.root / "work")
+        self.layout = Layout(self.root, *(self.root / name for name in ("cdi", "etc-cdi", "work", "run", "var-lib")))
         self.wipe()
 
     def wipe(self) -> None:
         """As if no driver had ever run here."""
         _empty(self.root)
         layout = self.layout
-        for folder in (layout.registry, layout.plugins, layout.cdi, layout.static_cdi, layout.scratch):
+        for folder in (layout.registry, layout.plugins, *vars(layout).values()):
             folder.mkdir(exist_ok=True)
+
+    def lose_run(self) -> None:
+        _empty(self.layout.run)
 
     def lose_cdi(self) -> bool:
         """False if there was nothing to lose."""
