@@ -7,10 +7,11 @@ from conformance.core.text import count, some
 
 
 class Breach(Exception):
-    """The implementation broke the rule."""
+    """The implementation broke the rule. `by` is another rule that should have met the same breach."""
 
-    def __init__(self, message: str, *, expected: str = "", got: str = "") -> None:
+    def __init__(self, message: str, *, expected: str = "", got: str = "", by: str = "") -> None:
         super().__init__(message)
+        self.by = by
         self.message = message
         self.expected = expected
         self.got = got
@@ -19,8 +20,9 @@ class Breach(Exception):
 class Crash(Exception):
     """The implementation panicked, died or hung. That fails the rule wherever it happens, so `given` lets it by."""
 
-    def __init__(self, message: str, *, detail: str = "") -> None:
+    def __init__(self, message: str, *, detail: str = "", by: str = "") -> None:
         super().__init__(message)
+        self.by = by
         self.message = message
         self.detail = detail
 

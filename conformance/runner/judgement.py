@@ -1,6 +1,7 @@
 """From the way that a check ended to its outcome."""
 
 import traceback
+from dataclasses import replace
 
 from conformance.core.errors import Problem
 from conformance.core.findings import Blocked, Breach, Crash, Needs, NotApplicable
@@ -17,11 +18,11 @@ def judge(case: Case, ending: BaseException | None) -> CaseResult:
         case None:
             return CaseResult(case.id, Outcome.PASSED)
         case Breach():
-            return CaseResult(case.id, Outcome.FAILED, message=ending.message, expected=ending.expected, got=ending.got)
+            failed = CaseResult(case.id, Outcome.FAILED, message=ending.message, blocked_by=ending.by)
+            return replace(failed, expected=ending.expected, got=ending.got)
         case Crash():
-            return CaseResult(
-                case.id, Outcome.FAILED, message=ending.message, detail=ending.detail or "(it printed nothing)"
-            )
+            detail = ending.detail or "(it printed nothing)"
+            return CaseResult(case.id, Outcome.FAILED, message=ending.message, detail=detail, blocked_by=ending.by)
         case Blocked():
             return CaseResult(
                 case.id, Outcome.NOT_RUN, Reason.BLOCKED, ending.message, got=ending.got, blocked_by=ending.by

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from conformance.bridge.client import Overdue
 from conformance.core.errors import SetupError, did_you_mean
-from conformance.core.findings import Blocked, Breach, Crash, Needs, given
+from conformance.core.findings import Blocked, Breach, Crash, Needs
 from conformance.core.outcome import Coverage
 from conformance.core.text import Scrubber, some
 from conformance.world.program import NoStart
@@ -36,6 +36,17 @@ class Caller(Enum):
     """The implementation's own, when something changes. We see only its cloud calls."""
     LOOP = auto()
     """Likewise, and all the time."""
+
+
+class _Unprovoked(Exception):
+    """Carries a breach that came with no fault met out of the scenario, whose retries must not take it for theirs."""
+
+    def __init__(self, rule: str, breach: Breach) -> None:
+        super().__init__(breach.message)
+        expected = f"{breach.expected or 'otherwise'}, as in {rule}"
+        self.breach = Breach(
+            f"with no cloud call failing, {breach.message}", expected=expected, got=breach.got, by=rule
+        )
 
 
 class Attempt:
@@ -103,14 +114,13 @@ class Attempt:
 
     @contextmanager
     def as_in(self, rule: str) -> Iterator[None]:
-        """With no fault met, a breach in here is that rule's, and only blocks the sweep."""
+        """With no fault met, a breach in here is one that this fixed rule should meet too. It ends the sweep."""
         try:
             yield
-        except Breach:
+        except Breach as breach:
             if self.met:
                 raise
-            with given("the operation to go well while the cloud does", rule=rule):
-                raise
+            raise _Unprovoked(rule, breach) from breach
 
     def restart(self) -> None:
         self._world.implementation.require_alive()
@@ -163,6 +173,12 @@ class Sweep:
         """A deep run goes on after a finding, and any other stops there."""
         if self._world.target.cloud.in_process:  # The cloud would die with it.
             raise Needs("cloud.command")
+        try:
+            self._sweep()
+        except _Unprovoked as unprovoked:
+            raise unprovoked.breach from None
+
+    def _sweep(self) -> None:
         exploration, chosen = self._exploration, self._exploration.effort.trial
         wanted = [name for name in self._scenarios if chosen.startswith(f"{name}:")] or self._scenarios
         trials = in_order({name: self._rehearse(name) for name in wanted}, exploration.effort.seed)
@@ -177,7 +193,7 @@ class Sweep:
                 met = self._try(trial)
                 coverage = replace(coverage, trials=coverage.trials + met, unmet=coverage.unmet + (not met))
                 exploration.coverage = coverage
-        except (Blocked, Crash, SetupError) as obstacle:
+        except (_Unprovoked, Blocked, Crash, SetupError) as obstacle:
             if exploration.findings:
                 self._world.trace.note(f"the sweep stopped early: {obstacle}")
             exploration.conclude()

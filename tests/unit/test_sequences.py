@@ -136,14 +136,14 @@ def test_a_failure_that_does_not_come_again_is_reported_with_a_note():
     assert "passed when it was played again" in run.trace.notes[0]
 
 
-def test_a_fixed_rules_flaw_blocks_and_the_rest_is_still_explored():
+def test_a_fixed_rules_flaw_is_a_failure_that_names_it_and_the_rest_is_still_explored():
     alone = Run({REBOOT.rule: rebooted}, [REBOOT])
     beside = Run({REBOOT.rule: rebooted, "other": lambda *at: came_back(*at) == "restart"}, [REBOOT])
 
-    assert (type(alone.ending), alone.ending.by, alone.found) == (Blocked, REBOOT.rule, [])
+    assert (type(alone.ending), alone.ending.by, alone.found) == (Breach, REBOOT.rule, [REBOOT.sequence])
     assert [len(steps) for steps in alone.plays[-2:]] == [dra_check.QUICK.steps] * 2
     assert "reboot" not in title(alone.plays[-1] + alone.plays[-2])
-    assert beside.found == [CAME_BACK]
+    assert (beside.found, beside.ending.by) == ([CAME_BACK], "")
 
 
 def test_a_flaw_that_the_fixed_rule_would_miss_is_not_left_to_it():
@@ -169,6 +169,17 @@ def test_a_dead_end_counts_only_the_steps_before_it():
 
     assert (run.ending, run.exploration.coverage.steps) == (None, 1)
     assert run.trace.notes == ["a sequence ended early, since it may"]
+
+
+def test_the_steps_after_a_dead_end_are_still_played():
+    def ends(step, _):
+        if step.verb in MODEL.restarts:
+            raise DeadEnd("it may")
+
+    whole, cut = Run(), Run({"rule": ends})
+
+    assert len(cut.plays) > len(whole.plays)
+    assert cut.exploration.coverage.steps > whole.exploration.coverage.steps / 2
 
 
 def test_a_trial_is_played_once_as_it_is_written():

@@ -51,14 +51,16 @@ class Failure:
     rule: str
     """Whose obligation it was. Empty for a crash along the way."""
     span: tuple[float, float]
+    by: str = ""
+    """The fixed rule that takes the same steps, if one does."""
 
     def told(self) -> Breach | Crash:
         ending = self.ending
         message = f'"{title(self.steps)}" went wrong at step {len(self.steps)}, {self.steps[-1]}: {ending.message}'
         if isinstance(ending, Crash):
-            return Crash(message, detail=ending.detail)
+            return Crash(message, detail=ending.detail, by=self.by)
         expected = f"{ending.expected or 'otherwise'}, as in {self.rule}" if self.rule else ending.expected
-        return Breach(message, expected=expected, got=ending.got)
+        return Breach(message, expected=expected, got=ending.got, by=self.by)
 
 
 def play(model: Model[S], player: Player[S], steps: Steps, trace: Trace) -> Failure | int:

@@ -4,7 +4,7 @@ import itertools
 import time
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic
 
 from conformance.core.exploration import Exploration
@@ -32,7 +32,7 @@ class Share:
 
 @dataclass(frozen=True)
 class Fixed:
-    """What a fixed rule does, as a sequence. If that fails, the flaw is that rule's to report."""
+    """What a fixed rule does, as a sequence. If that fails, the search goes on for other flaws."""
 
     rule: str
     sequence: str
@@ -55,7 +55,8 @@ class Search(Generic[S]):
 
     def run(self, share: Share) -> None:
         if trial := self._exploration.effort.trial:
-            failure = self._count(self._model.parse(trial))
+            outcome = self._count(self._model.parse(trial))
+            failure = outcome if isinstance(outcome, Failure) else None
         else:
             failure = self._explore(share)
         if failure:
@@ -63,21 +64,27 @@ class Search(Generic[S]):
         self._exploration.conclude()
 
     def _explore(self, share: Share) -> Failure | None:
-        blocked = None
+        """A failure that no fixed rule should meet comes before one that some rule should."""
+        plainest = None
         for steps in self._sequences(share):
-            if not (failure := self._count(steps)):
+            if not (failure := self._play_out(steps)):
                 continue
             if not (known := self._known(failure)):
                 return self._shorten(failure)
             fixed, plain = known
-            got = "\n".join(filter(None, [plain.ending.message, getattr(plain.ending, "got", "")]))
-            blocked = blocked or Blocked(f'this needs "{title(plain.steps)}" to work', got=got, by=fixed.rule)
+            plainest = plainest or replace(plain, by=fixed.rule)
             if not fixed.spoils:
                 break
             self._model = self._model.without(*fixed.spoils)
             self._trace.note(f"later sequences had no {' or '.join(fixed.spoils)}, because of {fixed.rule}")
-        if blocked:
-            raise blocked
+        return plainest
+
+    def _play_out(self, steps: Steps) -> Failure | None:
+        """The steps that follow a dead end are played as a sequence of their own."""
+        while steps:
+            if isinstance(outcome := self._count(steps), Failure):
+                return outcome
+            steps = self._model.mend(steps[outcome + 1 :])
         return None
 
     def _sequences(self, share: Share) -> Iterator[Steps]:
@@ -99,12 +106,12 @@ class Search(Generic[S]):
             played += 1
             longest = max(longest, (time.monotonic() - began) * (_DEEP_FACTOR if quick else 1))
 
-    def _count(self, steps: Steps) -> Failure | None:
+    def _count(self, steps: Steps) -> Failure | int:
         outcome = play(self._model, self._player, steps, self._trace)
         taken = outcome if isinstance(outcome, int) else len(outcome.steps)
         self._covered = Coverage(self._covered.trials + 1, None, steps=self._covered.steps + taken)
         self._exploration.coverage = self._covered
-        return None if isinstance(outcome, int) else outcome
+        return outcome
 
     def _retry(self, steps: Steps) -> Failure | None:
         """With a failure in hand, a precondition that fails must not take its place."""

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from conformance.core.exploration import Effort
-from conformance.core.outcome import Outcome, Reason
+from conformance.core.outcome import Outcome
 from tests.suite.seeds import seeds
 from tests.support import driver_variant, run
 
@@ -82,9 +82,9 @@ def test_a_reboot_that_the_driver_cannot_see_is_not_held_against_it(new, monkeyp
     assert "dra.private_mounts" in case.notes[0]
 
 
-def test_what_a_fixed_rule_reports_is_not_reported_again(new):
+def test_what_a_fixed_rule_should_report_fails_and_names_that_rule(new):
     new.use_fault("already-prepared-is-an-error")
 
     case = explore(new)
 
-    assert (case.reason, case.blocked_by, case.findings) == (Reason.BLOCKED, "dra.prepare.idempotent", ())
+    assert (case.outcome, case.blocked_by) == (Outcome.FAILED, "dra.prepare.idempotent")

@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.core.exploration import Effort
-from conformance.core.outcome import Outcome, Reason
+from conformance.core.outcome import Outcome
 from conformance.core.rule import Control
 from conformance.runner import catalogue
 from conformance.world.cloud import Cloud
@@ -52,12 +52,12 @@ def test_a_stale_list_breaks_only_a_should_and_passes(stack):
     assert explore(stack, trial="create a, create b, terminate a, delete b").outcome is Outcome.PASSED
 
 
-def test_what_a_fixed_rule_reports_is_not_reported_again(stack):
+def test_what_a_fixed_rule_should_report_fails_and_names_that_rule(stack):
     stack.use(reference("one-instance-a-pool"))
 
     case = explore(stack)
 
-    assert (case.reason, case.blocked_by, case.findings) == (Reason.BLOCKED, "karpenter.create.distinct-ids", ())
+    assert (case.outcome, case.blocked_by) == (Outcome.FAILED, "karpenter.create.distinct-ids")
 
 
 def test_steps_that_the_cloud_has_no_control_for_are_left_out(stack, monkeypatch):

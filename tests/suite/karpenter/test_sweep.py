@@ -46,13 +46,13 @@ def test_an_operation_with_no_cloud_call_does_not_pass(stack):
 
 
 @pytest.mark.parametrize("fault", ["not-found-at-once", "delete-returns-nil-for-ever", "delete-does-nothing"])
-def test_what_goes_wrong_with_no_fault_is_left_to_the_fixed_rule(stack, fault):
+def test_what_goes_wrong_with_no_fault_fails_and_names_the_fixed_rule(stack, fault):
     command = catalogue.suites()["karpenter"].demo(fault, None)["command"]
     [owner] = [rule.id for rule in catalogue.rules() if rule.suite == "karpenter" and fault in rule.faults]
 
     case = one(stack, command, "karpenter.sweep.delete")
 
-    assert (case.reason, case.blocked_by) == (Reason.BLOCKED, owner)
+    assert (case.outcome, case.blocked_by) == (Outcome.FAILED, owner)
 
 
 @pytest.mark.parametrize(
