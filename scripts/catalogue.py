@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from conformance.core.conditions import Feature
 from conformance.core.rule import Rule
 from conformance.runner import catalogue
 
@@ -15,8 +16,9 @@ INTRODUCTION = """\
 A failed MUST fails [the gate](running.md#the-gate), and a failed SHOULD is a warning. `provider-conformance explain ID`
 adds why a rule matters, how it is checked, the usual fix, and a command that shows it failing.
 
-"Needs" names [cloud controls](cloud-control.md) and keys of the target file, without which some or all of a rule is not
-run. "Added" is our release, for [a target to pin](running.md#pinning-a-release).
+"Applies if" names [features](running.md#features), which a table after each suite's rules explains. "Needs" names
+[cloud controls](cloud-control.md) and keys of the target file, without which some or all of a rule is not run. "Added" is
+our release, for [a target to pin](running.md#pinning-a-release).
 """
 
 
@@ -25,9 +27,23 @@ def page() -> str:
     contents = ", ".join(f"[`{suite}`](#{suite}) ({len(rules)})" for suite, rules in by_suite.items())
     lines = [INTRODUCTION, f"The suites are {contents}."]
     for suite, rules in by_suite.items():
-        lines += ["", f"## {suite}", "", "| Rule | Level | Asks | Needs | Source | Added |", "|---" * 6 + "|"]
+        lines += [
+            "",
+            f"## {suite}",
+            "",
+            "| Rule | Level | Asks | Applies if | Needs | Source | Added |",
+            "|---" * 7 + "|",
+        ]
         lines += [f"| {' | '.join(_cells(rule))} |" for rule in rules]
+        if features := dict.fromkeys(feature for rule in rules for feature in rule.features):
+            lines += ["", "| Feature | Is there if | To say that it is not |", "|---|---|---|"]
+            lines += map(_feature_row, features)
     return "\n".join(lines) + "\n"
+
+
+def _feature_row(feature: Feature) -> str:
+    waiver = f"list `{feature.name}` in `{feature.table}.without`" if feature.waivable else "nothing more is needed"
+    return f"| `{feature.label}` | {_escaped(feature.meaning)} | {waiver} |"
 
 
 def _cells(rule: Rule) -> Iterator[str]:
@@ -41,6 +57,7 @@ def _cells(rule: Rule) -> Iterator[str]:
     yield f"`{rule.id}`"
     yield rule.level
     yield " ".join(filter(None, [_escaped(rule.summary), *remarks]))
+    yield ", ".join(f"`{feature.label}`" for feature in rule.features)
     yield ", ".join(f"`{need}`" for need in rule.needs)
     yield f"[{_escaped(rule.source.symbol)}]({rule.source.url})"
     yield str(rule.added)

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from conformance import __version__
+from conformance.cli.reporting import ReportingCommand
 from conformance.cli.streams import outlast_readers
 from conformance.core.errors import Problem, SetupError
 
@@ -29,7 +30,7 @@ for name in ("init", "doctor", "run", "accept", "report", "demo", "rules", "expl
     if isinstance(command, typer.Typer):
         app.add_typer(command, name=name)
     else:
-        app.command()(command)
+        app.command(cls=ReportingCommand if name in ("run", "demo") else None)(command)
 
 
 def _show_version(asked: bool) -> None:

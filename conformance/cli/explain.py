@@ -7,6 +7,7 @@ import typer
 from conformance.core.errors import SetupError
 
 if TYPE_CHECKING:
+    from conformance.core.conditions import Feature
     from conformance.core.rule import Case, Rule
 
 
@@ -35,6 +36,7 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
         *field("releases", rule.scope),
         *field("added", f"in provider-conformance {rule.added}"),
         *field("cases", ", ".join(_named(rule, case) for case in rule.cases)),
+        *field("applies", "\n".join(_applies(rule, feature) for feature in rule.features)),
         *field("needs", ", ".join(rule.needs)),
         *field("slow", "it runs last, and --skip slow leaves it out" * rule.slow),
         *field("trials", "a few by default, and with --deep as many as the budget allows" * rule.explores),
@@ -46,6 +48,12 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
         ),
     ]
     make_console().print(*lines, sep="\n")
+
+
+def _applies(rule: "Rule", feature: "Feature") -> str:
+    cases = [case.name for case in rule.cases if feature in case.features]
+    part = f"{', '.join(cases)}: " if 0 < len(cases) < len(rule.cases) else ""
+    return f"{part}if {feature.meaning}" + (f" (if not: {feature.waiver})" if feature.waivable else "")
 
 
 def _named(rule: "Rule", case: "Case") -> str:

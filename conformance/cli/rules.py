@@ -28,6 +28,7 @@ def rules(
             "summary": rule.summary,
             "source": str(rule.source),
             "needs": rule.needs,
+            "features": [feature.key for feature in rule.features],
             "faults": rule.faults,
             "cases": [case.name for case in rule.cases if case.name],
             "releases": rule.scope,

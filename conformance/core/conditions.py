@@ -44,6 +44,11 @@ class Feature:
         return self.key.partition(".")[2]
 
     @property
+    def waiver(self) -> str:
+        """How a target says that it is not there."""
+        return f'without = ["{self.name}"] under [{self.table}]'
+
+    @property
     def label(self) -> str:
         """As a verdict's scope shows it."""
         return f"cloud {self.name}" if self.table == "cloud" else self.name

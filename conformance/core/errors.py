@@ -12,6 +12,8 @@ class Problem:
     """Quoted material, such as the end of a log."""
     hint: str = ""
     """The next step."""
+    left_behind: bool = False
+    """It tells of something that outlives the run, and may cost money. A run that has such a notice exits with 2."""
 
 
 class SetupError(Exception):

@@ -23,21 +23,31 @@ def stale(results: Sequence[RuleResult], entries: Iterable[str]) -> list[str]:
 
 
 def lacking(results: Sequence[RuleResult], entries: Collection[str], *, strict: bool) -> list[CaseResult]:
-    """The cases to list for the gate to hold. Never a whole rule, so that its other cases still gate.
+    """The failed cases to list. Never a whole rule, so that its other cases still gate.
 
-    A blocked case is listed only where no failure explains it.
+    Never a blocked case either: it has not failed yet, and the entry would excuse it when it does.
     """
-    gating = [case for result in results if strict or result.level is MUST for case in result.cases]
-    blocked = [
-        case for case in gating if case.reason is Reason.BLOCKED and not entry_for(entries, case.id, case.blocked_by)
-    ]
-    causes = {case.blocked_by for case in blocked}
-    failed = [
+    causes = {case.blocked_by for case in unexcused_blocks(results, entries, strict=strict)}
+    return [
         case
         for result in results
         if strict or result.level is MUST or result.id in causes
         for case in result.cases
         if case.outcome is Outcome.FAILED and not entry_for(entries, case.id)
     ]
-    listed = {case.id for case in failed}
-    return [*failed, *(case for case in blocked if not entry_for(listed, case.id, case.blocked_by))]
+
+
+def unexcused_blocks(results: Sequence[RuleResult], entries: Collection[str], *, strict: bool) -> list[CaseResult]:
+    gating = (case for result in results if strict or result.level is MUST for case in result.cases)
+    return [
+        case for case in gating if case.reason is Reason.BLOCKED and not entry_for(entries, case.id, case.blocked_by)
+    ]
+
+
+def blocked_by(entry: str, results: Sequence[RuleResult]) -> list[str]:
+    """The rules that this entry excuses, although they were not judged."""
+    return [
+        result.id
+        for result in results
+        if any(case.reason is Reason.BLOCKED and entry_for([entry], case.id, case.blocked_by) for case in result.cases)
+    ]

@@ -90,6 +90,10 @@ class CaseResult:
     """Of a check that explores. The first is the one that the other fields tell."""
 
     @property
+    def judged(self) -> bool:
+        return self.outcome in (Outcome.PASSED, Outcome.FAILED)
+
+    @property
     def rank(self) -> tuple[int, int]:
         return list(Outcome).index(self.outcome), list(Reason).index(self.reason) if self.reason else 0
 

@@ -1,7 +1,7 @@
 """From outcomes to a verdict, which is about the implementation, and to the gate, which is about the user's CI."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -60,12 +60,17 @@ def gate(
     strict: bool = False,
     complete: bool = False,
     troubled: bool = False,
+    covered: Collection[str] = (),
+    whole: Collection[str] = (),
 ) -> Gate:
+    """`covered` has the ids of the cases that gate.covers names, and `whole` the suites that were run as a whole."""
     if reasons := _no_answer(results, troubled):
         return Gate(2, reasons)
     reasons = (
         *_breaches(results, strict),
         *(f"{entry} passed: remove it from [known_failures]" for entry in stale(results, known_failures)),
+        *_lost(results, covered),
+        *(f"no MUST of {suite} passed" for suite in unproven(results, whole)),
         *(_gaps(results) if complete else ()),
     )
     return Gate(1 if reasons else 0, reasons)
@@ -77,7 +82,7 @@ def _no_answer(results: Sequence[RuleResult], troubled: bool) -> tuple[str, ...]
         return ("the run had an error",)
     if any(case.reason is Reason.INTERRUPTED for case in cases):
         return ("the run was interrupted",)
-    if not any(case.outcome in (Outcome.PASSED, Outcome.FAILED) for case in cases):
+    if not any(case.judged for case in cases):
         return ("no rule passed or failed",)
     return ()
 
@@ -96,6 +101,28 @@ def _breaches(results: Sequence[RuleResult], strict: bool) -> list[str]:
         f"{count(number, f'{level} rule')} {fate}{'' if level is MUST else ' (--strict)'}"
         for (level, fate), number in tally.items()
     ]
+
+
+def unproven(results: Sequence[RuleResult], suites: Collection[str]) -> list[str]:
+    """Those in which no case of a MUST passed. No list of known failures makes that a working implementation."""
+    musts = (result for result in results if result.level is MUST)
+    proven = {result.suite for result in musts if any(case.outcome is Outcome.PASSED for case in result.cases)}
+    return [suite for suite in suites if suite not in proven]
+
+
+def lost(result: RuleResult, covered: Collection[str]) -> list[CaseResult]:
+    """The cases of a MUST that are covered and selected, and were not judged. One that gates as blocked is not."""
+    return [
+        case
+        for case in result.cases
+        if result.level is MUST and case.id in covered and case.reason is not Reason.DESELECTED
+        if not (case.judged or breaks_gate(result, case, strict=False))
+    ]
+
+
+def _lost(results: Sequence[RuleResult], covered: Collection[str]) -> list[str]:
+    ids = [case.id for result in results for case in lost(result, covered)]
+    return [f"{count(len(ids), 'MUST check')} in gate.covers went unjudged: {some(ids)}"] if ids else []
 
 
 def _gaps(results: Sequence[RuleResult]) -> list[str]:

@@ -8,6 +8,7 @@ from conformance.core.verdict import Verdict
 from conformance.report.concerns import unfinished
 from conformance.report.escaping import clip, one_line, xml
 from conformance.report.model import Report
+from conformance.report.terminal import scope_of
 
 _COLOURS = {Verdict.CONFORMANT: "#1a7f37", Verdict.PARTIAL: "#9a6700", Verdict.NOT_CONFORMANT: "#cf222e"}
 _NAME, _NO_ANSWER = "#32383f", "#6e7781"
@@ -39,7 +40,8 @@ def _state(report: Report, suite: str) -> tuple[str, str]:
         musts = [each.outcome for each in report.results if each.suite == suite and each.level is MUST]
         apply = len(musts) - musts.count(Outcome.NOT_APPLICABLE)
         return f"partial, {musts.count(Outcome.PASSED)} of {apply} MUST", _COLOURS[verdict]
-    return verdict.value, _COLOURS[verdict]
+    limits = clip(one_line(scope_of(report, suite).limits(most=2)), 80)
+    return f"{verdict}, {limits}" if limits and verdict is Verdict.CONFORMANT else verdict.value, _COLOURS[verdict]
 
 
 def _box(drawing: Element, left: int, text: str, colour: str) -> int:

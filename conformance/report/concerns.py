@@ -49,6 +49,11 @@ def unfinished(report: Report) -> str:
     return "" if report.gate.exit_code in (0, 1) else "no answer"
 
 
+def caveats(report: Report, suite: str) -> str:
+    """What must be read with this suite's verdict."""
+    return "; ".join(filter(None, [unfinished(report), terminal.scope_of(report, suite).limits()]))
+
+
 def gate_title(report: Report) -> str:
     return {0: "The gate holds", 1: "The gate fails"}.get(report.gate.exit_code, "The run has no answer")
 

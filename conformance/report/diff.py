@@ -11,8 +11,6 @@ from conformance.core.verdict import Gate, Verdict
 from conformance.report.concerns import unfinished
 from conformance.report.model import Report
 
-_JUDGED = (Outcome.PASSED, Outcome.FAILED)
-
 
 class Kind(StrEnum):
     """Most serious first. The values are headings."""
@@ -82,8 +80,10 @@ def _kind(old: CaseResult | None, new: CaseResult | None) -> Kind | None:
     if new.outcome is Outcome.FAILED:
         # A feature that was not offered, and is now offered broken, is the implementation's doing.
         return Kind.REGRESSED if old.outcome in (Outcome.PASSED, Outcome.NOT_APPLICABLE) else Kind.FIRST_FAILURE
+    if old.judged and (new.outcome is Outcome.NOT_APPLICABLE or new.reason in (Reason.NEEDS, Reason.BLOCKED)):
+        return Kind.REGRESSED  # It was selected, and is no longer judged.
     if old.outcome is Outcome.PASSED:
-        return Kind.REGRESSED if new.reason is Reason.BLOCKED else Kind.LOST
+        return Kind.LOST
     if old.outcome is Outcome.FAILED:
         # As for a known failure: a sample may have missed the trial that failed.
         proven = new.outcome is Outcome.PASSED and (not new.coverage or new.coverage.whole)
@@ -92,7 +92,7 @@ def _kind(old: CaseResult | None, new: CaseResult | None) -> Kind | None:
 
 
 def _comparable(old: CaseResult, new: CaseResult) -> bool:
-    return (old.outcome in _JUDGED and new.outcome in _JUDGED) or _kind(old, new) is Kind.REGRESSED
+    return (old.judged and new.judged) or _kind(old, new) is Kind.REGRESSED
 
 
 def _may_have_regressed(change: Change) -> bool:

@@ -6,6 +6,7 @@ from conformance.core.outcome import Outcome, Reason, RuleResult
 from conformance.core.verdict import breaks_gate
 from conformance.report.escaping import xml
 from conformance.report.model import Report
+from conformance.report.terminal import scope_of
 from conformance.report.text import describe_problem, describe_rule, label, plain
 
 _COUNTERS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -15,7 +16,10 @@ def junit(report: Report) -> str:
     root = Element("testsuites", name=report.tool["name"], time=f"{report.seconds:.2f}")
     for suite, verdict in report.verdicts.items():
         element = SubElement(root, "testsuite", name=suite, timestamp=report.started)
-        SubElement(SubElement(element, "properties"), "property", name="verdict", value=verdict.value)
+        SubElement(properties := SubElement(element, "properties"), "property", name="verdict", value=verdict.value)
+        for name, features in vars(scope_of(report, suite)).items():
+            if features:
+                SubElement(properties, "property", name=name, value=", ".join(features))
         # A list, since `extend` hides what a generator raises behind a TypeError.
         element.extend([_test_case(each, report.options.strict) for each in report.results if each.suite == suite])
     if report.gate.exit_code and (report.problems or not (root.findall(".//failure") or root.findall(".//error"))):

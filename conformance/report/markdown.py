@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from conformance.core.outcome import Outcome
 from conformance.core.text import some
 from conformance.report import terminal
-from conformance.report.concerns import Concern, concerns, gate_title, name_of, unfinished
+from conformance.report.concerns import Concern, caveats, concerns, gate_title, name_of
 from conformance.report.escaping import clip, code, details, fenced, link, row, table, words
 from conformance.report.model import Report
 from conformance.report.text import label
@@ -23,8 +23,10 @@ def markdown(report: Report) -> str:
     top = [
         f"## Conformance{name and ' of '}{name}",
         f"**{gate_title(report)}** (exit {report.gate.exit_code})",
-        _bullets(map(words, report.gate.reasons)),
-        _table(("Suite", "Verdict", "Rules", "Against"), (_suite(report, suite) for suite in report.verdicts)),
+        _bullets(map(words, [*report.gate.reasons, *terminal.excused(report)])),
+        _table(
+            ("Suite", "Verdict", "Rules", "Against", "Covers"), (_suite(report, suite) for suite in report.verdicts)
+        ),
         network and f"Network: {network}.",
     ]
     failed = [case for result in report.results for case in result.cases if case.outcome is Outcome.FAILED]
@@ -67,7 +69,7 @@ def _table(titles: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
 
 def _suite(report: Report, suite: str) -> list[str]:
     kinds = Counter(label(result) for result in report.results if result.suite == suite)
-    subject, why = report.suites[suite], unfinished(report)
+    subject, why = report.suites[suite], caveats(report, suite)
     against = [
         subject.contract,
         subject.kubernetes and f"Kubernetes {subject.kubernetes}",
@@ -75,9 +77,10 @@ def _suite(report: Report, suite: str) -> list[str]:
     ]
     return [
         words(suite),
-        f"**{report.verdicts[suite]}**" + f" ({why})" * bool(why),
+        f"**{report.verdicts[suite]}**" + (why and f" ({words(why)})"),
         ", ".join(f"{kinds[kind]} {word}" for kind, word in terminal.TALLY.items() if kinds[kind]),
         ", ".join(map(code, filter(None, against))),
+        ", ".join(map(code, terminal.covered(report, suite))),
     ]
 
 

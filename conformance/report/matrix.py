@@ -9,7 +9,7 @@ from pathlib import Path
 from conformance.core.errors import SetupError
 from conformance.core.outcome import Outcome, RuleResult
 from conformance.core.rule import MUST
-from conformance.report.concerns import name_of, unfinished
+from conformance.report.concerns import caveats, name_of
 from conformance.report.escaping import code, table, words
 from conformance.report.model import Report
 from conformance.report.text import label
@@ -68,8 +68,8 @@ def _table(suite: str, columns: list[_Column]) -> str:
 
 
 def _verdict(report: Report, suite: str) -> str:
-    why = unfinished(report)
-    return f"**{report.verdicts[suite]}**" + f" ({why})" * bool(why)
+    why = caveats(report, suite)
+    return f"**{report.verdicts[suite]}**" + (why and f" ({words(why)})")
 
 
 def _cell(result: RuleResult | None) -> str:

@@ -4,6 +4,7 @@ from pydantic import BaseModel, ConfigDict
 
 from conformance.core.errors import Problem
 from conformance.core.outcome import RuleResult, Subject
+from conformance.core.scope import Scope
 from conformance.core.verdict import Gate, GroupResult, Verdict
 
 SCHEMA_VERSION = 1
@@ -37,6 +38,8 @@ class Report(BaseModel):
     started: str
     seconds: float
     verdicts: dict[str, Verdict]
+    scopes: dict[str, Scope] = {}
+    """By suite: what its verdict speaks for."""
     groups: dict[str, GroupResult] = {}
     """By the first two parts of a rule id."""
     gate: Gate

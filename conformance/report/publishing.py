@@ -10,6 +10,7 @@ from conformance.core.errors import SetupError
 from conformance.report.annotations import annotations
 from conformance.report.escaping import inert
 from conformance.report.files import RENDERED, render, write_file
+from conformance.report.folder import require_ours
 from conformance.report.matrix import matrix, spliced
 from conformance.report.reading import read_consistent_report, report_file
 
@@ -31,8 +32,9 @@ class Sources:
             raise SetupError(f"--out {out!r} is not a folder", hint=hint)
         # Beside old.json they are old.summary.md and so on, since the folder may hold another report's files.
         prefix = "" if out or source.name == "report.json" else f"{source.stem}."
+        require_ours(folder := _expanded(out) if out else source.parent, RENDERED, prefix)
         for name, renderer in RENDERED.items():
-            path = (_expanded(out) if out else source.parent) / f"{prefix}{name}"
+            path = folder / f"{prefix}{name}"
             self._write(path, render(renderer, self.reports[0], name))
             print_text(inert(f"wrote {path}\n"))
 
@@ -61,7 +63,10 @@ class Sources:
             raise SetupError("--out is empty", hint="Name a file, or leave the flag out to print.")
         else:
             path = _expanded(out)
-            self._write(path / name if out.endswith("/") or os.path.isdir(path) else path, text)  # noqa: PTH112
+            if out.endswith("/") or os.path.isdir(path):  # noqa: PTH112
+                require_ours(path, RENDERED.keys() & {name})
+                path /= name
+            self._write(path, text)
 
     def _matrix(self) -> str:
         return matrix({str(path): report for path, report in zip(self._paths, self.reports, strict=True)})

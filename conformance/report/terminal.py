@@ -9,6 +9,7 @@ from rich.text import Text
 
 from conformance.core.outcome import CaseResult, Coverage, Outcome, Reason, RuleResult
 from conformance.core.rule import Control
+from conformance.core.scope import Scope
 from conformance.core.text import count, some
 from conformance.core.verdict import GroupResult, Verdict
 from conformance.report.model import Options, Report
@@ -68,7 +69,7 @@ def problems(report: Report) -> Iterator[list[Text]]:
 
 def summary(report: Report, out: Path, next_step: str = "") -> list[Text]:
     lines = [line for suite in report.verdicts for line in _suite_summary(report, suite)]
-    reasons = "; ".join(report.gate.reasons) or "the gate holds"
+    reasons = "; ".join([*(report.gate.reasons or ["the gate holds"]), *excused(report)])
     return [
         *lines,
         *field("network", network(report)),
@@ -79,6 +80,18 @@ def summary(report: Report, out: Path, next_step: str = "") -> list[Text]:
     ]
 
 
+def excused(report: Report) -> list[str]:
+    """A gate that holds because one known failure blocks half the suite must say so."""
+    rules = sum(
+        any(case.reason is Reason.BLOCKED and case.known_failure for case in each.cases) for each in report.results
+    )
+    return [f"known failures excuse {count(rules, 'rule')} that they block"] if rules else []
+
+
+def scope_of(report: Report, suite: str) -> Scope:
+    return report.scopes.get(suite, Scope())
+
+
 def network(report: Report) -> str:
     """All the suites of a run have the same."""
     return next((str(subject.network) for subject in report.suites.values() if subject.network), "")
@@ -87,21 +100,26 @@ def network(report: Report) -> str:
 def _suite_summary(report: Report, suite: str) -> list[Text]:
     results = [result for result in report.results if result.suite == suite]
     verdict, subject, kinds = report.verdicts[suite], report.suites[suite], Counter(map(label, results))
+    limits = scope_of(report, suite).limits()
     against = [
         subject.contract,
         subject.kubernetes and f"Kubernetes {subject.kubernetes}",
         subject.cloud and f"cloud tier {subject.cloud}",
     ]
     return [
-        Text.assemble((f"{suite}: ", "bold"), (verdict.value, _VERDICT_STYLES[verdict])),
+        Text.assemble((f"{suite}: ", "bold"), (verdict.value, _VERDICT_STYLES[verdict]), limits and f", {limits}"),
         *field("rules", ", ".join(f"{kinds[kind]} {word}" for kind, word in TALLY.items() if kinds[kind])),
         *field("groups", "\n".join(_groups(report, suite))),
         *field("against", ", ".join(filter(None, against))),
-        *field("features", ", ".join(subject.features)),
+        *field("covers", ", ".join(covered(report, suite))),
         *field("policies", ", ".join(subject.policies)),
         *field("explored", "\n".join(explored(results, report.options))),
         *field("not run", "\n".join(not_run(results))),
     ]
+
+
+def covered(report: Report, suite: str) -> tuple[str, ...]:
+    return scope_of(report, suite).covered or report.suites[suite].features
 
 
 def explored(results: list[RuleResult], options: Options) -> list[str]:

@@ -1,20 +1,23 @@
-"""Brings a target file's [known_failures] in line with a report. The rest of the file stays as it was saved."""
+"""Brings a target file's [known_failures] and gate.covers in line with a report. The rest stays as it was saved."""
 
 import codecs
 import os
 import shutil
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import tomlkit
+from tomlkit.items import InlineTable
 
 from conformance.core import known
 from conformance.core.errors import SetupError
-from conformance.core.outcome import CaseResult, Outcome, without
+from conformance.core.outcome import CaseResult, Reason, RuleResult, without
+from conformance.core.rule import MUST, Rule
 from conformance.core.text import printable
 from conformance.report.model import Report
-from conformance.runner import catalogue, pinning
+from conformance.runner import catalogue, covers, pinning
 from conformance.runner.selection import select
 from conformance.world.files import read_text
 from conformance.world.target import Target
@@ -28,8 +31,16 @@ _LONGEST_REASON = 100
 class Change:
     added: dict[str, str]
     removed: list[str]
+    blocks: dict[str, list[str]]
+    """By entry, old or new: the rules that it excuses by blocking them."""
     left: list[str]
-    """Cases that still fail the gate, since no pattern matches them."""
+    """Failed cases that still fail the gate, since no pattern matches them."""
+    blocked: list[CaseResult]
+    """Cases that still fail the gate, since no failure explains what blocked them."""
+    covers: list[str] | None
+    """The new gate.covers, if it changes."""
+    gained: list[str]
+    dropped: list[CaseResult]
 
 
 def change_for(target: Target, report: Report, patterns: Sequence[str], reason: str | None, *, strict: bool) -> Change:
@@ -37,15 +48,38 @@ def change_for(target: Target, report: Report, patterns: Sequence[str], reason: 
     rules = [rule for rule in catalogue.rules() if rule.suite in target.suites]
     cases = [case for rule in rules for case in rule.cases]
     newer = [] if report.options.unpinned else pinning.held_back(target, cases, report.options.patterns)
-    results = without(report.results, {case.id for case in newer})
+    results, strict = without(report.results, {case.id for case in newer}), strict or report.options.strict
     removed = known.stale(results, target.known_failures)
-    lacking = known.lacking(results, target.known_failures.keys() - removed, strict=strict or report.options.strict)
+    kept = [entry for entry in target.known_failures if entry not in removed]
+    lacking = known.lacking(results, kept, strict=strict)
     if unknown := {case.id for case in lacking} - {case.id for case in cases}:
         message = f"the report has a failure of {min(unknown)!r}, which is no rule of this release"
         raise SetupError(message, hint="Accept it with the release that wrote the report, or run again with this one.")
     wanted = {case.id for case in select(rules, patterns)}
     added = {case.id: reason or _reason(report, case) for case in lacking if case.id in wanted}
-    return Change(added, removed, [case.id for case in lacking if case.id not in wanted])
+    musts = [case for result in results if result.level is MUST for case in result.cases if case.id in wanted]
+    gained, dropped, listed = _covering(target, rules, results, musts)
+    return Change(
+        added,
+        removed,
+        blocks={entry: ids for entry in (*kept, *added) if (ids := known.blocked_by(entry, results))},
+        left=[case.id for case in lacking if case.id not in wanted],
+        blocked=known.unexcused_blocks(results, [*kept, *(case.id for case in lacking)], strict=strict),
+        covers=listed if gained or dropped else None,
+        gained=gained,
+        dropped=dropped,
+    )
+
+
+def _covering(
+    target: Target, rules: Sequence[Rule], results: Sequence[RuleResult], musts: Sequence[CaseResult]
+) -> tuple[list[str], list[CaseResult], list[str]]:
+    """What gate.covers gains and drops, and its patterns then. A case that was not selected stays as it was."""
+    named, levels = covers.named(target, rules), {result.id: result.level for result in results}
+    gained = [case.id for case in musts if case.judged and case.id not in named]
+    dropped = [case for case in musts if case.id in named and not case.judged and case.reason is not Reason.DESELECTED]
+    cases = [case for rule in rules if levels.get(rule.id, rule.level) is MUST for case in rule.cases]
+    return gained, dropped, covers.patterns_for({*named, *gained} - {case.id for case in dropped}, cases)
 
 
 def _require_answer(target: Target, report: Report) -> None:
@@ -66,17 +100,20 @@ def _require_answer(target: Target, report: Report) -> None:
 def _reason(report: Report, case: CaseResult) -> str:
     said = " ".join(case.message.split())
     said = said if len(said) <= _LONGEST_REASON else f"{said[:_LONGEST_REASON]}..."
-    return printable(f"{'failed' if case.outcome is Outcome.FAILED else 'blocked'} on {report.started[:10]}: {said}")
+    return printable(f"failed on {report.started[:10]}: {said}")
 
 
 def write(target: Target, change: Change) -> None:
     path = target.path.resolve()
     text = read_text(path, hint="Name your target file with -c.")
     entries = {entry: why for entry, why in target.known_failures.items() if entry not in change.removed} | change.added
+    tables: dict[str, Any] = {_TABLE: entries} if change.added or change.removed else {}
+    if change.covers is not None:
+        tables["gate"] = tomllib.loads(text).get("gate", {}) | {"covers": change.covers}
     edited = _edited(text, change)
-    if not _holds_only(entries, edited, text):
-        lines = tomlkit.dumps({_TABLE: entries})
-        raise SetupError(f"cannot edit [{_TABLE}] in {path} safely", detail=lines, hint="Make the table read as above.")
+    if not _holds_only(tables, edited, text):
+        hint = "Make these tables read as above."
+        raise SetupError(f"cannot edit {path} safely", detail=tomlkit.dumps(tables), hint=hint)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         saved = path.read_bytes()
@@ -94,15 +131,21 @@ def write(target: Target, change: Change) -> None:
 
 def _edited(text: str, change: Change) -> str:
     document = tomlkit.parse(text if text.endswith("\n") else f"{text}\n")
-    table = document.setdefault(_TABLE, tomlkit.table())
-    for entry in change.removed:
-        table.pop(entry, None)
-    table.update(change.added)
+    if change.covers is not None:
+        patterns = tomlkit.array()
+        patterns.extend(change.covers)
+        gate = document.setdefault("gate", tomlkit.table())
+        gate["covers"] = patterns.multiline(len(change.covers) > 1 and not isinstance(gate, InlineTable))
+    if change.added or change.removed:
+        table = document.setdefault(_TABLE, tomlkit.table())
+        for entry in change.removed:
+            table.pop(entry, None)
+        table.update(change.added)
     return tomlkit.dumps(document)
 
 
-def _holds_only(entries: Mapping[str, str], edited: str, before: str) -> bool:
+def _holds_only(tables: dict[str, Any], edited: str, before: str) -> bool:
     try:
-        return tomllib.loads(edited) == tomllib.loads(before) | {_TABLE: entries}
+        return tomllib.loads(edited) == tomllib.loads(before) | tables
     except tomllib.TOMLDecodeError:
         return False

@@ -28,7 +28,9 @@ class Bench:
     def __init__(
         self, plan: Plan, materials: dict[str, Materials], scratch: Path, worker: str, parcel: Parcel | None = None
     ) -> None:
-        """With a `parcel`, logs and late notices go into it."""
+        """With a `parcel`, logs go into it."""
+        self.last_notices: list[Problem] = []
+        """Those that came after the last observation."""
         self._parcel = parcel
         self._plan = plan
         self._materials = materials
@@ -144,9 +146,8 @@ class Bench:
             self._tell(world.notices[told:])
 
     def _tell(self, notices: list[Problem]) -> None:
-        for notice in notices:
-            if self._parcel:
-                self._parcel.notices.append(self._scrubber.scrub(notice))
+        self.last_notices += map(self._scrubber.scrub, notices)
+        for notice in notices if self._suffix else ():  # A worker that is being stopped may not be heard.
             lines = [f"{notice.message}. {notice.hint}", *(f"  {line}" for line in notice.detail.splitlines())]
             print(self._scrubber.scrub("\n".join(lines)), file=sys.stderr)
 
@@ -246,6 +247,5 @@ def _salvage(world: World) -> None:
     try:
         world.end()
     except Exception as error:  # noqa: BLE001 (what broke the world has been told)
-        if world.subject.cloud not in ("", "aws"):
-            hint = "If the cloud outlives this run, look there for what the check made."
-            world.notices.append(Problem("a check could not finish cleaning up", problem_of(error).message, hint))
+        hint = "Look in the cloud for what the check made, and delete it."
+        world.left_in_cloud("a check could not finish cleaning up", hint, problem_of(error).message)

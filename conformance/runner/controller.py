@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Generator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
 import pytest
@@ -12,20 +12,25 @@ from rich.text import Text
 from conformance.core.errors import Problem, SetupError
 from conformance.core.known import lacking
 from conformance.core.outcome import Outcome
-from conformance.core.text import Scrubber
-from conformance.report import terminal
+from conformance.core.rule import MUST
+from conformance.core.text import Scrubber, count
+from conformance.core.verdict import lost, unproven
+from conformance.report import folder, terminal
 from conformance.report.files import write_file, write_report
 from conformance.report.model import Report
 from conformance.report.text import plain
-from conformance.runner import handover, interrupts
+from conformance.runner import catalogue, covers, handover, interrupts
 from conformance.runner.judgement import problem_of
 from conformance.runner.materials import prepare
 from conformance.runner.plan import Plan
 from conformance.runner.progress import Display
 from conformance.runner.record import Record
+from conformance.runner.refusal import refuse
 from conformance.runner.remote import Remotes, is_remote, specs_of
 from fakecloud.scratch import Scratch
 from fakecloud.signals import handling, interrupter
+
+_ONLY_LISTING = ("collectonly", "help", "showfixtures", "show_fixtures_per_test", "markers", "cacheshow")
 
 
 class Controller:
@@ -36,7 +41,7 @@ class Controller:
         self._record = Record(plan)
         self._report: Report | None = None
         self._scratch: Scratch | None = None
-        self._active = not any(config.getoption(name, False) for name in ("collectonly", "help", "showfixtures"))
+        self._active = not any(config.getoption(name, False) for name in _ONLY_LISTING)
         # Under plain pytest its own reporter shows the checks, and we add only the verdict.
         self._alone = config.pluginmanager.is_blocked("terminal")
 
@@ -44,6 +49,12 @@ class Controller:
         """Before xdist starts its workers, which need what this builds."""
         if not self._active:
             return
+        claim = ExitStack()
+        self._config.add_cleanup(claim.close)
+        try:
+            claim.enter_context(folder.claimed(self._out))
+        except SetupError as error:
+            refuse(error, self._out)
         self._scrubber = Scrubber(self._plan.target.secrets())
         self._display = Display()
         # Ctrl-C during the build comes before there is a session, or our other hooks are registered.
@@ -145,6 +156,7 @@ class Controller:
             self._record.add_problem(error.problem)
         if not self._active:
             return
+        self._unpack(handover.receive(handover.last_output(self._config)))
         self._finish()
         assert self._report
         code = self._report.gate.exit_code
@@ -152,10 +164,19 @@ class Controller:
         session.exitstatus = code or (2 if exitstatus > pytest.ExitCode.TESTS_FAILED else exitstatus)
 
     def _next_step(self, report: Report) -> str:
-        listed = self._plan.target.known_failures
-        if report.gate.exit_code == 1 and lacking(report.results, listed, strict=report.options.strict):
-            command = self._plan.accept()
-            return command and f"Mend what failed. To gate on new failures only, list these as known:\n{command}"
+        if report.gate.exit_code == 2 or not (command := self._plan.accept()):
+            return ""
+        if unproven(report.results, self._record.whole_suites()):
+            return "No list of known failures excuses a run in which no MUST passed. Mend the first finding."
+        if any(lost(result, self._plan.covered) for result in report.results):
+            return f"Find out why those checks were not judged. If that is meant, take them out of the gate:\n{command}"
+        if lacking(report.results, self._plan.target.known_failures, strict=report.options.strict):
+            return f"Mend what failed. To gate on new failures only, list these as known:\n{command}"
+        named = covers.named(self._plan.target, catalogue.rules())
+        musts = [case for result in report.results if result.level is MUST for case in result.cases]
+        if self._record.whole_suites() and (more := sum(case.judged and case.id not in named for case in musts)):
+            advice = f"Record the {count(more, 'MUST check')} that gate.covers lacks, so that none is lost unseen"
+            return f"{advice}:\n{command}"
         return ""
 
     def _finish(self) -> None:

@@ -10,6 +10,7 @@ from functools import cached_property
 import pytest
 from _pytest.runner import runtestprotocol
 
+from conformance.core.findings import Needs
 from conformance.core.outcome import Observation, Outcome, RuleResult
 from conformance.core.rule import Case, rule_of
 from conformance.core.verdict import breaks_gate
@@ -77,7 +78,10 @@ class Executor:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
-        self._restate(reports, case, self._bench.conclude(case, item.stash.get(_ENDING, None)))
+        ending = item.stash.get(_ENDING, None)
+        if not (ending or any(report.when == "call" for report in reports)):
+            ending = Needs(why="pytest set the check up, and did not call it")
+        self._restate(reports, case, self._bench.conclude(case, ending))
         handover.send(vars(reports[-1]), self._parcel)
         for report in reports:
             item.ihook.pytest_runtest_logreport(report=report)
@@ -94,10 +98,11 @@ class Executor:
 
     def pytest_sessionfinish(self) -> None:
         with ExitStack() as steps:  # They run in reverse, each even if one before it fails.
+            steps.callback(handover.send, handover.last_output(self._config), self._parcel)
             if self._own_scratch:
-                steps.callback(handover.send, vars(self._config)["workeroutput"], self._parcel)
                 steps.callback(self._own_scratch.close)
             if "_bench" in vars(self):
+                steps.callback(lambda: self._parcel.notices.extend(self._bench.last_notices))
                 steps.callback(self._bench.close)
                 with suppress(Exception):
                     self._bench.abandon()

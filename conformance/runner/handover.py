@@ -25,13 +25,14 @@ class Briefing:
 
 
 class Parcel(BaseModel):
-    """What a worker on another machine cannot leave in the report's folder, or say on our terminal."""
+    """The logs of a worker on another machine, and the notices that no observation was left to carry."""
 
     logs: dict[str, str] = {}
     notices: list[Problem] = []
 
 
 BRIEFING = pytest.StashKey[Briefing]()
+_LAST_OUTPUT = pytest.StashKey[dict[str, Any]]()
 _BRIEFING: TypeAdapter[Briefing | None] = TypeAdapter(Briefing | None)
 
 
@@ -53,6 +54,11 @@ def attach(report: pytest.TestReport, observation: Observation) -> None:
 def attached(report: pytest.TestReport) -> Observation | None:
     text = getattr(report, _NAME, None)
     return _OBSERVATION.validate_json(text) if text else None
+
+
+def last_output(config: pytest.Config) -> dict[str, Any]:
+    """What xdist takes from a worker as it ends. Without workers, the controller looks here itself."""
+    return getattr(config, "workeroutput", config.stash.setdefault(_LAST_OUTPUT, {}))
 
 
 def send(carrier: dict[str, Any], parcel: Parcel) -> None:

@@ -9,15 +9,15 @@ _HINDRANCE = "plain pytest ran the checks, in a process that is yours"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    if not config.getoption("target", None) or hasattr(config, "workerinput"):
+    if not config.getoption("conformance_target", None) or hasattr(config, "workerinput"):
         return
     from conformance.core.errors import SetupError
-    from conformance.report.text import describe_problem, plain
     from conformance.runner.isolation import Isolation, require_if_demanded
     from conformance.runner.plan import read_target
+    from conformance.runner.refusal import refuse
 
     try:
-        require_if_demanded(target := read_target(Path(config.option.target)), (), _HINDRANCE)
+        require_if_demanded(target := read_target(Path(config.option.conformance_target)), (), _HINDRANCE)
     except SetupError as error:
-        pytest.exit(plain(describe_problem(error.problem)), returncode=2)
+        refuse(error, Path(config.option.conformance_out))
     config.pluginmanager.register(Isolation(target, Path(config.option.conformance_out), _HINDRANCE))

@@ -4,6 +4,7 @@ import gc
 
 import pytest
 
+from conformance.report import folder
 from conformance.runner.interrupts import SIGNALS
 from conformance.runner.isolation import Isolation, require_if_demanded
 from conformance.runner.plan import Plan, Request
@@ -14,6 +15,8 @@ from fakecloud.signals import interrupter
 def launch(request: Request) -> int:
     """The exit code."""
     plan = Plan.of(request)  # Bad input is told in our words, before pytest starts.
+    with folder.claimed(request.out):  # So is a folder that cannot be had. The controller then claims it for good.
+        pass
     gc.freeze()  # pytest ends with several full collections, which would go through every module.
     here, remote = location_arguments(plan.suites), any(map(is_remote, expand(request.tx)))
     hindrance = "--tx names a worker elsewhere" * remote
@@ -45,7 +48,7 @@ def _arguments(plan: Plan) -> list[str]:
         *(["-pxdist.plugin", *workers, "--max-worker-restart=0"] if workers else []),
         # One check may wait for minutes, and those that are queued behind it should not.
         *(["--dist=worksteal"] if workers else []),
-        f"--target={request.target}",
+        f"--conformance-target={request.target}",
         f"--conformance-out={request.out}",
         f"--conformance-seed={options.seed}",
         *([f"--conformance-budget={options.budget:f}s"] if options.deep else []),

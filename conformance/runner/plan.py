@@ -4,6 +4,7 @@ import os
 import random
 import shlex
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from conformance.core.known import entry_for
 from conformance.core.rule import Case, Rule
 from conformance.core.text import Scrubber
 from conformance.report.model import DEFAULT_BUDGET, Options
-from conformance.runner import catalogue, pinning
-from conformance.runner.selection import select, suggestion
+from conformance.runner import catalogue, covers, pinning
+from conformance.runner.selection import select, skipped, suggestion
 from conformance.world import applicability
 from conformance.world.tables import CloudTable, SuiteTable
 from conformance.world.target import Target, load_target
@@ -77,6 +78,19 @@ def _in_order(cases: list[Case], slow: set[str], target: Target, options: Option
     return [case for each in stretches.values() for case in sorted(each, key=lambda case: case.rule in slow)]
 
 
+def _require_one_each(target: Target, suites: set[str]) -> None:
+    """A worker takes whatever else it finds in its cluster or cloud for a leak, or deletes it."""
+    if lone := [each for each in suites if target.suites[each].already_running]:
+        message = f"[{lone[0]}] names an implementation that is already running, which workers cannot share"
+        raise SetupError(message, hint="Leave out -n, or give a command so that each worker starts its own.")
+    if target.cluster.backend == "existing":
+        message = "[cluster] names an existing cluster, which workers cannot share"
+        raise SetupError(message, hint="Leave out -n, or use a back end that starts a cluster for each worker.")
+    if target.cloud_outlives_run:
+        message = f"{target.cloud_outlives_run}, so the cloud is not one that we start, and workers cannot share it"
+        raise SetupError(message, hint="Leave out -n, or give cloud.command so that each worker starts its own fake.")
+
+
 @dataclass(frozen=True)
 class Request:
     """What the user asked for, with paths as they typed them."""
@@ -101,6 +115,8 @@ class Plan:
     """The selected ones, in running order."""
     held_back: tuple[Case, ...] = ()
     """Those that would be selected, but for [gate] release."""
+    covered: frozenset[str] = frozenset()
+    """The ids of the cases that [gate] covers names."""
 
     @classmethod
     def of(cls, request: Request) -> "Plan":
@@ -121,14 +137,11 @@ class Plan:
             raise SetupError(message, hint="Copy the whole rerun line of the finding, which names its case.")
         cases = _in_order(cases, {rule.id for rule in offered if rule.slow}, target, request.options)
         touched = {case.rule.partition(".")[0] for case in cases}
-        if request.options.workers > 1 and (lone := [each for each in touched if target.suites[each].already_running]):
-            message = f"[{lone[0]}] names an implementation that is already running, which workers cannot share"
-            raise SetupError(message, hint="Leave out -n, or give a command so that each worker starts its own.")
-        if request.options.workers > 1 and target.cluster.backend == "existing":
-            message = "[cluster] names an existing cluster, which workers cannot share"
-            raise SetupError(message, hint="Leave out -n, or use a back end that starts a cluster for each worker.")
+        if request.options.workers > 1:
+            _require_one_each(target, touched)
         rules = {rule.id: rule for rule in offered if rule.suite in touched}
-        return cls(request, target, rules, {case.id: case for case in cases}, tuple(newer))
+        covered = frozenset(covers.covered(target, offered))
+        return cls(request, target, rules, {case.id: case for case in cases}, tuple(newer), covered)
 
     @property
     def suites(self) -> list[str]:
@@ -137,6 +150,14 @@ class Plan:
     @property
     def notices(self) -> list[Problem]:
         return [*self.target.doubts(), *([pinning.notice(self.held_back)] if self.held_back else [])]
+
+    def skips(self, case: Case) -> bool:
+        """Whether --skip or the pin leaves it out, which still makes a run of the whole suite."""
+        return case in self.held_back or case in self._skipped
+
+    @cached_property
+    def _skipped(self) -> set[Case]:
+        return skipped(list(self.rules.values()), self.request.options.patterns)
 
     def stretches(self) -> dict[tuple[str, str], range]:
         """The places in the order at which each world is wanted. The first to be wanted comes first."""
@@ -159,7 +180,7 @@ class Plan:
         return shlex.join(["provider-conformance", "run", case.id, *self._file(), *flags])
 
     def accept(self) -> str:
-        """The command that lists this run's failures as known, if the target file is the user's."""
+        """The command that records this run in the target file, if the target file is the user's."""
         report = [] if self.request.out == Path("conformance-out") else ["--report", str(self.request.out)]
         return "" if self.request.rerun else shlex.join(["provider-conformance", "accept", *self._file(), *report])
 

@@ -1,6 +1,7 @@
-"""The pytest entry point. Without --target it adds its options and does nothing else."""
+"""The pytest entry point. Without a target file it adds its options and does nothing else."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("provider-conformance").addoption
-    add("--target", metavar="FILE", help="run the conformance checks against the implementation in this target file")
+    add("--conformance-target", metavar="FILE", help="check the implementation in this target file")
     add("--conformance-out", metavar="DIR", default="conformance-out", help="where reports and logs go")
     add("--conformance-rules", metavar="PATTERN", action="append", default=[], help="a rule id, prefix or glob to run")
     add("--conformance-strict", action="store_true", help="a failed SHOULD fails the run too")
@@ -23,16 +24,23 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--conformance-rerun", metavar="COMMAND", default="", help="the rerun line of a failure, with {} for its id")
 
 
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
+    """Many projects have their own --target. So it is no option of ours, but a short spelling beside our checks."""
+    ours = any(re.search(r"\bconformance[./]suites\b", each) for each in (*args, *early_config.getini("testpaths")))
+    if ours and not any(each.startswith("--conformance-target") for each in args):
+        args[:] = [re.sub(r"^--target(?==|$)", "--conformance-target", each) for each in args]
+
+
 def pytest_configure(config: pytest.Config) -> None:
     option = config.option
-    if not option.target:
+    if not option.conformance_target:
         return
     from conformance.core.errors import SetupError
     from conformance.report.model import Options
-    from conformance.report.text import describe_problem, plain
     from conformance.runner.controller import Controller
     from conformance.runner.executor import Executor
     from conformance.runner.plan import Plan, Request, depth
+    from conformance.runner.refusal import refuse
 
     try:
         options = Options(
@@ -46,9 +54,9 @@ def pytest_configure(config: pytest.Config) -> None:
             **depth(option.conformance_deep, option.conformance_budget, option.conformance_trial),
         )
         out, keep, rerun = Path(option.conformance_out), option.conformance_keep, option.conformance_rerun
-        plan = Plan.of(Request(Path(option.target), out, options, keep, rerun))
+        plan = Plan.of(Request(Path(option.conformance_target), out, options, keep, rerun))
     except SetupError as error:
-        pytest.exit(plain(describe_problem(error.problem)), returncode=2)
+        refuse(error, Path(option.conformance_out))
     if config.pluginmanager.is_blocked("terminal"):  # The command's own options are not for the user's build.
         os.environ.pop("PYTEST_ADDOPTS", None)
     config.pluginmanager.register(Executor(config, plan))

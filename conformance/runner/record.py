@@ -3,12 +3,14 @@
 import datetime
 import platform
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from conformance import __version__
+from conformance.core.blame import unexplained
 from conformance.core.errors import Problem
 from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, RuleResult, Subject, without
+from conformance.core.scope import Scope
 from conformance.core.text import MOST_LINES, abridged
 from conformance.core.trace import Event
 from conformance.core.verdict import gate, group_result, verdict
@@ -59,7 +61,7 @@ class Record:
             self.add_notice(notice)
 
     def add_notice(self, notice: Problem) -> None:
-        self._notices.setdefault(notice.message, notice)
+        (self._problems if notice.left_behind else self._notices).setdefault(notice.message, notice)
 
     def add_problem(self, problem: Problem) -> None:
         self._problems.setdefault(problem.message, problem)
@@ -70,13 +72,35 @@ class Record:
         self._cases |= {each: CaseResult(each, Outcome.ERROR, message=problem.message) for each in self.pending()}
 
     def result(self, rule_id: str) -> RuleResult:
+        """As far as the run has got."""
+        result = self._result(rule_id, self._cases)
+        return self._result(rule_id, self._blamed()) if result.reason is Reason.BLOCKED else result
+
+    def _result(self, rule_id: str, cases: Mapping[str, CaseResult]) -> RuleResult:
         rule = self._plan.rules[rule_id]
         rule = rule.under(self._subjects[rule.suite].contract)
-        return RuleResult.of(rule, (self._cases[case.id] for case in rule.cases))
+        return RuleResult.of(rule, (cases[case.id] for case in rule.cases))
+
+    def _blamed(self) -> dict[str, CaseResult]:
+        failures = unexplained([self._result(rule_id, self._cases) for rule_id in self._plan.rules])
+        return self._cases | {
+            each.id: replace(each, known_failure=self._plan.known_failure(self._plan.cases[each.id]))
+            for each in failures
+        }
+
+    def whole_suites(self) -> list[str]:
+        narrowed = {
+            rule.suite
+            for rule in self._plan.rules.values()
+            for case in rule.cases
+            if self._cases[case.id].reason is Reason.DESELECTED and not self._plan.skips(case)
+        }
+        return [suite for suite in self._plan.suites if suite not in narrowed]
 
     def report(self) -> Report:
         target, options, troubled = self._plan.target, self._plan.request.options, bool(self._problems)
-        results = [self.result(rule_id) for rule_id in self._plan.rules]
+        cases = self._blamed()
+        results = [self._result(rule_id, cases) for rule_id in self._plan.rules]
         # A problem that stopped a case spoils that case's suite. One that stopped none spoils them all.
         unplaced = bool(self._problems.keys() - {case.message for case in self._cases.values()})
         return Report(
@@ -93,6 +117,10 @@ class Record:
                 suite: verdict([each for each in results if each.suite == suite], troubled=unplaced)
                 for suite in self._plan.suites
             },
+            scopes={
+                suite: Scope.of((rule for rule in self._plan.rules.values() if rule.suite == suite), cases)
+                for suite in self._plan.suites
+            },
             groups={
                 group: group_result([each for each in results if each.group == group])
                 for group in dict.fromkeys(each.group for each in results)
@@ -105,6 +133,8 @@ class Record:
                 strict=options.strict,
                 complete=options.complete,
                 troubled=troubled,
+                covered=self._plan.covered,
+                whole=self.whole_suites(),
             ),
             suites=self._subjects,
             options=options,

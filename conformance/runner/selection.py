@@ -20,23 +20,24 @@ def matches(pattern: str, case: Case) -> bool:
 
 
 def select(rules: Sequence[Rule], patterns: Sequence[str]) -> list[Case]:
-    unwanted = [pattern[1:] for pattern in patterns if pattern[:1] == "!"]
-    skipped = {case for pattern in unwanted for case in _matching(rules, pattern, optional=pattern == _SLOW)}
+    for pattern in patterns:
+        if pattern != f"!{_SLOW}" and not _matching(rules, name := pattern.removeprefix("!")):
+            raise SetupError(f"no rule matches {name!r}", hint=suggestion(name, rules))
+    unwanted = skipped(rules, patterns)
     wanted = [pattern for pattern in patterns if pattern[:1] != "!"]
     chosen = {case for pattern in wanted for case in _matching(rules, pattern)}
-    cases = [case for rule in rules for case in rule.cases if (not wanted or case in chosen) and case not in skipped]
-    if skipped and not cases:
+    cases = [case for rule in rules for case in rule.cases if (not wanted or case in chosen) and case not in unwanted]
+    if unwanted and not cases:
         raise SetupError("--skip leaves no rule to run", hint="Skip less, or select more.")
     return cases
 
 
-def _matching(rules: Sequence[Rule], pattern: str, *, optional: bool = False) -> list[Case]:
-    cases = [
-        case for rule in rules for case in rule.cases if matches(pattern, case) or (pattern == _SLOW and rule.slow)
-    ]
-    if not (cases or optional):
-        raise SetupError(f"no rule matches {pattern!r}", hint=suggestion(pattern, rules))
-    return cases
+def skipped(rules: Sequence[Rule], patterns: Sequence[str]) -> set[Case]:
+    return {case for pattern in patterns if pattern[:1] == "!" for case in _matching(rules, pattern[1:])}
+
+
+def _matching(rules: Sequence[Rule], pattern: str) -> list[Case]:
+    return [case for rule in rules for case in rule.cases if matches(pattern, case) or (pattern == _SLOW and rule.slow)]
 
 
 def suggestion(name: str, rules: Sequence[Rule]) -> str:

@@ -1,7 +1,7 @@
 """The tables of the target file that all suites share."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -69,6 +69,9 @@ class ProgramTable(Table):
 
 
 class SuiteTable(ProgramTable):
+    uses_cloud: ClassVar[bool] = False
+    """Whether the checks have the implementation make things in a cloud."""
+
     settle: Duration = 0.0
     """The implementation's longest cache. It is added to every wait for the right answer."""
     without: Texts = []
@@ -89,6 +92,8 @@ class ImplementationTable(Table):
 class GateTable(Table):
     release: Version | None = None
     """Ours. Rules that a later one added are left out."""
+    covers: Texts = []
+    """Patterns of the MUST checks that a run must go on judging. `accept` writes them."""
 
 
 class NetworkTable(Table):

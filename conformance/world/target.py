@@ -84,6 +84,20 @@ class Target:
         path = self.folder.resolve() / self.path.name
         return path.relative_to(checkout_of(path) or path.parent).as_posix()
 
+    @property
+    def cloud_outlives_run(self) -> str:
+        """The declaration that says so, if the implementation's cloud is not a fake that the run starts and stops."""
+        cloud = self.cloud
+        if cloud.tier == "aws" or (cloud.api and cloud.command):
+            return ""
+        if cloud.api:
+            return "cloud.api is given with no cloud.command"
+        if cloud.allow_hosts:
+            return "cloud.allow_hosts names a host"
+        if self.network.isolate is False and any(table.uses_cloud for table in self.suites.values()):
+            return "network.isolate is false and [cloud] has no api"
+        return ""
+
     def manifests(self, key: str) -> list[dict[str, Any]]:
         """The objects in the files and folders that a key such as dra.manifests lists."""
         suite, _, name = key.partition(".")

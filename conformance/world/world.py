@@ -207,6 +207,11 @@ class World(ABC):
                 why = " (injected)" if call.faulted else " (host refused)" if call.refused_host else ""
                 self.trace.add("api", f"{call.name} -> HTTP {call.status}{why}", at=call.at)
 
+    def left_in_cloud(self, message: str, hint: str, detail: str = "") -> None:
+        """Tell of what a clean-up could not remove. A fake that we start takes it along when it stops."""
+        if self.target.cloud_outlives_run:
+            self.notices.append(Problem(message, detail, hint, left_behind=True))
+
     def taint(self) -> None:
         """Have the implementation restarted before the next check."""
         self._tainted = True
@@ -249,7 +254,7 @@ class World(ABC):
             if self._left:
                 message = f"this run leaves behind {count(len(self._left), 'thing')} that it created"
                 hint = "Delete any that stay: objects with kubectl, a cluster with `kind delete cluster --name NAME`."
-                self.notices.append(Problem(message, "\n".join(self._left), hint))
+                self.notices.append(Problem(message, "\n".join(self._left), hint, left_behind=True))
 
     def _bring_up(self, then: Callable[[], None]) -> None:
         began, was_up = time.monotonic(), self.implementation.started

@@ -94,7 +94,7 @@ def test_what_cannot_be_removed_is_named(tmp_path, neighbour):
     done = run(tmp_path, "run", "dra.register.info")
 
     assert neighbour.api.patch(held, {"metadata": {"finalizers": None}}), done.output
-    assert "leaves behind 1 thing that it created" in done.words
+    assert (done.code, "ERROR this run leaves behind 1 thing that it created" in done.words) == (2, True)
     assert "ConfigMap default/held: held by their.example.com/backup" in done.words
 
 

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from tests.report.samples import make, store
 from tests.support import all_gone, descendants, finish, run, start, variant, wait_for, write_target
 
 SIMPLEST = "karpenter.instance-types.non-empty"
@@ -49,8 +50,7 @@ def test_a_provider_that_does_not_start_is_an_error_told_once(tmp_path, way, wor
 )
 def test_a_run_that_cannot_begin_replaces_the_last_report(tmp_path, tables, said):
     write_target(tmp_path, **tables)
-    (tmp_path / "conformance-out").mkdir()
-    (tmp_path / "conformance-out" / "report.json").write_text('{"verdicts": {"karpenter": "conformant"}}')
+    store(tmp_path / "conformance-out" / "report.json", make("MUST passed"))
 
     done = run(tmp_path, "run", "-n", 2)
 

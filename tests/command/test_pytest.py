@@ -31,11 +31,34 @@ def test_stopping_at_the_first_failure_is_an_interruption(tmp_path):
     assert (done.code, done.results["karpenter.get.not-found"]["reason"]) == (2, "interrupted")
 
 
+@pytest.mark.parametrize("flag", ["--setup-only", "--setup-plan"])
+def test_a_check_that_was_only_set_up_has_not_passed(tmp_path, flag):
+    write_target(tmp_path, "no-arch")
+
+    done = run(tmp_path, *CHECKS, "--target", "conformance.toml", "-k", "defined", flag, command=PYTEST)
+
+    assert (done.code, done.outcome(LABELS), done.report["verdicts"]) == (2, "not-run", {"karpenter": "partial"})
+
+
+def test_a_project_keeps_its_own_target_option(tmp_path):
+    (tmp_path / "conftest.py").write_text("def pytest_addoption(parser): parser.addoption('--target')")
+    (tmp_path / "test_mine.py").write_text("def test_mine(pytestconfig): assert pytestconfig.option.target == 'prod'")
+    write_target(tmp_path)
+    listing = [*CHECKS, "--collect-only", "-q"]
+
+    mine = run(tmp_path, "--target", "prod", command=PYTEST)
+    ours = run(tmp_path, *listing, "--target=conformance.toml", command=PYTEST)
+    both = run(tmp_path, *listing, "--target=prod", "--conformance-target=conformance.toml", command=PYTEST)
+
+    assert (mine.code, "1 passed" in mine.stdout, mine.out.exists()) == (0, True, False), mine.output
+    assert all(each.code == 0 and LABELS in each.stdout for each in (ours, both)), ours.output + both.output
+
+
 def test_the_checks_refuse_to_run_without_a_target(tmp_path):
     done = run(tmp_path, *CHECKS, command=PYTEST)
 
     assert done.code == pytest.ExitCode.USAGE_ERROR
-    assert "add --target" in done.output
+    assert "add --conformance-target" in done.output
 
 
 def test_the_plugin_is_inert_without_a_target(tmp_path):

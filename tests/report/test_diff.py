@@ -25,12 +25,12 @@ def between(old, new, **flags):
         ("not-applicable", "failed", Kind.REGRESSED, 1),
         ("failed", "passed", Kind.FIXED, 0),
         ("known failed", "passed", Kind.FIXED, 0),
-        ("passed", "needs", Kind.LOST, 0),
+        ("passed", "needs", Kind.REGRESSED, 1),
         ("passed", "deselected", Kind.LOST, 0),
-        ("passed", "not-applicable", Kind.LOST, 0),
+        ("passed", "not-applicable", Kind.REGRESSED, 1),
         ("failed", "deselected", Kind.UNPROVEN, 0),
-        ("failed", "blocked", Kind.UNPROVEN, 0),
-        ("failed", "not-applicable", Kind.UNPROVEN, 0),
+        ("failed", "blocked", Kind.REGRESSED, 1),
+        ("failed", "not-applicable", Kind.REGRESSED, 1),
         ("needs", "failed", Kind.FIRST_FAILURE, 0),
         (None, "failed", Kind.FIRST_FAILURE, 0),
         (None, "passed", Kind.NEW, 0),
@@ -78,7 +78,7 @@ def test_a_should_gates_only_if_strict():
     assert "exit 0: 1 regression of a SHOULD, which only --strict gates on" in as_text(lenient, gated=True)
 
 
-@pytest.mark.parametrize(("new", "word"), [("MUST needs", "no longer run"), (None, "gone")])
+@pytest.mark.parametrize(("new", "word"), [("MUST deselected", "no longer run"), (None, "gone")])
 def test_a_lost_pass_is_in_the_last_line_and_gates_if_complete(new, word):
     assert as_text(between("MUST passed", new), gated=True).endswith(f"exit 0: no regression; 1 case {word}\n")
     assert between("MUST passed", new, complete=True).gate.exit_code == 1

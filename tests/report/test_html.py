@@ -57,7 +57,7 @@ def said():
         "ERROR no socket exit status 2 next step Name the socket. stopped 1 rule",
         "NOTE 3 checks are newer a.disk.new next step Try --unpinned.",
         "contract core v1.2.3 Kubernetes 1.34.3, embedded cloud tier aws",
-        "network not isolated: a.url is elsewhere features zones policies keep = all",
+        "network not isolated: a.url is elsewhere covers zones policies keep = all",
         "The run did not get far enough",
         "not run SetFault would unlock 1 rule",
         "needs SetFault 1 of 2 cases passed",

@@ -30,7 +30,7 @@ def test_the_summary_has_the_gate_the_verdict_and_the_groups():
 
     assert "The gate fails (exit 1)" in page.text
     assert "1 MUST rule failed" in page.text
-    assert ["s", "not-conformant", "1 passed, 1 failed, 1 warned, 1 not applicable", ""] in page.rows
+    assert ["s", "not-conformant", "1 passed, 1 failed, 1 warned, 1 not applicable", "", ""] in page.rows
     assert ["s", "not-conformant", "group"] in page.rows
 
 

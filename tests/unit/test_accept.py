@@ -66,7 +66,7 @@ def excused(found, listed):
 
 
 @given(runs, st.booleans(), st.sampled_from(["", "s.group.r0", "s.group.r1"]))
-def test_the_entries_make_any_answered_run_hold(rules, strict, blocker):
+def test_the_entries_are_failures_and_leave_only_blocks_that_no_failure_explains(rules, strict, blocker):
     found = [
         replace(each, cases=tuple(replace(c, blocked_by=blocker * (c.reason is Reason.BLOCKED)) for c in each.cases))
         for each in results(*rules)
@@ -77,8 +77,12 @@ def test_the_entries_make_any_answered_run_hold(rules, strict, blocker):
     def code(entries):
         return gate(excused(found, entries), list(entries), strict=strict).exit_code
 
-    assert code(listed) == (2 if code(set()) == 2 else 0)
-    assert bool(listed) == (code(set()) == 1) or code(set()) == 2
+    cases = {case.id: case for each in found for case in each.cases}
+    explained = any(case.outcome is Outcome.FAILED for each in found if each.id == blocker for case in each.cases)
+    stuck = known.unexcused_blocks(found, listed, strict=strict)
+    assert all(cases[each].outcome is Outcome.FAILED for each in listed)
+    assert not (stuck and explained)
+    assert code(listed) == (2 if code(set()) == 2 else int(bool(stuck)))
 
 
 def test_a_warning_is_listed_in_place_of_the_musts_that_it_blocks():

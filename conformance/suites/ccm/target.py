@@ -28,6 +28,8 @@ OF_INSTANCES = frozenset({Feature.BY_NAME, Feature.SHUTDOWN, Feature.ZONES})
 
 
 class CcmTable(SuiteTable):
+    uses_cloud = True
+
     main: EarlyText | None = None
     bridge_command: Command | None = None
     standard_flags: bool = True

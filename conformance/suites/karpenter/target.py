@@ -10,6 +10,8 @@ from conformance.world.values import Duration, EarlyText, Files, Version
 
 
 class KarpenterTable(SuiteTable):
+    uses_cloud = True
+
     main: EarlyText | None = None
     crds: Files
     manifests: Files = []  # noqa: RUF012 (pydantic copies defaults)

@@ -1,0 +1,46 @@
+"""What a verdict speaks for: the features and ways that were judged, and those that were not."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from conformance.core.conditions import Feature
+from conformance.core.outcome import CaseResult, Outcome
+from conformance.core.rule import Rule
+from conformance.core.text import some
+
+
+@dataclass(frozen=True)
+class Scope:
+    covered: tuple[str, ...] = ()
+    """Some check of each was judged."""
+    without: tuple[str, ...] = ()
+    """The target or the interface says that these are not there, so their rules do not apply."""
+    left_out: tuple[str, ...] = ()
+    """These may be there, and no check of them was judged."""
+
+    @classmethod
+    def of(cls, rules: Iterable[Rule], results: Mapping[str, CaseResult]) -> "Scope":
+        """`results` is by case id. What a cloud has is no merit of the implementation, so only its lacks are told."""
+        ends: dict[Feature, list[CaseResult]] = {}
+        for rule in rules:
+            late = [each for each in rule.may_need if isinstance(each, Feature)]
+            for case in rule.cases:
+                for feature in (*case.features, *late):
+                    ends.setdefault(feature, []).append(results[case.id])
+        covered, without, left_out = set(), set(), set()
+        for feature, cases in ends.items():
+            lacking = {case.outcome for case in cases if feature.key in case.missing}
+            if Outcome.NOT_APPLICABLE in lacking:
+                without.add(feature.label)
+            elif feature.table == "cloud":
+                continue
+            elif any(case.judged for case in cases) and not lacking:
+                covered.add(feature.label)
+            elif any(case.outcome is not Outcome.NOT_APPLICABLE for case in cases):
+                left_out.add(feature.label)
+        return cls(tuple(sorted(covered)), tuple(sorted(without)), tuple(sorted(left_out)))
+
+    def limits(self, most: int = 8) -> str:
+        """What stands right after a verdict, such as "without routes; black-box not checked"."""
+        without = [f"without {some(self.without, most)}"] if self.without else []
+        return "; ".join([*without, *([f"{some(self.left_out, most)} not checked"] if self.left_out else [])])
