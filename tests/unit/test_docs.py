@@ -18,6 +18,7 @@ from conformance.world.target import load_target
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "reports" / "README.md"]
+PAGES += [ROOT / "CHANGELOG.md"]
 SCHEMA = ROOT / "reports" / "report.schema.json"
 REPORTS = sorted(set(ROOT.glob("reports/*.json")) - {SCHEMA})
 SHARED = [tables.ImplementationTable, tables.GateTable, tables.CloudTable, tables.ErrorTable, tables.TimeoutsTable]
@@ -125,7 +126,7 @@ def test_the_catalogue_is_current():
     page = runpy.run_path(ROOT / "scripts" / "catalogue.py")["page"]()
 
     assert (ROOT / "docs" / "rules.md").read_text() == page, "run `make docs`"
-    assert re.findall(r"^\| `(.*?)`", page, re.MULTILINE) == [rule.id for rule in catalogue.rules()]
+    assert re.findall(r"^\| `([^`]*)` \| (?:MUST|SHOULD)", page, re.MULTILINE) == [rule.id for rule in catalogue.rules()]
 
 
 def test_the_schema_is_current():
