@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from conformance.core.conditions import Need
 from conformance.core.errors import SetupError
 from conformance.core.findings import Needs
 from conformance.core.release import Release, Releases
@@ -49,9 +50,20 @@ class SitePlan:
         return [gate for gate, releases in self.gates.items() if release in releases]
 
 
+def _may_change_nodes(target: Target, plan: SitePlan) -> bool:
+    return plan.backend(target) != "existing" or target.cluster.allow_node_changes
+
+
+NODE_CHANGES = Need(
+    "cluster.allow_node_changes",
+    "Set it to true under [cluster], if the run may add and delete Nodes there.",
+    lambda world: _may_change_nodes(world.target, world.plan(world.target)),
+)
+
+
 def require_node_changes(target: Target, plan: SitePlan) -> None:
-    if plan.backend(target) == "existing" and not target.cluster.allow_node_changes:
-        raise Needs("cluster.allow_node_changes")
+    if not _may_change_nodes(target, plan):
+        raise Needs(NODE_CHANGES.name)
 
 
 def binaries_folder(target: Target) -> Path | None:
