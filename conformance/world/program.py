@@ -12,7 +12,7 @@ from conformance.bridge.client import BridgeClient, Overdue, Oversized, Unanswer
 from conformance.bridge.protocol import SOCKET_VARIABLE, Handshake, Reply
 from conformance.core.errors import SetupError
 from conformance.core.findings import Crash
-from conformance.core.waiting import Deadlines
+from conformance.core.waiting import Deadline, Deadlines
 from conformance.world.build import require_program
 from fakecloud.process import Process, python_environment
 
@@ -163,19 +163,19 @@ class BridgedProgram(Program):
         super().stop()
         self._socket.unlink(missing_ok=True)
 
-    def call(self, name: str, method: str, *args: Any) -> Reply:
+    def call(self, name: str, method: str, *args: Any, deadline: Deadline | None = None) -> Reply:
         """A Go error is a reply like any other. A panic, a death or a hang is a Crash."""
-        process = self._process
+        process, deadline = self._process, deadline or self._deadlines.call
         if process is None:
             raise Crash(f"{self.name} is not running")
         try:
-            reply = self._client.call(name, method, *args, seconds=self._deadlines.call.seconds)
+            reply = self._client.call(name, method, *args, seconds=deadline.seconds)
         except Oversized as error:
             self.stop()
             raise Crash(f"the reply to {method} {error}", detail=process.tail()) from error
         except Overdue as error:
             self.stop()
-            raise Crash(f"{method} did not return within {self._deadlines.call}", detail=process.tail()) from error
+            raise Crash(f"{method} did not return within {deadline}", detail=process.tail()) from error
         except Unanswered as error:
             ending = "closed the connection" if process.wait(_DYING_SECONDS) is None else process.ending()
             self.stop()
