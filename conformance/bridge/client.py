@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from conformance.bridge.cutoff import cut_off_after
 from conformance.bridge.protocol import VERSION, Handshake, Reply
 from conformance.core.errors import SetupError
+from conformance.core.text import excerpt
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -71,7 +72,7 @@ class BridgeClient:
         if not response.is_success:
             raise SetupError(
                 f"the bridge could not do {request['method'] if request else path} (HTTP {response.status_code})",
-                detail=body[:2000].decode(errors="replace").strip(),
+                detail=excerpt(body.decode(errors="replace").strip(), 2000),
                 hint="Check that the glue serves the objects and methods listed in docs/bridge.md.",
             )
         return bytes(body)

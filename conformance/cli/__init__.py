@@ -63,8 +63,10 @@ def main() -> None:
         from conformance.core.text import Scrubber
         from conformance.report.text import describe_problem
         from conformance.runner.progress import make_console
+        from conformance.world.secrets import inherited_secrets
 
-        make_console(stderr=True).print(*describe_problem(Scrubber().scrub(_problem_of(error))), sep="\n")
+        problem = Scrubber(inherited_secrets()).scrub(_problem_of(error))
+        make_console(stderr=True).print(*describe_problem(problem), sep="\n")
         sys.exit(2)
 
 

@@ -83,6 +83,7 @@ class Controller:
         self._display.say(self._scrubber.scrub(step))
 
     def _abort(self, problem: Problem) -> None:
+        self._scrubber.add(self._plan.target.secrets())  # The build may have written a file that holds some.
         self._record.abort(self._scrubber.scrub(problem))
 
     @pytest.hookimpl(optionalhook=True)

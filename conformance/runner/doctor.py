@@ -148,6 +148,7 @@ class Doctor:
         try:
             return prepare(plan, self._scratch, self._say, self._display.download)[suite]
         finally:
+            self._scrubber.add(plan.target.secrets())
             logs = {"cloud": self._scratch / "build.log", suite: self._scratch / f"build-{suite}" / "build.log"}
             with suppress(SetupError):  # The build's own error comes first, and a world's logs will meet this one too.
                 for name, log in logs.items():

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Needs
 from conformance.core.rule import Control
+from conformance.core.text import excerpt
 from conformance.core.trace import Trace
 from conformance.world.operations import ALSO_TAKES, NOT_THE_PROVIDER, SPEC_HINT, signature_hint
 from fakecloud.gateway.calls import Fault, FaultKind, Scope
@@ -280,7 +281,7 @@ def _parse(shape: type[T], answer: Any, operation: str) -> T:
     except ValidationError as error:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"])) or "the result"
-        detail = f"{field}: {first['msg']}\nIt returned {json.dumps(answer)[:300]}"
+        detail = f"{field}: {first['msg']}\nIt returned {excerpt(json.dumps(answer), 300)}"
         raise SetupError(
             f"the cloud control's {operation} is malformed", detail=detail, hint=signature_hint(operation)
         ) from error

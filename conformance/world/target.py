@@ -1,11 +1,9 @@
 """Reads the target file. Every complaint names the file, the key and the fix."""
 
 import os
-import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +20,8 @@ from conformance.world.complaints import (
     where_it_goes,
 )
 from conformance.world.files import checkout_of, read_manifests, read_text
-from conformance.world.placeholders import Placeholders, check_home, is_placeholder, unset, variables_in
+from conformance.world.placeholders import Placeholders, check_home, unset, variables_in
+from conformance.world.secrets import Search, inherited_secrets
 from conformance.world.tables import (
     CloudTable,
     ClusterTable,
@@ -44,8 +43,8 @@ _SHARED: dict[str, type[Table]] = {
     "network": NetworkTable,
     "timeouts": TimeoutsTable,
 }
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|[_-]|API|ACCESS)KEY($|[_-])", re.IGNORECASE)
 _REFERENCE = "docs/target-file.md lists every key."
+_READ_WHEN_APPLIED = {"crds", "manifests"}
 _NEVER_FILLED = {
     *("paths", "reads", "later_page", "context", "provider_id_pattern", "without"),
     *("config", "bad_config", "handles", "bad_handle"),
@@ -112,18 +111,13 @@ class Target:
                     raise unset(missing[0], f"{self.path}: {key}")
 
     def secrets(self) -> list[str]:
-        """Values to hide: those that come from the user's environment, and those whose name says so."""
-        tables = {"cloud": self.cloud, **self.suites}
-        texts = [text for each in [*tables.items(), ("cluster", self.cluster)] for _, text in filled(*each)]
-        found = [os.environ.get(name, "") for text in texts for name in variables_in(text)]
-        for table in tables.values():
-            lists = [value for _, value in table if isinstance(value, list)]  # Every command is among them.
-            words = [word for each in lists for word in each if isinstance(word, str)]
-            flags = [word.partition("=")[::2] for word in words if "=" in word]
-            flags += [pair for pair in pairwise(words) if re.fullmatch(r"-[\w-]+", pair[0]) and pair[1][:2] != "--"]
-            found += [value for name, value in [*table.env.items(), *flags] if _SECRET_NAME.search(name)]
-        found += [os.path.expanduser(value) for value in found if value.startswith("~/")]  # noqa: PTH111
-        return [value for value in found if not is_placeholder(value)]
+        """The values to hide. Ask again after a build, which may write a file that the target names."""
+        search = Search(self.folder)
+        for name, table in {"cloud": self.cloud, "cluster": self.cluster, **self.suites}.items():
+            for _, text in filled(name, table):
+                search.variables(text)
+            search.table(table.model_dump(exclude=_READ_WHEN_APPLIED, exclude_defaults=True, warnings=False))
+        return sorted({*search.found, *inherited_secrets()})
 
     def doubts(self) -> list[Problem]:
         """TOML puts every key after [SUITE.env] in env, where a program would pass it over."""

@@ -1,11 +1,18 @@
+import base64
 import json
+import random
+import shlex
+import string
+import textwrap
+import time
+from urllib.parse import quote, quote_plus
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conformance.core.outcome import CaseResult, Outcome
-from conformance.core.text import Scrubber, count, printable, some
+from conformance.core.text import Scrubber, count, excerpt, printable, some
 from conformance.core.trace import Event
 
 
@@ -41,6 +48,76 @@ def test_a_secret_is_hidden_in_a_json_log(secret, logged):
     assert Scrubber([secret]).redact(line) == '{"password":"[redacted]"}'
 
 
+SPELLINGS = [
+    str,
+    json.dumps,
+    repr,
+    shlex.quote,
+    quote,
+    quote_plus,
+    lambda text: json.dumps(text, ensure_ascii=False).replace("&", "\\u0026").replace("<", "\\u003c"),
+]
+CUTS = [
+    excerpt,
+    lambda text, most: text[:most] + "...",
+    lambda text, most: text.encode()[:most].decode(errors="replace").strip() + " ...",
+]
+# Neither the filler nor any escape has a letter of these secrets.
+LETTERS = "GHJKLMNPQRSTVWXYZ"
+
+
+@settings(max_examples=100)
+@given(
+    st.text(LETTERS + "\"'\\&< /+é", min_size=8, max_size=60).map(lambda text: f"Q{text}Z"),
+    st.sampled_from(SPELLINGS),
+    st.sampled_from(SPELLINGS[:3]),
+    st.sampled_from(CUTS),
+    st.integers(0, 90),
+)
+def test_a_secret_stays_hidden_though_it_was_escaped_and_cut_first(secret, inner, outer, cut, most):
+    text = cut(outer(inner(f"it said {secret} and failed")), most)
+
+    shown = Scrubber([secret]).scrub(text)
+
+    assert sum(map(shown.count, LETTERS)) < 4, shown
+
+
+@settings(max_examples=50)
+@given(st.integers(), st.integers(0, 40), st.integers(20, 40), st.integers(20, 60))
+def test_any_long_piece_of_a_random_token_is_hidden_with_no_mark_of_a_cut(seed, start, length, width):
+    token = "".join(random.Random(seed).choices(string.ascii_letters + string.digits, k=4 * width))
+    scrubber = Scrubber([token])
+
+    assert scrubber.scrub(f"({token[start : start + length]})") == "([redacted])"
+    assert set(scrubber.scrub(textwrap.fill(token, width)).split()) == {"[redacted]"}
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_secret_is_hidden_inside_base64_and_as_go_prints_bytes(user):
+    scrubber, encoded = Scrubber(["open sesame, please"]), base64.b64encode(f"{user}:open sesame, please".encode())
+
+    assert len(scrubber.scrub(encoded.decode()).replace("[redacted]", "")) <= 9
+    assert scrubber.scrub(str(list(b"open sesame, please")).replace(",", "")) == "[[redacted]]"
+
+
+def test_words_that_a_secret_shares_with_ordinary_text_stay():
+    secrets = ["conformance-password-1", "http://127.0.0.1:8900/v2", "ami-0000000000000c0de"]
+    text = "conformance-out has no password for http://127.0.0.1:4566 in vpc-0000000000000c0de ..."
+
+    assert Scrubber(secrets).scrub(text) == text
+
+
+@pytest.mark.parametrize("unit", ["a1", "hunt", "hunt.. ", "...", "://a:", "Bearer ", "eyJ", "\x00", "\n", "/users/me"])
+def test_the_time_to_scrub_is_linear(unit):
+    scrubber = Scrubber(["hunter22", "a1b2c3d4e5f6a7b8"], {"/users/me": "~"})
+
+    began = time.process_time()
+    shown = scrubber.scrub(unit * (300_000 // len(unit)) + " hunter22 ...")
+
+    assert time.process_time() - began < 2, "it takes a tenth of a second, and minutes if it is quadratic"
+    assert "hunter22" not in shown
+
+
 def test_a_value_too_short_to_be_a_secret_does_not_shred_the_text():
     assert Scrubber(["", "1", "true", " " * 9]).redact("1 true story") == "1 true story"
 
@@ -54,6 +131,11 @@ def test_a_value_too_short_to_be_a_secret_does_not_shred_the_text():
         ("key AKIA" + "X" * 16 + ".", "key [redacted]."),
         ("a -----BEGIN EC PRIVATE KEY-----\nabc\n-----END EC PRIVATE KEY----- b", "a [redacted] b"),
         ("a -----BEGIN PRIVATE KEY-----\ncut short", "a [redacted]"),
+        ("a.\nMIIEvQIBADANBg\nkqhkiG9w0B==\n-----END PRIVATE KEY-----\nb", "a.[redacted]\nb"),
+        ("https://user:halfofaw ...", "https://user:[redacted] ..."),
+        ("key AKIAXXXXXXXX...", "key [redacted]..."),
+        ("X-Auth-Token: gAAAAABk-issued", "X-Auth-Token: [redacted]"),
+        ("got eyJhbGciOiJub25lIn0.eyJzdWIiOiJtZSJ9.c2ln!", "got [redacted]!"),
     ],
 )
 def test_what_looks_like_a_credential_is_hidden_unasked(text, expected):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tomli_w import dumps
 
 from conformance.core.errors import SetupError
+from conformance.world.secrets import inherited_secrets
 from conformance.world.tables import SuiteTable
 from conformance.world.target import load_target
 from conformance.world.values import Text, Texts
@@ -212,12 +213,12 @@ def test_secrets_are_values_with_a_telling_name_or_from_the_environment(load, mo
         env = { ssh_key = "six" }
         """
     )
-    assert sorted(target.secrets()) == sorted(["one", "two", "three", "four", "five", "six"])
+    assert {*target.secrets()} - {*inherited_secrets()} == {"one", "two", "three", "four", "five", "six"}
 
 
 def test_a_placeholder_is_not_itself_a_secret_so_messages_can_name_it(load, monkeypatch):
     monkeypatch.setenv("FROM_CI", "hunter22")
-    assert load(BASE + 'env = { TOKEN = "{env:FROM_CI}" }').secrets() == ["hunter22"]
+    assert {*load(BASE + 'env = { TOKEN = "{env:FROM_CI}" }').secrets()} - {*inherited_secrets()} == {"hunter22"}
 
 
 _keys = st.sampled_from(

@@ -246,7 +246,7 @@ def test_every_command_has_its_secrets_hidden(load, monkeypatch, table, key):
     monkeypatch.setenv("HOME", "/home/me")
     target = load(dumps({table: {"command": "x", key: "x {env:FROM_CI} --token=two --password ~/three"}}))
 
-    assert sorted(target.secrets()) == ["/home/me/three", "one", "two", "~/three"]
+    assert {*target.secrets()} >= {"/home/me/three", "one", "two", "~/three"}
 
 
 def test_a_target_has_one_name_wherever_its_checkout_is(load, tmp_path):
