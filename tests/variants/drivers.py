@@ -15,6 +15,7 @@ from pathlib import Path
 import grpc
 import yaml
 
+from conformance.suites.dra.faults.refusals import DoubleBooks
 from conformance.suites.dra.reference.driver import KIND, SHARED_WIDGET, WIDGETS, ClaimError, write_atomically
 from conformance.suites.dra.reference.main import run
 from conformance.suites.dra.reference.plugin import CallError, Plugin
@@ -139,6 +140,40 @@ class ReturnsNothing(Plugin):
 class ReturnsNoIds(Plugin):
     def describe(self, claim, device):
         return super().describe(claim, device) | {"cdi_device_ids": [], "request_names": []}
+
+
+class WritesASpecAPod(Plugin):
+    """As SR-IOV's does. It takes all the claims of a call to be of one pod."""
+
+    def pod(self, claim):
+        return self.fetch(claim)["status"]["reservedFor"][0]["uid"]
+
+    def describe(self, claim, device):
+        described = super().describe(claim, device)
+        described["cdi_device_ids"].append(f"{KIND}=pod-{self.pod(claim)}")
+        return described
+
+    def prepare_all(self, wire, claims, context):
+        entries = super().prepare_all(wire, claims, context)
+        if first := next((each for each in claims if "error" not in entries[each.uid]), None):
+            device = {"name": f"pod-{self.pod(first)}", "containerEdits": {"env": ["POD=1"]}}
+            spec = {"cdiVersion": "0.5.0", "kind": KIND, "devices": [device]}
+            write_atomically(self.cdi / f"{device['name']}.json", json.dumps(spec))
+        return entries
+
+
+class GrantsNoPermissions(Plugin):
+    def spec(self, claim):
+        spec = super().spec(claim)
+        spec["devices"][0]["containerEdits"]["deviceNodes"] = [{"path": "/dev/null", "permissions": "none"}]
+        return spec
+
+
+class OffersItsPoolToAllNodes(Plugin):
+    """As with kubeletplugin.ReconcilePoolWithName, the Node owns slices that have no nodeName."""
+
+    def slices(self):
+        return [each | {"spec": each["spec"] | {"nodeName": None, "allNodes": True}} for each in super().slices()]
 
 
 class ChangesItsOrder(Plugin):
@@ -364,6 +399,18 @@ class NeedsHardware(Plugin):
 
 
 # ---------------------------------------------------------------------------------------------------------------------
+
+
+class DoesNothing(Plugin):
+    def prepare_all(self, wire, claims, context):
+        return {claim.uid: {} for claim in claims}
+
+    unprepare_all = prepare_all
+
+
+class NeverFrees(DoubleBooks):
+    def unprepare(self, claim):
+        pass
 
 
 class PublishesAnEmptyPool(Plugin):

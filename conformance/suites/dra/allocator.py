@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Needs, NotApplicable, given
+from conformance.core.findings import Needs, given
 from conformance.core.text import some
 from conformance.core.waiting import attempts
 from conformance.suites.dra import claims, slices
@@ -18,6 +18,7 @@ from fakecloud.cluster.api import ApiError, Object
 REQUESTS = ("first", "second")
 NO_SUCH_DEVICE = "no-such-device"
 OTHER_DRIVER = "other.conformance.example"
+STRANGE_CONFIG: Object = {"apiVersion": f"{OTHER_DRIVER}/v1", "kind": "NoSuchConfig", "settings": [1, {"two": 3}]}
 
 _AT_EACH_END = 24
 _numbers = itertools.count(1)
@@ -43,7 +44,7 @@ class Allocator:
             self._await_more()
         free = [slot for slot in self._free if shared in (None, slot.share is not None)]
         if not free:
-            raise Needs("a second handle in dra.handles" if self._table.handles else "a second device")
+            raise Needs("a second device")
         most = 1 if free[0].handle is not None else min(most or 32, self._table.devices_per_claim)
         one_a_device: dict[Slot, Slot] = {}
         for slot in free:
@@ -52,14 +53,20 @@ class Allocator:
         self._free = [slot for slot in self._free if slot not in taken]
         return taken
 
-    def new(self, most: int | None = None) -> Claim:
-        return self.allocate(self.take(most))
+    def has_a_second_slot(self) -> bool:
+        if len(self.slots) < 2 and not self._old:
+            self._await_more()
+        return len(self.slots) > 1
 
-    def several(self, most: int, least: int = 2) -> list[Claim]:
+    def new(self, most: int | None = None, *, pod: str = "") -> Claim:
+        return self.allocate(self.take(most), pod=pod)
+
+    def several(self, most: int, least: int = 2, *, one_pod: bool = False) -> list[Claim]:
         """Claims that can be held together, of two devices each if there are enough."""
+        pod = new_uid() if one_pod else ""
         number = max(least, min(most, len(self._free)))
         each = 2 if len(self._free) >= 2 * number else 1
-        return [self.new(each) for _ in range(number)]
+        return [self.new(each, pod=pod) for _ in range(number)]
 
     def the_rest(self) -> list[Claim]:
         """For all that is not taken or, of very many, the first and the last. Each has devices of one kind."""
@@ -81,8 +88,12 @@ class Allocator:
         subrequest: str = "",
         foreign: Sequence[Slot] = (),
         name: str = "",
+        pod: str = "",
     ) -> Claim:
-        """The first device is for one request and the rest are for another. `foreign` ones surround them."""
+        """The first device is for one request and the rest are for another. `foreign` ones surround them.
+
+        It is reserved for a new pod, unless the UID of one is given.
+        """
         own = [
             Result(
                 REQUESTS[min(place, 1)] + f"/{subrequest}" * bool(subrequest),
@@ -94,8 +105,8 @@ class Allocator:
         ]
         others = [Result("other", OTHER_DRIVER, slot) for slot in foreign]
         results, config = [*others[:1], *own, *others[1:]], self.config if config is None else config
-        claim = replace(self._create(name, results, config), results=tuple(own))
-        status = claims.status(self._cluster.version, self.driver, self._cluster.node_name, results, config)
+        claim = replace(self._create(name, results, config), results=tuple(own), pod=pod or new_uid())
+        status = claims.status(self._cluster.version, self.driver, self._cluster.node_name, claim.pod, results, config)
         self._write(
             claim.name, lambda: self._cluster.api.patch(self._objects[claim.uid], {"status": status}, status=True)
         )
@@ -123,24 +134,24 @@ class Allocator:
         self._world.trace.add("cluster", f"{claim} exists, and is not allocated")
         return claim
 
-    def missing(self) -> Claim:
+    def missing(self, *, pod: str = "") -> Claim:
         """One that the API server has never seen. Its handle, if it has one, is a good one."""
         results = (Result(REQUESTS[0], self.driver, self.slots[-1]),)
-        return Claim(self._cluster.namespace, f"missing-{next(_numbers)}", new_uid(), results)
+        return Claim(self._cluster.namespace, f"missing-{next(_numbers)}", new_uid(), results, pod=pod)
 
-    def broken(self, beside: Sequence[Slot] = ()) -> Claim:
+    def broken(self, beside: Sequence[Slot] = (), *, pod: str = "") -> Claim:
         """One whose last device the driver does not have. A handle cannot be added to, so the target gives that."""
         if self._table.handles:
             return self.allocate(
-                [Slot(handle=NO_SUCH_DEVICE if self._table.bad_handle is None else self._table.bad_handle)]
+                [Slot(handle=NO_SUCH_DEVICE if self._table.bad_handle is None else self._table.bad_handle)], pod=pod
             )
-        return self.allocate([*beside, Slot(self.slots[0].pool, NO_SUCH_DEVICE)])
+        return self.allocate([*beside, Slot(self.slots[0].pool, NO_SUCH_DEVICE)], pod=pod)
 
     def named_resources(self) -> list[Slot]:
         """What a structured handle can name."""
         if self._cluster.release < STRUCTURED_HANDLES:
             return []
-        return [Slot(device=name) for name in self._table.named_resources or self._world.inventory.streamed()]
+        return [Slot(device=name) for name in self._table.named_resources or self._world.inventory.named_resources()]
 
     def delete(self, claim: Claim) -> None:
         if found := self._objects.pop(claim.uid, None):
@@ -190,10 +201,7 @@ class Allocator:
         )
 
     def _published_slots(self) -> list[Slot]:
-        with given("slices under the driver's name", rule="dra.register.name"):
-            published = self._world.inventory.published()
-        if all(each.needs_no_plugin for each in published):
-            raise NotApplicable("every slice has skipNodeOperations, so no claim is prepared")
+        published = self._world.published()
         if found := slices.slots(self._cluster.node, published, self._table.devices, self._busy()):
             return found
         raise SetupError(

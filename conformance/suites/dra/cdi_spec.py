@@ -1,16 +1,15 @@
-"""Reads one CDI spec file as a container runtime does: see Spec.validate in container-device-interface v1.1.0."""
+"""Reads one CDI spec file as a container runtime does: see Spec.validate in container-device-interface v1.1.2."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
-
-from conformance.world.files import number_or_text
 
 _VENDOR = r"[A-Za-z]([A-Za-z0-9_.-]*[A-Za-z0-9])?"
 _KIND = rf"{_VENDOR}/{_VENDOR}"
@@ -33,20 +32,50 @@ def _like(pattern: str, what: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+class _Plain(str):
+    """A scalar without quotes. Go reads it as it is written where it wants a string, and else as a number."""
+
+    __slots__ = ()
+
+
 def _as_text(value: Any) -> Any:
-    """Go takes any YAML scalar where it wants a string."""
-    return "" if value is None else str(value).lower() if isinstance(value, int | float) else value
+    return "" if value is None else value
 
 
 def _as_number(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    """Go takes a leading zero for octal, and drops a fraction."""
+    text = value.replace("_", "") if isinstance(value, _Plain) and value[:1] != "_" else ""
+    if re.fullmatch(r"[-+]?0[0-7]+", text):
+        return int(text, 8)
+    if re.fullmatch(r"[-+]?(0|[1-9][0-9]*|0x[0-9a-f]+|0o[0-7]+|0b[01]+)", text, re.IGNORECASE):
+        return int(text, 0)
+    if re.fullmatch(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?", text) and math.isfinite(float(text)):
+        return int(float(text))
+    return value
 
 
+def _as_flag(value: Any) -> Any:
+    words = {"y": True, "yes": True, "on": True, "n": False, "no": False, "off": False}
+    if isinstance(value, _Plain):
+        words |= {"true": True, "false": False}
+    spelt = isinstance(value, str) and value in (value.lower(), value.upper(), value.title())
+    return words.get(value.lower(), value) if spelt else value
+
+
+def _without_nulls(value: Any) -> Any:
+    """Go leaves them out of a list, unless it is one of pointers."""
+    return [each for each in value if each is not None] if isinstance(value, list) else value
+
+
+_Item = TypeVar("_Item")
+Values = Annotated[list[_Item], BeforeValidator(_without_nulls)]
 Text = Annotated[str, BeforeValidator(_as_text)]
 Filled = Annotated[Text, Field(min_length=1)]
 Variable = Annotated[Text, _like("[^=]+=.*", "NAME=value")]
-Signed = Annotated[int, Field(strict=True), BeforeValidator(_as_number)]
-Unsigned = Annotated[Signed, Field(ge=0, lt=1 << 32)]
+Flag = Annotated[bool, Field(strict=True), BeforeValidator(_as_flag)]
+Signed = Annotated[int, Field(strict=True, ge=-(1 << 63), lt=1 << 63), BeforeValidator(_as_number)]
+DeviceNumber = Annotated[int, Field(strict=True, ge=0, lt=1 << 63), BeforeValidator(_as_number)]
+Unsigned = Annotated[int, Field(strict=True, ge=0, lt=1 << 32), BeforeValidator(_as_number)]
 Annotations = dict[Text, Text]
 
 
@@ -56,21 +85,21 @@ class _Part(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _as_go_reads_it(cls, value: Any) -> Any:
-        """Keys match in any case, and null is the same as absent."""
+        """Under a key that it knows, null is the same as absent."""
         if not isinstance(value, dict):
             return value
-        known = {str(each.alias).lower(): each.alias for each in cls.model_fields.values()}
-        return {known.get(str(key).lower(), str(key)): item for key, item in value.items() if item is not None}
+        known = {each.alias for each in cls.model_fields.values()}
+        return {key: item for key, item in value.items() if item is not None or key not in known}
 
 
 class _DeviceNode(_Part):
     path: Filled
     host_path: Text = ""
     type: Literal["", "b", "c", "u", "p"] = ""
-    major: Signed = 0
-    minor: Signed = 0
+    major: DeviceNumber = 0
+    minor: DeviceNumber = 0
     file_mode: Unsigned = 0
-    permissions: Annotated[Text, _like("[rwm]*", "made of r, w and m")] = ""
+    permissions: Annotated[Text, _like("[rwm]*|none", "made of r, w and m, or none")] = ""
     uid: Unsigned = 0
     gid: Unsigned = 0
 
@@ -78,26 +107,24 @@ class _DeviceNode(_Part):
 class _Mount(_Part):
     host_path: Filled
     container_path: Filled
-    options: list[Text] = []
+    options: Values[Text] = []
     type: Text = ""
 
 
 class _Hook(_Part):
     hook_name: Literal["prestart", "createRuntime", "createContainer", "startContainer", "poststart", "poststop"]
     path: Filled
-    args: list[Text] = []
-    env: list[Variable] = []
+    args: Values[Text] = []
+    env: Values[Variable] = []
     timeout: Signed = 0
 
 
 class _IntelRdt(_Part):
-    clos_id: Annotated[Text, _like(r"/|(?!\.\.?$)[^/\n]{0,4095}", "a file name")] = ""
+    clos_id: Annotated[Text, _like(r"/|(?!\.\.?$)[^/\n]{0,4095}", "a file name")] = Field("", alias="closID")
     l3_cache_schema: Text = ""
     mem_bw_schema: Text = ""
-    schemata: list[Text] | None = None
-    enable_monitoring: bool = False
-    enable_cmt: bool = False  # These two went in 1.1.0, and older runtimes still take them.
-    enable_mbm: bool = False
+    schemata: Values[Text] | None = None
+    enable_monitoring: Flag = False
 
 
 class _NetDevice(_Part):
@@ -106,13 +133,13 @@ class _NetDevice(_Part):
 
 
 class _Edits(_Part):
-    env: list[Variable] = []
+    env: Values[Variable] = []
     device_nodes: list[_DeviceNode] = []
     net_devices: list[_NetDevice] = []
     hooks: list[_Hook] = []
     mounts: list[_Mount] = []
     intel_rdt: _IntelRdt | None = None
-    additional_gids: list[Unsigned] = []
+    additional_gids: Values[Unsigned] = []
 
     @model_validator(mode="after")
     def _interfaces_differ(self) -> Self:
@@ -137,7 +164,7 @@ class _Spec(_Part):
     cdi_version: Annotated[Text, _like(f"v?({'|'.join(map(re.escape, _VERSIONS))})", "a released CDI version")]
     kind: Annotated[Text, _like(_KIND, "vendor/class")]
     annotations: Annotations = {}
-    devices: Annotated[list[_Device], Field(min_length=1)]
+    devices: Annotated[Values[_Device], Field(min_length=1)]
     container_edits: _Edits = Field(default_factory=_Edits)
 
     @model_validator(mode="after")
@@ -182,10 +209,12 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
         return super().construct_mapping(node, deep)
 
 
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: loader.construct_scalar(node))
-for _tag in ("int", "float"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", number_or_text)
+def _scalar(loader: _Loader, node: yaml.ScalarNode) -> str:
+    return str(loader.construct_scalar(node)) if node.style else _Plain(loader.construct_scalar(node))
+
+
+for _tag in ("str", "int", "float", "bool", "timestamp", "value"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _scalar)
 
 
 @lru_cache(maxsize=64)
@@ -215,6 +244,8 @@ def _require_modest(data: bytes) -> None:
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = opened.pop()
             sizes[anchor] = total - before
+        elif isinstance(event, yaml.DocumentEndEvent):  # A runtime reads only the first.
+            return
         total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if len(opened) > _DEEPEST or total > _MOST_VALUES:
             raise ValueError(f"it nests over {_DEEPEST} deep, or holds over {_MOST_VALUES} values")

@@ -63,6 +63,8 @@ class Claim:
     """Of the driver under test."""
     label: str = ""
     """For messages, where its name would mislead."""
+    pod: str = ""
+    """The UID of the pod for which it is reserved."""
 
     def __str__(self) -> str:
         return self.label or self.name
@@ -85,6 +87,11 @@ def new_uid() -> str:
     return str(uuid.uuid4())
 
 
+def by_pod(claims: Sequence[Claim]) -> list[list[Claim]]:
+    """A kubelet makes one call a pod."""
+    return [[each for each in claims if each.pod == pod] for pod in dict.fromkeys(each.pod for each in claims)]
+
+
 def spec(api: str, driver: str, results: Sequence[Result], config: Sequence[Config]) -> Object:
     """What a user would have asked for, to be given these results."""
     if api == "v1alpha2":
@@ -103,9 +110,9 @@ def spec(api: str, driver: str, results: Sequence[Result], config: Sequence[Conf
     return {"devices": {"requests": requests, "config": own}}
 
 
-def status(api: str, driver: str, node: str, results: Sequence[Result], config: Sequence[Config]) -> Object:
+def status(api: str, driver: str, node: str, pod: str, results: Sequence[Result], config: Sequence[Config]) -> Object:
     """What the scheduler would have written: allocated on this node, and reserved for one pod."""
-    reserved = {"reservedFor": [{"resource": "pods", "name": "workload", "uid": new_uid()}]}
+    reserved = {"reservedFor": [{"resource": "pods", "name": f"workload-{pod[:8]}", "uid": pod}]}
     here = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]}
     if api == "v1alpha2":
         claim = Claim("", "", "", tuple(results))

@@ -9,7 +9,7 @@ from conformance.core.findings import Breach
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadline
 from conformance.suites.dra import rpc
-from conformance.suites.dra.claims import Claim
+from conformance.suites.dra.claims import Claim, by_pod
 from conformance.suites.dra.rpc import Failure, Kind
 from conformance.suites.dra.versions import Wire
 from conformance.suites.dra.wire import Method, methods
@@ -113,6 +113,8 @@ class Client:
     deadline: Deadline
 
     def call(self, verb: str, claims: Sequence[Claim]) -> Answer:
+        if len(by_pod(claims)) > 1:
+            raise ValueError("a kubelet never sends the claims of several pods in one call")
         method, entries = self._method(verb), dict[str, Entry]()
         # A kubelet makes one v1alpha2 call a claim, and takes its error as that claim's.
         for batch in [[claim] for claim in claims] if self.wire is Wire.V1ALPHA2 else [claims]:

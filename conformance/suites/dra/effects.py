@@ -17,7 +17,7 @@ class Effects:
         """Prepare it, read its container edits, and unprepare and delete it. What names the claim is masked."""
         self._kubelet.given_devices_are_released()
         ids = self._kubelet.until_prepared(claim, when=when)[claim].cdi_ids
-        edits = "\n".join(self._runtime.read().edits(ids).values())
+        edits = "\n".join(self._runtime.baseline(ids).values())
         self._kubelet.have_unprepared(claim)
         self._claims.delete(claim)
         shares = [result.share_id for result in claim.results if result.share_id]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from conformance.core.findings import Breach, NotApplicable
+from conformance.core.findings import Breach
 from conformance.core.text import count
 from conformance.core.waiting import attempts
 from conformance.suites.dra import rpc, wire
@@ -43,16 +43,28 @@ class HealthWatch:
         }
 
 
+def is_served(world: DraWorld, version: str) -> bool:
+    """Kubelets up to 1.36 call the service whether or not the driver lists it."""
+    method, patience = wire.methods(f"health_{version}")["NodeWatchResources"], world.deadlines.converge
+    for _ in attempts(patience):
+        with rpc.watch(world.plugin.endpoint, method) as stream:
+            first = stream.next(patience.seconds)
+        if not (isinstance(first, Failure) and first.kind is Kind.UNREACHABLE):
+            break
+    return not (isinstance(first, Failure) and first.kind is Kind.UNIMPLEMENTED)
+
+
 @contextmanager
 def watching(world: DraWorld, version: str) -> Iterator[tuple[HealthWatch, Report]]:
-    """A watch and its first report. Kubelets up to 1.36 call the service whether or not the driver lists it."""
+    """A watch and its first report."""
     method, patience = wire.methods(f"health_{version}")["NodeWatchResources"], world.deadlines.converge
     for _ in attempts(patience):
         with rpc.watch(world.plugin.endpoint, method) as stream:
             watch = HealthWatch(world, stream)
-            first = watch.next(time.monotonic() + patience.seconds)
-            if watch.failure and watch.failure.kind is Kind.UNIMPLEMENTED:
-                raise NotApplicable("the driver does not report health")
+            end = time.monotonic() + patience.seconds
+            first = watch.next(end)
+            while first == {}:  # A driver may send one before it has found its devices.
+                first = watch.next(end) if time.monotonic() < end else None
             world.cover(f"health {version}")
             if first is not None:
                 yield watch, first
@@ -62,5 +74,5 @@ def watching(world: DraWorld, version: str) -> Iterator[tuple[HealthWatch, Repor
     raise Breach(
         "NodeWatchResources sent no report",
         expected=f"one within {patience}",
-        got=str(watch.failure or "an open, silent stream"),
+        got=str(watch.failure or "an open stream that names no device"),
     )

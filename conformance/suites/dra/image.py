@@ -29,7 +29,8 @@ class ImageLauncher:
         self.notices: list[Problem] = []
         self._image = image
         self._env = pod.env | {"AWS_EC2_METADATA_DISABLED": "true"}
-        self._mounts = pod.mounts | {path: path for path in (node.root, *files)}
+        self._run = node.layout.run
+        self._mounts = {Path("/run"): self._run} | pod.mounts | {path: path for path in (node.root, *files)}
         self._ledger = open_ledger()
 
     def sha256(self, invocation: Invocation) -> str:
@@ -38,6 +39,9 @@ class ImageLauncher:
     def launch(self, invocation: Invocation) -> Child:
         from fakecloud.container import Container
 
+        for path in self._mounts:  # The engine would make these mount points as root, and we could not remove them.
+            if path.is_relative_to("/var/run"):
+                (self._run / path.relative_to("/var/run")).mkdir(parents=True, exist_ok=True)
         env = {**self._env, **invocation.env}
         return Container(
             self._image, invocation.command, env=env, mounts=self._mounts, log=invocation.log, ledger=self._ledger

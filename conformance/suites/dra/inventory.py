@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from conformance.core.errors import SetupError
@@ -26,7 +27,8 @@ class Inventory:
         self._plugin = plugin
         self._patience = patience
         self._waited = False
-        self._streamed: list[str] | None = None
+        self.streamed = cache(self.first_list)
+        """The answer to one such call, which is made once."""
 
     def now(self) -> list[Slice]:
         """The driver's slices, without those of other nodes."""
@@ -68,11 +70,8 @@ class Inventory:
             return message
         return sorted(each.name for model in message.resources for each in model.namedResources.instances)
 
-    def streamed(self) -> list[str]:
-        if self._streamed is None:
-            names = self.first_list()
-            self._streamed = names if isinstance(names, list) else []
-        return self._streamed
+    def named_resources(self) -> list[str]:
+        return names if isinstance(names := self.streamed(), list) else []
 
     def _visible(self) -> list[Slice]:
         return [each for each in map(Slice, self._cluster.slices()) if each.node in ("", self._cluster.node_name)]

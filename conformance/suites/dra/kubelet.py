@@ -28,7 +28,7 @@ class Kubelet:
         self._world = world
 
     def prepare(self, *claims: Claim) -> Answer:
-        """One call."""
+        """One call, for claims of one pod."""
         for claim in claims:
             self.outstanding.setdefault(claim, False)
         answer = self._call(PREPARE, claims)

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from conformance.core.findings import Breach, Crash, Needs, given, require
 from conformance.core.waiting import attempts, eventually
+from conformance.suites.dra.needs import PRIVATE_MOUNTS
 from conformance.suites.dra.program import why_not_listening
 from conformance.suites.dra.registration import Plugin
 from conformance.suites.dra.world import DraWorld
@@ -53,7 +54,7 @@ class Machine:
         """A driver that goes by the boot ID is right to think that nothing happened, if we could not change it."""
         # Only a command in a mount namespace can be shown another.
         if self._same_boot:
-            raise Needs("dra.private_mounts")
+            raise Needs(PRIVATE_MOUNTS.name)
 
     def seconds_until(self, moment: datetime) -> float:
         """From this process's launch, at most timeouts.converge. Zero if that came later."""

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Crash, Needs
+from conformance.core.findings import Crash
 from conformance.suites.dra.launcher import Child, Invocation, Launcher
 from conformance.suites.dra.node import Node, relocate
 
@@ -49,9 +49,8 @@ class Driver(ABC):
         return ""
 
     def ours(self) -> "LaunchedDriver":
-        """For a check that kills it, or touches what it owns."""
-        if not isinstance(self, LaunchedDriver):
-            raise Needs("dra.command")
+        """For a check that needs dra.command."""
+        assert isinstance(self, LaunchedDriver)
         return self
 
 

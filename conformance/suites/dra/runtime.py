@@ -5,10 +5,11 @@ import stat
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
-from conformance.core.findings import Needs, NotApplicable, given, require_none
+from conformance.core.findings import Needs, given, require_none
 from conformance.core.text import count, some
 from conformance.core.trace import Trace
 from conformance.suites.dra.cdi_spec import Spec, parse
+from conformance.suites.dra.needs import CDI_DIRS
 
 _LARGEST_SPEC = 4 << 20
 
@@ -77,7 +78,7 @@ class Runtime:
         """For a rule that is about these IDs, and has nothing to say without them."""
         require_some(ids)
         if not self._folders:
-            raise Needs("dra.cdi_dirs")
+            raise Needs(CDI_DIRS.name)
         return self.read()
 
     def baseline(self, ids: Collection[str]) -> dict[str, str]:
@@ -106,7 +107,7 @@ class Runtime:
 
 def require_some(ids: Collection[str]) -> None:
     if not ids:
-        raise NotApplicable("the driver returns no CDI IDs")
+        raise Needs(why="the driver returned no CDI IDs for this claim")
 
 
 def difference(before: str, after: str) -> str:

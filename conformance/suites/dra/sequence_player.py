@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from conformance.core.findings import Needs, require
+from conformance.core.findings import Blocked, Needs, require
 from conformance.core.waiting import eventually
 from conformance.suites.dra import trial
 from conformance.suites.dra.allocator import Allocator
@@ -35,8 +35,17 @@ class DraPlayer:
         self._size = len(batch[0].slots)
         ids = {each for claim in batch for each in self._kubelet.have_prepared(claim).cdi_ids}
         self._sees_cdi = runtime.resolves(ids)
-        if ids and not self._sees_cdi:
-            world.trace.note("CDI specs are not judged here, since IDs do not resolve even after a first prepare")
+        self._unjudged: Blocked | Needs | None = None
+        try:
+            if ids:
+                runtime.baseline(ids)
+        except (Blocked, Needs) as ending:
+            self._unjudged = ending
+
+    def given_all_was_judged(self) -> None:
+        """Call after the last sequence. A breach that the others could find comes before a part that was left out."""
+        if self._unjudged:
+            raise self._unjudged
 
     def begin(self) -> None:
         self._world.begin_again()
@@ -78,6 +87,7 @@ class DraPlayer:
     def _prepare(self, name: str, was: Standing) -> None:
         claim, rule, when = self._claims[name], _rule_for_prepare(was), _describe(was)
         held = self._entries[name] if was.phase is Phase.PREPARED else None
+        edits = self._runtime.read().edits(held.cdi_ids) if held and not was.since else {}
         with owed(rule):
             if held and not was.since:
                 answer = _at_once(self._kubelet.prepare(claim), when)
@@ -86,6 +96,8 @@ class DraPlayer:
             entry = self._entries[name] = answer[claim]
             if held and was.since != REBOOT:
                 require_same(held, entry, f"{answer.method} gave another answer {when}")
+            if edits:
+                self._runtime.require_kept(edits, "after a repeated prepare")
         if not self._sees_cdi or not (entry.cdi_ids or (held and held.cdi_ids)):
             return
         if self._rebooted and not self._runtime.resolves(entry.cdi_ids) and not self._reboot_was_plain_to_see():
@@ -121,8 +133,8 @@ class DraPlayer:
         assert self._machine
         try:
             self._machine.given_the_reboot_was_plain_to_see()
-        except Needs:
-            self._world.trace.note("specs are not judged after a reboot, since a new boot ID needs dra.private_mounts")
+        except Needs as lack:
+            self._unjudged = lack
             return False
         return True
 

@@ -25,7 +25,7 @@ def kep(section: str) -> Source:
 
 
 def cdi(path: str, symbol: str) -> Source:
-    return Source("cncf-tags/container-device-interface", "v1.1.0", f"pkg/{path}", symbol)
+    return Source("cncf-tags/container-device-interface", "v1.1.2", f"pkg/{path}", symbol)
 
 
 WATCHER = _kubelet("pluginmanager/pluginwatcher/plugin_watcher.go", "Watcher.handleCreateEvent")

@@ -4,35 +4,52 @@ Before a wire version's first check, one plain claim is tried on it, and what fa
 on it. After each check, its devices must be free again, or the next check gets a new process on an empty node.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from conformance.core.errors import Problem
-from conformance.core.findings import Blocked, Breach, Crash, NotApplicable
+from conformance.core.findings import Blocked, Breach, Crash
 from conformance.core.text import some
 from conformance.core.trace import Trace
 from conformance.core.waiting import Deadline
-from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.allocator import STRANGE_CONFIG, Allocator
+from conformance.suites.dra.claims import Claim, Config
 from conformance.suites.dra.client import Answer
 from conformance.suites.dra.kubelet import PLAINLY, Kubelet
 from conformance.suites.dra.rpc import Kind
+from conformance.suites.dra.runtime import Runtime
 from conformance.suites.dra.versions import Wire
 from conformance.suites.dra.world import DraWorld, Trial
 
 _MOMENT = 0.2
 
 
-def require_usable(world: DraWorld, wire: Wire) -> None:
+def prepares(world: DraWorld) -> bool:
+    """Whether a kubelet would send the driver any claim."""
+    if not world.has_plugin:
+        return False
+    return world.plugin.chosen.has_handles or not all(each.needs_no_plugin for each in world.published())
+
+
+def serves(world: DraWorld, wire: Wire) -> bool:
     """Up to 1.30 a kubelet learns the version by calling; later ones go by the driver's list."""
-    if wire.has_handles:
-        other = Wire.V1ALPHA2 if wire is Wire.V1ALPHA3 else Wire.V1ALPHA3
-        expected = wire is (world.table.api or world.plugin.chosen)
-        served = _trial(world, wire).served or (expected and not _trial(world, other).served)
-    else:
-        served = wire in world.plugin.wires
-    if not served:
-        raise NotApplicable(f"the driver does not serve {wire}")
-    trial = _trial(world, wire)
+    if not prepares(world):
+        return False
+    if not wire.has_handles:
+        return wire in world.plugin.wires
+    other = Wire.V1ALPHA2 if wire is Wire.V1ALPHA3 else Wire.V1ALPHA3
+    expected = wire is (world.table.api or world.plugin.chosen)
+    return of(world, wire).served or (expected and not of(world, other).served)
+
+
+def wire_of_the_case(world: DraWorld) -> Wire | None:
+    """None if the driver does not serve it."""
+    wire = Wire(world.case.partition("-")[0])
+    return wire if serves(world, wire) else None
+
+
+def require_usable(world: DraWorld, wire: Wire) -> None:
+    trial = of(world, wire)
     if trial.served:
         world.cover(wire.value)
     about = "dra.service.implemented" if world.rule == "dra.register.versions-served" else world.rule
@@ -43,46 +60,88 @@ def require_usable(world: DraWorld, wire: Wire) -> None:
 def chosen_wire(world: DraWorld) -> Wire:
     """The one version that the kubelet would use, once it is known to be usable."""
     wire = world.plugin.chosen
-    if wire is Wire.V1ALPHA3 and not _trial(world, wire).served and _trial(world, Wire.V1ALPHA2).served:
+    if wire is Wire.V1ALPHA3 and not serves(world, wire):
         wire = Wire.V1ALPHA2
     require_usable(world, wire)
     return wire
 
 
-def _trial(world: DraWorld, wire: Wire) -> Trial:
+def of(world: DraWorld, wire: Wire) -> Trial:
     if wire not in world.trials:
-        with _off_the_record(world):
-            claims, kubelet = Allocator(world), Kubelet(world, wire)
-            try:
-                trial = world.trials[wire] = _try(claims, kubelet)
-            finally:
-                _release(world, kubelet)
-                claims.delete_all()
-            if not world.implementation.started or (trial.served and trial != Trial()):
-                world.renew()
-            world.touched = False
+        with _aside(world, wire) as (claims, kubelet):
+            runtime = Runtime(world.cdi_folders, world.trace, world.implementation.locate)
+            trial = world.trials[wire] = _try(claims, kubelet, runtime)
+        if not world.implementation.started or (trial.served and (trial.prepare or trial.unprepare or trial.release)):
+            _renew(world)
+        elif trial.served and not trial.removes_specs:
+            trial.refuses = _refuses(world, wire, _rival)
     return world.trials[wire]
 
 
-def _try(claims: Allocator, kubelet: Kubelet) -> Trial:
-    claim = claims.new()
+def refuses_strange_config(world: DraWorld, wire: Wire) -> bool:
+    """Also true if no claim can be prepared, so that the check goes ahead and is blocked."""
+    return bool(of(world, wire).prepare) or _refuses(
+        world, wire, lambda claims, _: claims.allocate(claims.take(), config=[Config(STRANGE_CONFIG)])
+    )
+
+
+def _try(claims: Allocator, kubelet: Kubelet, runtime: Runtime) -> Trial:
+    claim, trial = claims.new(), Trial()
     try:
-        kubelet.until_prepared(claim, when=PLAINLY)
+        entry = kubelet.until_prepared(claim, when=PLAINLY)[claim]
     except (Breach, Crash) as error:
-        served = not (kubelet.last and kubelet.last.failed_as(Kind.UNIMPLEMENTED))
-        return Trial(served, prepare=_blocked("prepare", error, _culprit(kubelet.last, error, "prepare", "succeeds")))
+        trial.served = not (kubelet.last and kubelet.last.failed_as(Kind.UNIMPLEMENTED))
+        trial.prepare = _blocked("prepare", error, _culprit(kubelet.last, error, "prepare", "succeeds"))
+        return trial
+    trial.ids, trial.devices, resolved = bool(entry.cdi_ids), bool(entry.devices), runtime.resolves(entry.cdi_ids)
     try:
         kubelet.until_unprepared(claim, when="for a prepared claim")
     except (Breach, Crash) as error:
-        blocked = _blocked("unprepare", error, _culprit(kubelet.last, error, "unprepare", "releases"))
-        return Trial(unprepare=blocked, unprepare_hangs=kubelet.hung)
+        trial.unprepare = _blocked("unprepare", error, _culprit(kubelet.last, error, "unprepare", "releases"))
+        trial.unprepare_hangs = kubelet.hung
+        return trial
+    trial.removes_specs = resolved and not runtime.resolves(entry.cdi_ids)
     claim = claims.successor(claim)
     try:
         kubelet.until_prepared(claim, when="for devices that were just unprepared")
         kubelet.until_unprepared(claim, when="for a prepared claim")
     except (Breach, Crash) as error:
-        return Trial(release=_blocked("unprepare", error, "dra.unprepare.releases"))
-    return Trial()
+        trial.release = _blocked("unprepare", error, "dra.unprepare.releases")
+    return trial
+
+
+def _rival(claims: Allocator, kubelet: Kubelet) -> Claim:
+    kubelet.until_prepared(holder := claims.new(), when=PLAINLY)
+    return claims.allocate(holder.slots)
+
+
+def _refuses(world: DraWorld, wire: Wire, arrange: Callable[[Allocator, Kubelet], Claim]) -> bool:
+    """A driver that did not may be in any state, so it is started afresh."""
+    refused = False
+    with suppress(Breach, Crash), _aside(world, wire) as (claims, kubelet):
+        kubelet.require_refused(arrange(claims, kubelet), "")
+        refused = True
+    if not (refused and world.implementation.started):
+        _renew(world)
+    return refused
+
+
+@contextmanager
+def _aside(world: DraWorld, wire: Wire) -> Iterator[tuple[Allocator, Kubelet]]:
+    """For calls that are no part of a check."""
+    with _off_the_record(world):
+        claims, kubelet = Allocator(world), Kubelet(world, wire)
+        try:
+            yield claims, kubelet
+        finally:
+            _release(world, kubelet)
+            claims.delete_all()
+            world.touched = False
+
+
+def _renew(world: DraWorld) -> None:
+    with _off_the_record(world):
+        world.renew()
 
 
 def _culprit(last: Answer | None, error: Breach | Crash, group: str, otherwise: str) -> str:
@@ -133,9 +192,9 @@ def _free_again(world: DraWorld, claims: Allocator, kubelet: Kubelet) -> bool:
         return False
     probes = claims.again()
     try:
-        if probes:
-            kubelet.until_prepared(*probes, when="", patience=Deadline("", _MOMENT))
-        return not (probes and kubelet.unprepare(*probes).complaint)
+        for probe in probes:
+            kubelet.until_prepared(probe, when="", patience=Deadline("", _MOMENT))
+        return not any(kubelet.unprepare(probe).complaint for probe in probes)
     except (Breach, Crash):
         return False
 

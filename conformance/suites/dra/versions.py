@@ -1,10 +1,10 @@
 """The versions of the kubelet's DRA service, and which of them each kubelet chooses."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 
-from conformance.core.release import Release, Releases, before, between, since
+from conformance.core.release import Release, before, between, since
 
 BATCHES = Release(1, 28)
 STRUCTURED_HANDLES = Release(1, 30)
@@ -58,16 +58,6 @@ KUBERNETES = {
     Wire.V1ALPHA2: "1.30",
 }
 """The release to start for a driver whose newest version is this one."""
-
-
-def on(wires: Iterable[Wire]) -> dict[str, list[Releases]]:
-    """A rule's cases, one a version."""
-    return {wire.value: [CLUSTERS[wire]] for wire in wires}
-
-
-EVERY_WIRE = on(Wire)
-BATCHED = on(wire for wire in Wire if wire is not Wire.V1ALPHA2)
-WITH_DEVICES = on(ENTRIES)
 
 
 def listed(entries: Sequence[str]) -> list[Wire]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Blocked, Crash, Needs, NotApplicable, given
+from conformance.core.findings import Blocked, Crash, given
 from conformance.core.release import Release
 from conformance.core.rule import Case
 from conformance.suites.dra import cluster, hooks, versions
@@ -17,6 +17,7 @@ from conformance.suites.dra.deadlines import KubeletDeadlines
 from conformance.suites.dra.image import ImageLauncher
 from conformance.suites.dra.inventory import Inventory
 from conformance.suites.dra.launcher import Invocation, Launcher
+from conformance.suites.dra.needs import KUBECONFIG
 from conformance.suites.dra.node import KUBELET_DIR, Layout, Node
 from conformance.suites.dra.pod import Pod
 from conformance.suites.dra.program import Driver, LaunchedDriver, RunningDriver
@@ -34,13 +35,21 @@ from fakecloud.cluster.api import ApiError, reference
 
 @dataclass
 class Trial:
-    """What came of one plain claim on one wire version. Each field is what blocks the rules that build on it."""
+    """What came of one plain claim on one wire version. Each Blocked is for the rules that build on that step."""
 
     served: bool = True
     prepare: Blocked | None = None
     unprepare: Blocked | None = None
     release: Blocked | None = None
     unprepare_hangs: bool = False
+    ids: bool = False
+    """Whether the reply had CDI IDs."""
+    devices: bool = False
+    """Whether it had devices."""
+    removes_specs: bool = False
+    """Whether a CDI ID stopped resolving at unprepare."""
+    refuses: bool = False
+    """Whether a held device was refused to another claim. That is tried only if no spec was removed."""
 
 
 class DraWorld(World):
@@ -53,6 +62,8 @@ class DraWorld(World):
     handshake: Handshake
     rule = ""
     """Of the check at hand."""
+    case = ""
+    """Its name. That of a case about claims starts with its wire version."""
     manifest_hint = "Fix the manifest, or check dra.api: it chooses the release of Kubernetes."
     most_slots: float = math.inf
     touched = False
@@ -91,12 +102,10 @@ class DraWorld(World):
         self._register_once()
 
     def await_ready(self, case: Case) -> None:
-        self.rule, self.touched = case.rule, False
+        self.rule, self.case, self.touched = case.rule, case.name, False
         self._register_once()
         handshake = self.handshake
-        if handshake.breach and handshake.duty == SOCKET and self._needs_no_plugin():
-            raise NotApplicable("every slice has skipNodeOperations, so no plugin is needed")
-        if case.rule not in DUTIES or DUTIES.index(case.rule) > DUTIES.index(handshake.duty):
+        if self.has_plugin and (case.rule not in DUTIES or DUTIES.index(case.rule) > DUTIES.index(handshake.duty)):
             with given("a registered driver", rule=handshake.duty):
                 handshake.require(handshake.duty)
 
@@ -105,9 +114,19 @@ class DraWorld(World):
         return self.handshake.plugin
 
     @property
+    def has_plugin(self) -> bool:
+        """False if there is no socket, and every slice says that none is needed."""
+        silent = self.handshake.breach and self.handshake.duty == SOCKET
+        found = [Slice(each) for each in self.cluster.slices()] if silent else []
+        return not (found and all(each.needs_no_plugin for each in found))
+
+    def published(self) -> list[Slice]:
+        with given("slices under the driver's name", rule="dra.register.name"):
+            return self.inventory.published()
+
+    @property
     def inventory(self) -> Inventory:
-        if self.table.already_running and not self.site.shared and not self.plugin.chosen.has_handles:
-            raise Needs("dra.kubeconfig")
+        self.require(KUBECONFIG)
         if self._inventory is None:
             self._inventory = Inventory(
                 self.cluster, self.implementation, self.plugin, self.deadlines.converge, self.register
@@ -188,10 +207,6 @@ class DraWorld(World):
                 detail=driver.tail(),
                 hint="Pass it {registry_dir} and {plugins_dir}, or let it have dra.private_mounts.",
             )
-
-    def _needs_no_plugin(self) -> bool:
-        found = [Slice(each) for each in self.cluster.slices()]
-        return bool(found) and all(each.needs_no_plugin for each in found)
 
     def _furnish_cluster(self) -> None:
         release = Release.find(self.subject.kubernetes) or Release(0, 0)

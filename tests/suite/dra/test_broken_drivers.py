@@ -5,6 +5,7 @@ import time
 import pytest
 
 from conformance.core.outcome import Outcome, Reason
+from conformance.core.verdict import Verdict, verdict
 from tests.support import driver_variant
 
 
@@ -32,6 +33,17 @@ def test_one_flaw_fails_one_rule_and_blocks_the_rest(new, fault, rule, seconds):
 
     assert (failed, blockers) == ({rule}, {rule})
     assert time.monotonic() - began < 30, "one deadline a rule would take longer than this"
+
+
+@pytest.mark.parametrize("driver", ["DoesNothing", "NeverFrees", "ReturnsNoIds"])
+def test_a_driver_that_leaves_work_undone_is_not_conformant(new, driver):
+    """These MUST rules are among those of a whole run, which can therefore be no better."""
+    new.use(driver_variant(driver))
+
+    results = new.check("*.succeeds", "*.releases", "*.resolvable")
+
+    assert results["dra.prepare.succeeds"].outcome is Outcome.PASSED
+    assert verdict(list(results.values())) is Verdict.PARTIAL
 
 
 @pytest.mark.parametrize(("fault", "rule"), [("counts-prepares", "releases"), ("keeps-the-first-device", "rollback")])
@@ -100,7 +112,7 @@ def test_a_crash_on_an_unknown_device_fails_no_must(new):
     cases, failed, _ = by_outcome(new, "*.prepare.every-claim/v1", "*.unusable-claim/v1")
 
     assert failed == {"dra.prepare.unusable-claim"}
-    assert "crashed on an unknown device" in cases[0].notes[0]
+    assert (cases[0].reason, "crashed on an unknown device" in cases[0].message) == (Reason.NEEDS, True)
 
 
 def test_only_one_rule_waits_for_an_unprepare_that_hangs(new):

@@ -37,6 +37,8 @@ def outcomes(stack, *patterns):
         ("OneSharedDevice", ["*.share-id", "*.concurrent/v1", "*.isolated/v1", "*.foreign-results/v1", *DEVICES]),
         ("Partitioned", ["*.concurrent/v1", "*.pool-complete/started", "*.unique-devices", "*.node-owned"]),
         ("ResetsItsGeneration", ["*.pool-complete"]),
+        ("WritesASpecAPod", ["*.reboot/v1", "*.concurrent/v1", "*.every-claim/v1", "*.releases/v1", "*.isolated/v1"]),
+        ("GrantsNoPermissions", ["*.spec-valid/v1"]),
         ("OnePodAClaim", ["*.succeeds/v1"]),
         ("NeedsConfig", ["*.foreign-config/v1", "*.bad-config/v1", "*.subrequest-config/v1", "*.releases/v1"]),
         ("HealthBySource", ["dra.health.*/v1"]),
@@ -55,18 +57,41 @@ def test_it_passes(new, driver, patterns):
 @pytest.mark.parametrize(
     ("driver", "patterns"),
     [
-        ("ReturnsNothing", [*CDI, *DEVICES]),
-        ("ReturnsNoIds", CDI),
         ("OneSharedDevice", ["*.exclusive/v1"]),
         ("ListsHealthWithoutServingIt", ["dra.health"]),
-        ("TakesNoConfig", ["*.bad-config/v1"]),
+        ("OffersItsPoolToAllNodes", ["*.node-owned"]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_feature_that_is_not_offered_is_not_applicable(new, driver, patterns):
-    new.use(driver_variant(driver), keys={"config": None})
+def test_a_feature_that_the_driver_says_it_lacks_is_not_applicable(new, driver, patterns):
+    new.use(driver_variant(driver))
 
     assert set(outcomes(new, *patterns).values()) == {Outcome.NOT_APPLICABLE}
+
+
+@pytest.mark.parametrize(
+    ("driver", "patterns", "feature"),
+    [
+        ("ReturnsNothing", DEVICES, "device-list"),
+        ("ReturnsNoIds", CDI, "cdi"),
+        ("TakesNoConfig", ["*.bad-config/v1"], "opaque-config"),
+        ("NeverFrees", ["*.releases/v1"], "release"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_one_that_it_only_does_not_show_is_not_run_until_the_target_says_so(new, driver, patterns, feature):
+    def endings(without):
+        new.use(driver_variant(driver), keys={"config": None, "without": without})
+        return {(case.outcome, case.missing) for result in new.check(*patterns).values() for case in result.cases}
+
+    assert endings([]) == {(Outcome.NOT_RUN, (f"dra.{feature}",))}
+    assert {outcome for outcome, _ in endings([feature])} == {Outcome.NOT_APPLICABLE}
+
+
+def test_with_nothing_to_free_an_unprepare_must_still_succeed(new):
+    new.use_fault("unprepare-always-fails", keys={"without": ["release"]})
+
+    assert new.one("dra.unprepare.releases/v1").outcome is Outcome.FAILED
 
 
 def test_a_version_that_is_not_served_is_not_applicable(new):
@@ -98,7 +123,7 @@ def test_a_retry_passes_with_a_note(new):
     [
         ("Plugin", {"devices": ["widget-3"]}, "dra.prepare.concurrent/v1", "a second device"),
         ("Plugin", {"config": None}, "dra.prepare.subrequest-config/v1", "dra.config"),
-        ("TakesNoConfig", {}, "dra.prepare.subrequest-config/v1", "a dra.config that changes the container edits"),
+        ("TakesNoConfig", {}, "dra.prepare.subrequest-config/v1", "dra.config"),
     ],
 )
 def test_what_cannot_be_seen_is_not_a_pass(new, driver, keys, case, missing):
@@ -128,7 +153,7 @@ def test_a_driver_may_limit_a_claim_to_one_device(new):
 @pytest.mark.skipif(sys.platform != "linux", reason="the boot ID is Linux's")
 def test_a_reboot_that_the_driver_cannot_see_is_inconclusive(new, monkeypatch):
     new.use(driver_variant("WatchesTheBootId"))
-    monkeypatch.setattr(new.world.implementation.launcher, "_jail", None)
+    monkeypatch.setattr(new.world.implementation.launcher, "private", False)
 
     result = new.one("dra.restart.reboot/v1")
 

@@ -74,12 +74,11 @@ def test_there_are_only_as_many_claims_as_devices(new):
 @pytest.mark.skipif(sys.platform != "linux", reason="the boot ID is Linux's")
 def test_a_reboot_that_the_driver_cannot_see_is_not_held_against_it(new, monkeypatch):
     new.use(driver_variant("WatchesTheBootId"))
-    monkeypatch.setattr(new.world.implementation.launcher, "_jail", None)
+    monkeypatch.setattr(new.world.implementation.launcher, "private", False)
 
     case = explore(new, trial="prepare a, reboot, prepare a")
 
-    assert case.outcome is Outcome.PASSED
-    assert "dra.private_mounts" in case.notes[0]
+    assert (case.outcome, case.missing) == (Outcome.NOT_RUN, ("dra.private_mounts",))
 
 
 def test_what_a_fixed_rule_should_report_fails_and_names_that_rule(new):

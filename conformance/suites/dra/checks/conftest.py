@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import pytest
 
-from conformance.core.findings import given
 from conformance.core.waiting import Deadlines
 from conformance.suites.dra import trial
 from conformance.suites.dra.allocator import Allocator
@@ -12,6 +11,7 @@ from conformance.suites.dra.effects import Effects
 from conformance.suites.dra.kubelet import Kubelet
 from conformance.suites.dra.machine import Machine
 from conformance.suites.dra.registration import Handshake
+from conformance.suites.dra.release import Release
 from conformance.suites.dra.runtime import Runtime
 from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.target import DraTable
@@ -57,14 +57,18 @@ def effects(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> Effects:
 
 
 @pytest.fixture
+def release(world: DraWorld, kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> Release:
+    return Release(world, kubelet, claims, runtime)
+
+
+@pytest.fixture
 def machine(world: DraWorld) -> Machine:
     return Machine(world)
 
 
 @pytest.fixture
 def published(world: DraWorld) -> list[Slice]:
-    with given("slices under the driver's name", rule="dra.register.name"):
-        found = world.inventory.published()
+    found = world.published()
     for each in found:
         world.trace.add("cluster", str(each))
     return found

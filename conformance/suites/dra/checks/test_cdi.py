@@ -1,4 +1,4 @@
-"""CDI IDs and spec files. None of this applies to a driver that returns no IDs, as those on NRI do."""
+"""CDI IDs and spec files. A driver that returns no IDs, as those on NRI do, says so in dra.without."""
 
 from collections.abc import Callable
 
@@ -9,9 +9,13 @@ from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.dra import sources
 from conformance.suites.dra.allocator import Allocator
 from conformance.suites.dra.cdi_spec import is_qualified
+from conformance.suites.dra.features import (
+    CDI,
+    EVERY_WIRE,
+)
 from conformance.suites.dra.kubelet import Kubelet
+from conformance.suites.dra.needs import CDI_DIRS
 from conformance.suites.dra.runtime import Runtime, difference, require_some
-from conformance.suites.dra.versions import EVERY_WIRE
 
 
 @rule(
@@ -21,6 +25,7 @@ from conformance.suites.dra.versions import EVERY_WIRE
     matters="The runtime refuses to create the container.",
     fix="Build each ID with parser.QualifiedName(vendor, class, name).",
     cases=EVERY_WIRE,
+    when=[CDI],
     faults=["last-id-is-bare", "slash-in-the-device-name"],
 )
 def test_ids_are_fully_qualified(kubelet: Kubelet, claims: Allocator) -> None:
@@ -44,7 +49,8 @@ def test_ids_are_fully_qualified(kubelet: Kubelet, claims: Allocator) -> None:
     fix="Write the spec before you return, as a .json or .yaml file directly in $CDI_ROOT. If it goes elsewhere, or "
     "another component writes it, list that folder in dra.cdi_dirs.",
     cases=EVERY_WIRE,
-    may_need=["dra.cdi_dirs"],
+    when=[CDI],
+    needs=[CDI_DIRS],
     faults=[
         "spec-is-written-late",
         "last-device-is-not-in-the-spec",
@@ -75,7 +81,8 @@ def test_ids_are_defined_on_return(kubelet: Kubelet, claims: Allocator, runtime:
     matters="The runtime drops the whole file, and fails the container with each ID in it as unresolvable.",
     fix="Write specs with cdi.Cache.WriteSpec, which validates, and take the version from MinimumRequiredVersion.",
     cases=EVERY_WIRE,
-    may_need=["dra.cdi_dirs"],
+    when=[CDI],
+    needs=[CDI_DIRS],
     faults=[
         "last-device-has-no-edits",
         "one-later-device-has-no-edits",
@@ -113,7 +120,8 @@ def test_the_specs_load(kubelet: Kubelet, claims: Allocator, runtime: Runtime, n
     matters="Files pile up with every pod, and the runtime reads them all on each refresh.",
     fix="Remove the claim's spec in unprepare, with cdi.Cache.RemoveSpec and the name that you wrote it under.",
     cases=EVERY_WIRE,
-    may_need=["dra.cdi_dirs"],
+    when=[CDI],
+    needs=[CDI_DIRS],
     faults=["specs-pile-up", "empty-specs-pile-up"],
 )
 def test_specs_of_a_claim_go(kubelet: Kubelet, claims: Allocator, runtime: Runtime, deadlines: Deadlines) -> None:
@@ -151,7 +159,8 @@ def test_specs_of_a_claim_go(kubelet: Kubelet, claims: Allocator, runtime: Runti
     matters="A runtime reloads specs only when it misses an ID, so a container may get an earlier claim's edits.",
     fix="Put the claim's UID in the name of each CDI device whose edits depend on the claim.",
     cases=EVERY_WIRE,
-    may_need=["dra.cdi_dirs"],
+    when=[CDI],
+    needs=[CDI_DIRS],
     faults=["ids-leave-out-the-claim", "common-device-names-the-claim"],
 )
 def test_an_id_keeps_its_meaning(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:

@@ -1,19 +1,21 @@
 """The optional health stream."""
 
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
 
-from conformance.core.findings import Breach, given, require_none
+from conformance.core.findings import Breach, Needs, given, require_none
 from conformance.core.release import since
 from conformance.core.rule import SHOULD, rule
 from conformance.suites.dra import slices, sources
+from conformance.suites.dra.features import (
+    HEALTH,
+    PLUGIN,
+)
 from conformance.suites.dra.health import watching
+from conformance.suites.dra.needs import KUBECONFIG
 from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.versions import GA
 from conformance.suites.dra.world import DraWorld
-
-_VERSIONS = ["v1", "v1alpha1"]
 
 
 @rule(
@@ -23,7 +25,9 @@ _VERSIONS = ["v1", "v1alpha1"]
     matters="The kubelet matches reports to a pod's devices by pool and name, and shows the others as Unknown.",
     fix="Report every device, under the pool and name that it has in your slices.",
     applies=since(GA),
-    cases=_VERSIONS,
+    cases=HEALTH,
+    when=[PLUGIN],
+    needs=[KUBECONFIG],
     faults=["health-omits-the-last-device", "health-has-another-pool"],
 )
 def test_every_device_is_reported(case: str, world: DraWorld, published: list[Slice]) -> None:
@@ -33,6 +37,8 @@ def test_every_device_is_reported(case: str, world: DraWorld, published: list[Sl
     """
     local = slices.devices_on(world.cluster.node, [each for each in published if each.node])
     missing = {f"{each.pool}/{device['name']}" for each, device in local}
+    if not missing:
+        raise Needs(why="no slice has a nodeName, so nothing says which devices this node must report")
 
     with ExitStack() as stack:
         with given("a first health report", rule="dra.health.fresh"):
@@ -54,20 +60,20 @@ def test_every_device_is_reported(case: str, world: DraWorld, published: list[Sl
     matters="The kubelet shows a device as Unknown once its report is older than its timeout, or the stream ends.",
     fix="Send a report at the start of each call, and again on a ticker, well within 30s or your HealthCheckTimeout.",
     applies=since(GA),
-    cases=_VERSIONS,
+    cases=HEALTH,
     slow=True,
+    when=[PLUGIN],
     faults=["health-reports-changes-only", "health-repeats-one-device", "health-is-silent", "health-stream-ends"],
 )
-def test_reports_are_renewed(case: str, world: DraWorld, note: Callable[[str], None]) -> None:
+def test_reports_are_renewed(case: str, world: DraWorld) -> None:
     """The health stream reports at once, and reports each device again before its last report has expired.
 
-    A timeout beyond dra.republish is not waited for.
+    With a timeout beyond dra.republish, the rule is not run.
     """
     with watching(world, case) as (watch, first):
         began, longest = time.monotonic(), max(world.limits.republish.seconds, world.limits.health.seconds)
         due = {device: seconds for device, seconds in first.items() if seconds <= longest}
-        if len(due) < len(first):
-            note(f"some reports last over {longest:g}s, so their renewal was not awaited")
+        too_long = len(due) < len(first)
 
         while due:
             device = min(due, key=due.__getitem__)
@@ -76,3 +82,5 @@ def test_reports_are_renewed(case: str, world: DraWorld, note: Callable[[str], N
                 expected = f"another report within its timeout of {due[device]:g}s"
                 raise Breach(f"the health of {device} went stale", expected=expected, got=str(watch.failure or "none"))
             due = {device: seconds for device, seconds in due.items() if device not in report}
+    if too_long:
+        raise Needs(why=f"some reports last over {longest:g}s: raise dra.republish to wait for their renewal")

@@ -1,10 +1,10 @@
 """Preparing good claims: once, again, in batches, in parallel, and after a call was cut short."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
-from conformance.core.findings import Blocked, Crash, given, require
+from conformance.core.findings import Crash, Needs, given, require
 from conformance.core.rule import MUST, rule
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadlines, eventually
@@ -12,9 +12,14 @@ from conformance.suites.dra import sources
 from conformance.suites.dra.allocator import Allocator
 from conformance.suites.dra.claims import Claim
 from conformance.suites.dra.client import Answer, Entry
+from conformance.suites.dra.features import (
+    BATCHED,
+    EVERY_WIRE,
+    SECOND_DEVICE,
+)
 from conformance.suites.dra.kubelet import PLAINLY, Kubelet, require_every_claim, require_same
+from conformance.suites.dra.needs import CDI_DIRS
 from conformance.suites.dra.runtime import Runtime
-from conformance.suites.dra.versions import BATCHED, EVERY_WIRE
 
 
 @rule(
@@ -47,28 +52,27 @@ def test_an_allocated_claim_is_prepared(kubelet: Kubelet, claims: Allocator) -> 
     cases=BATCHED,
     faults=["omits-prepared-claims", "keyed-by-name", "omits-failed-claims", "answers-for-every-prepared-claim"],
 )
-def test_the_reply_has_every_claim(
-    kubelet: Kubelet, claims: Allocator, deadlines: Deadlines, note: Callable[[str], None]
-) -> None:
+def test_the_reply_has_every_claim(kubelet: Kubelet, claims: Allocator, deadlines: Deadlines) -> None:
     """If the call succeeds, the reply's keys are exactly the UIDs that were asked for.
 
-    The batches are of new claims, of prepared ones, of both, and of a good claim with a bad one.
+    The batches are of one pod's claims: new ones, prepared ones, both, and a good one with a bad one.
     """
-    first, *others = claims.several(3, least=1)
+    first, *others = claims.several(3, least=1, one_pod=True)
 
     def answered(*batch: Claim) -> Answer:
         answer = kubelet.prepare(*batch)
         require(not answer.failure, f"{answer.method} failed", got=str(answer))
         return answer
 
-    for batch in ([first], [*others, first], others or [first]):
-        with given("a call that succeeds", rule="dra.prepare.idempotent"):
+    for batch, rule_id in ([first], "succeeds"), ([*others, first], "idempotent"), (others or [first], "idempotent"):
+        with given("a call that succeeds", rule=f"dra.prepare.{rule_id}"):
             answer = eventually(deadlines.converge, partial(answered, *batch))
         require_every_claim(answer)
     try:
-        require_every_claim(kubelet.prepare(claims.broken(), first))
-    except Crash:  # No scheduler allocates such a device, so this is for the SHOULD rules that are about it.
-        note("the driver crashed on an unknown device, so a batch with a bad claim was not checked")
+        require_every_claim(kubelet.prepare(claims.broken(pod=first.pod), first))
+    except Crash as crash:  # No scheduler allocates such a device, so this is for the SHOULD rules that are about it.
+        why = "the driver crashed on an unknown device, so a batch with a bad claim was not checked"
+        raise Needs(why=why) from crash
 
 
 @rule(
@@ -78,26 +82,35 @@ def test_the_reply_has_every_claim(
     matters="The kubelet prepares running pods' claims again whenever it restarts, and uses the new answer.",
     fix="Look the claim's UID up in your checkpoint first, and return all that the first call returned.",
     cases=EVERY_WIRE,
-    faults=["already-prepared-is-an-error", "repeat-loses-an-id", "third-call-differs", "repeat-removes-the-spec"],
+    may_need=[CDI_DIRS],
+    faults=[
+        "already-prepared-is-an-error",
+        "repeat-loses-an-id",
+        "third-call-differs",
+        "repeat-removes-the-spec",
+        "repeat-moves-the-claim",
+    ],
 )
 def test_a_repeat_gives_the_same(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
-    """Preparing a prepared claim succeeds, with the same devices and CDI IDs in any order.
+    """Preparing a prepared claim succeeds, with the same devices, CDI IDs and container edits.
 
-    It is repeated three times, with another claim prepared in between.
+    Their order does not matter. It is repeated three times, with another claim prepared in between.
     """
     claim, *others = claims.several(2, least=1)
     first = kubelet.have_prepared(claim)
-    resolved = runtime.resolves(first.cdi_ids)
+    edits = runtime.read().edits(first.cdi_ids)
 
     for number in (2, 3, 4):
         again = kubelet.prepare(claim)
         if again.complaint:
             raise again.breach(f"on call {number} for the same claim")
         require_same(first, again[claim], f"call {number} for the same claim gave another answer")
-        if resolved:
-            runtime.require_resolved(first.cdi_ids, f"after call {number} for the same claim")
+        runtime.require_kept(edits, f"after call {number} for the same claim")
         if others:
             kubelet.have_prepared(others.pop())
+            edits = runtime.read().edits(first.cdi_ids)  # What another claim does to them is for other rules.
+    if first.cdi_ids:
+        runtime.baseline(first.cdi_ids)
 
 
 @rule(
@@ -107,6 +120,7 @@ def test_a_repeat_gives_the_same(kubelet: Kubelet, claims: Allocator, runtime: R
     matters="The kubelet starts pods in parallel, so a container would get another pod's devices, or none.",
     fix="Leave kubeletplugin.Serialize on, or hold a lock from reading the checkpoint until the reply is built.",
     cases=EVERY_WIRE,
+    needs=[SECOND_DEVICE],
     faults=["shared-scratch-state", "parallel-specs-collide", "parallel-unprepares-lose-updates"],
 )
 def test_parallel_claims_get_their_own(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
@@ -131,7 +145,8 @@ def test_parallel_claims_get_their_own(kubelet: Kubelet, claims: Allocator, runt
         if resolved:
             runtime.require_resolved({each for e in together.values() for each in e.cdi_ids}, "after parallel calls")
         kubelet.at_once(batch, lambda claim: kubelet.until_unprepared(claim, when="beside other calls"))
-    kubelet.until_prepared(*map(claims.successor, batch), when="for devices that were unprepared in parallel")
+    for claim in batch:
+        kubelet.until_prepared(claims.successor(claim), when="for devices that were unprepared in parallel")
 
 
 def _holdings(claim: Claim, entries: Mapping[Claim, Entry]) -> str:
@@ -176,4 +191,4 @@ def test_a_cancelled_call_does_no_harm(kubelet: Kubelet, claims: Allocator, runt
         if cancelled == 4:
             break
     if not cancelled:
-        raise Blocked("this needs a call that is still running when it is cancelled", got="each had been answered")
+        raise Needs(why="the driver answered each call before it could be cancelled")

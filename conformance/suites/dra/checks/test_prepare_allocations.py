@@ -2,19 +2,29 @@
 
 from typing import Any
 
-from conformance.core.findings import Needs, NotApplicable, require, require_none
+from conformance.core.findings import Needs, require, require_none
 from conformance.core.release import between, since
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.suites.dra import sources
-from conformance.suites.dra.allocator import NO_SUCH_DEVICE, OTHER_DRIVER, REQUESTS, Allocator
+from conformance.suites.dra.allocator import NO_SUCH_DEVICE, OTHER_DRIVER, REQUESTS, STRANGE_CONFIG, Allocator
 from conformance.suites.dra.claims import Config, Slot
 from conformance.suites.dra.effects import Effects
+from conformance.suites.dra.features import (
+    CDI,
+    CONFIG,
+    STRUCTURED_PARAMETERS,
+    VALID_CONFIG,
+    WITH_DEVICES,
+    on,
+    served,
+)
 from conformance.suites.dra.kubelet import Kubelet
+from conformance.suites.dra.needs import CDI_DIRS
 from conformance.suites.dra.runtime import difference
 from conformance.suites.dra.target import DraTable
-from conformance.suites.dra.versions import SLICES, STRUCTURED_HANDLES, SUBREQUESTS, WITH_DEVICES, Wire
+from conformance.suites.dra.versions import SLICES, STRUCTURED_HANDLES, SUBREQUESTS, Wire
 
-_STRANGE: dict[str, Any] = {"apiVersion": f"{OTHER_DRIVER}/v1", "kind": "NoSuchConfig", "settings": [1, {"two": 3}]}
+_UNSTEADY = "the container edits differ from one claim to the next, so they cannot be compared"
 
 
 @rule(
@@ -56,7 +66,7 @@ def test_other_drivers_devices_are_skipped(kubelet: Kubelet, claims: Allocator) 
 )
 def test_other_drivers_config_is_skipped(kubelet: Kubelet, claims: Allocator) -> None:
     """Opaque config for other drivers is skipped, whether it is from the class or from the claim."""
-    from_class, from_claim = (Config(_STRANGE, (), OTHER_DRIVER, source) for source in ("FromClass", "FromClaim"))
+    from_class, from_claim = (Config(STRANGE_CONFIG, (), OTHER_DRIVER, source) for source in ("FromClass", "FromClaim"))
     claim = claims.allocate(claims.take(), config=[from_class, *claims.config, from_claim])
 
     kubelet.until_prepared(claim, when="for a claim that also has another driver's config")
@@ -70,20 +80,19 @@ def test_other_drivers_config_is_skipped(kubelet: Kubelet, claims: Allocator) ->
     matters="Nothing else validates opaque config, so a typo would silently give the workload default settings.",
     fix="Decode each of your configs strictly, and return the error for that claim.",
     cases=WITH_DEVICES,
+    when=[CONFIG],
     faults=["ignores-bad-config", "defaults-a-bad-value", "checks-only-the-first-config"],
 )
 def test_invalid_config_is_refused(kubelet: Kubelet, claims: Allocator, declared: DraTable) -> None:
     """The driver's own opaque config gives an error if it is invalid.
 
     It is dra.bad_config, or else dra.config with each value of the wrong type. It comes alone, and then after good
-    config, for the last request only. With neither key, a driver may ignore config altogether.
+    config, for the last request only. With neither key, it is of a kind that no driver has.
     """
     wrong = {key: [[key]] for key in declared.config or {} if key not in ("apiVersion", "kind")}
-    spoilt: dict[str, Any] = {**(declared.config or {}), **wrong} if wrong else _STRANGE
+    spoilt: dict[str, Any] = {**(declared.config or {}), **wrong} if wrong else STRANGE_CONFIG
     bad, slots = spoilt if declared.bad_config is None else declared.bad_config, claims.take()
     claim = claims.allocate(slots, config=[Config(bad)])
-    if declared.config is None and declared.bad_config is None and not kubelet.prepare(claim).complaint:
-        raise NotApplicable("the driver takes no config; if it does, set dra.config")
 
     kubelet.require_refused(claim, "a claim with invalid config")
     kubelet.unprepare(claim)
@@ -99,8 +108,9 @@ def test_invalid_config_is_refused(kubelet: Kubelet, claims: Allocator, declared
     matters="With firstAvailable, the workload silently runs without the config that its claim asks for.",
     fix="Match a config's Requests against the result's Request, and also against its part before the slash.",
     applies=since(SUBREQUESTS),
-    cases={wire: [] if wire != Wire.V1 else releases for wire, releases in WITH_DEVICES.items()},
-    may_need=["dra.config"],
+    cases=on([Wire.V1]) | served([Wire.V1BETA1, Wire.V1ALPHA4]),
+    when=[CDI, CONFIG],
+    needs=[VALID_CONFIG, CDI_DIRS],
     faults=["matches-requests-exactly"],
 )
 def test_config_reaches_subrequests(claims: Allocator, effects: Effects, declared: DraTable) -> None:
@@ -108,9 +118,7 @@ def test_config_reaches_subrequests(claims: Allocator, effects: Effects, declare
 
     dra.config is given for first/fallback, for first, and not at all, and the container edits are compared.
     """
-    if (parameters := declared.config) is None:
-        raise Needs("dra.config")
-    slots, main = claims.take(1), REQUESTS[0]
+    parameters, slots, main = declared.config or {}, claims.take(1), REQUESTS[0]
 
     def edits(*config: Config) -> str:
         return effects.of(claims.allocate(slots, config=config, subrequest="fallback"), "for a subrequest")
@@ -120,9 +128,9 @@ def test_config_reaches_subrequests(claims: Allocator, effects: Effects, declare
 
     if got == expected:
         if effects.if_accepted(claims.allocate(slots, config=[], subrequest="fallback")) == expected:
-            raise Needs("a dra.config that changes the container edits")
+            raise Needs(VALID_CONFIG.name, why="dra.config does not change the container edits")
     elif edits(exact) != expected:
-        raise NotApplicable("the container edits differ from one claim to the next, so they cannot be compared")
+        raise Needs(why=_UNSTEADY)
     require(
         got == expected,
         f"config for the request {main} was not applied to {main}/fallback",
@@ -139,7 +147,9 @@ def test_config_reaches_subrequests(claims: Allocator, effects: Effects, declare
     "devices, or none.",
     fix="Use StructuredResourceHandle[0] whenever it is there, and ResourceHandle only if it is not.",
     applies=between(STRUCTURED_HANDLES, SLICES),
-    cases=[Wire.V1ALPHA3, Wire.V1ALPHA2],
+    cases=served([Wire.V1ALPHA3, Wire.V1ALPHA2]),
+    when=[STRUCTURED_PARAMETERS, CDI],
+    needs=[CDI_DIRS],
     faults=["ignores-structured-handles", "plain-handle-wins"],
 )
 def test_the_structured_handle_wins(claims: Allocator, effects: Effects, declared: DraTable) -> None:
@@ -148,15 +158,15 @@ def test_the_structured_handle_wins(claims: Allocator, effects: Effects, declare
     This is for a driver that lists named resources, or has dra.named_resources.
     """
     named = claims.named_resources()[-min(2, declared.devices_per_claim) :]
-    if not named:
-        raise NotApplicable("the driver does not use structured parameters")
     decoy = Slot(handle=declared.handles[0] if declared.handles else NO_SUCH_DEVICE)
 
     expected = effects.of(claims.allocate(named), "for a structured handle")
     got = effects.of(claims.allocate([*named, decoy]), "for a structured handle beside a resource_handle")
 
+    if got != expected and effects.baseline(claims.allocate(named)) != expected:
+        raise Needs(why=_UNSTEADY)
     require(
-        got == expected or effects.baseline(claims.allocate(named)) != expected,  # Edits may differ every time.
+        got == expected,
         "resource_handle changed what a structured handle gives",
         expected="the container edits of the structured handle alone",
         got=difference(expected, got),

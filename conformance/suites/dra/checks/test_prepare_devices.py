@@ -1,22 +1,24 @@
 """The devices in a reply. Each rule looks at the first reply and at a repeat, which often comes from a checkpoint."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
-from conformance.core.findings import NotApplicable, require_none
-from conformance.core.rule import MUST, SHOULD, rule
+from conformance.core.findings import Needs, require_none
+from conformance.core.rule import MUST, RELEASE_0_2, SHOULD, rule
+from conformance.core.text import some
 from conformance.suites.dra import sources
 from conformance.suites.dra.allocator import Allocator
 from conformance.suites.dra.claims import Claim
 from conformance.suites.dra.client import Entry
+from conformance.suites.dra.features import DEVICE_LIST, SHARED_DEVICES, WITH_DEVICES, on
 from conformance.suites.dra.kubelet import Kubelet
-from conformance.suites.dra.versions import SUBREQUESTS, WITH_DEVICES, Wire, on
+from conformance.suites.dra.versions import SUBREQUESTS, Wire
 from conformance.suites.dra.world import DraWorld
 
 
 def _replies(kubelet: Kubelet, claim: Claim) -> Mapping[str, Entry]:
     replies = kubelet.first_and_repeat(claim)
     if not any(entry.devices for entry in replies.values()):
-        raise NotApplicable("the driver returns no devices")
+        raise Needs(why="the driver returned no devices for this claim")
     return replies
 
 
@@ -27,13 +29,11 @@ def _replies(kubelet: Kubelet, claim: Claim) -> Mapping[str, Entry]:
     matters="The kubelet knows a device by pool and name, in the pod resources API and when it reports health.",
     fix="Copy Pool and Device from the allocation result into PoolName and DeviceName.",
     cases=WITH_DEVICES,
+    when=[DEVICE_LIST],
     faults=["last-device-has-no-pool", "checkpoint-loses-device-names"],
 )
-def test_each_device_has_a_pool_and_a_name(kubelet: Kubelet, claims: Allocator, note: Callable[[str], None]) -> None:
-    """Each device in the reply has a pool name and a device name.
-
-    One that is not in the claim's allocation passes with a note.
-    """
+def test_each_device_has_a_pool_and_a_name(kubelet: Kubelet, claims: Allocator) -> None:
+    """Each device in the reply has a pool name and a device name."""
     claim = claims.new()
 
     for when, entry in _replies(kubelet, claim).items():
@@ -43,9 +43,28 @@ def test_each_device_has_a_pool_and_a_name(kubelet: Kubelet, claims: Allocator, 
             if not (device.pool and device.name)
         }
         require_none(nameless, "device", f"without a pool or a name, {when}", expected="both, as in the allocation")
-        for device in entry.devices:
-            if device.key not in {result.device for result in claim.results}:
-                note(f"the reply has {device}, which is not in the claim's allocation")
+
+
+@rule(
+    "dra.prepare.only-allocated",
+    level=SHOULD,
+    source=sources.MANAGER,
+    matters="The kubelet takes each device in the reply as the pod's: in the pod resources API, and for its health.",
+    fix="Build the reply from your results in the claim's allocation, with their Pool and Device unchanged.",
+    cases=WITH_DEVICES,
+    when=[DEVICE_LIST],
+    faults=["returns-a-spare-device"],
+    added=RELEASE_0_2,
+)
+def test_no_other_device_is_returned(kubelet: Kubelet, claims: Allocator) -> None:
+    """Each device in the reply is in the claim's allocation."""
+    claim = claims.new()
+    allocated = {result.device for result in claim.results}
+
+    for when, entry in _replies(kubelet, claim).items():
+        others = {str(device): "not allocated to it" for device in entry.devices if device.key not in allocated}
+        expected = some("/".join(each) for each in sorted(allocated))
+        require_none(others, "device", f"in the reply that the claim does not have, {when}", expected=expected)
 
 
 @rule(
@@ -56,6 +75,7 @@ def test_each_device_has_a_pool_and_a_name(kubelet: Kubelet, claims: Allocator, 
     "asks for its request alone gets nothing.",
     fix="Return one Device for each of your results in the allocation, even those without CDI IDs.",
     cases=WITH_DEVICES,
+    when=[DEVICE_LIST],
     faults=["one-device-a-request"],
 )
 def test_no_device_is_left_out(kubelet: Kubelet, claims: Allocator) -> None:
@@ -76,6 +96,7 @@ def test_no_device_is_left_out(kubelet: Kubelet, claims: Allocator) -> None:
     "would start without its device.",
     fix="Return each result's own Request, cut at the slash (resourceclaim.BaseRequestRef), or no names at all.",
     cases=WITH_DEVICES,
+    when=[DEVICE_LIST],
     faults=["subrequest-in-request-names", "all-for-the-first-request"],
 )
 def test_devices_name_their_request(world: DraWorld, kubelet: Kubelet, claims: Allocator) -> None:
@@ -106,12 +127,11 @@ def test_devices_name_their_request(world: DraWorld, kubelet: Kubelet, claims: A
     matters="From 1.35 the kubelet tells the shares of one device apart by it, in the pod resources API.",
     fix="Copy ShareID from the allocation result. It needs k8s.io/kubelet v0.35 or later.",
     cases=on([Wire.V1]),
+    when=[SHARED_DEVICES, DEVICE_LIST],
     faults=["no-share-id"],
 )
 def test_a_share_is_echoed(kubelet: Kubelet, claims: Allocator) -> None:
     """For a device that allows several allocations, share_id is the allocation's shareID."""
-    if all(slot.share is None for slot in claims.slots):
-        raise NotApplicable("no device has allowMultipleAllocations")
     claim = claims.allocate(claims.take(shared=True))
     shares = {result.device: result.share_id for result in claim.results}
 

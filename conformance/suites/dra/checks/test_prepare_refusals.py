@@ -2,22 +2,31 @@
 
 from dataclasses import replace
 
-from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.findings import Needs, given, require, require_none
 from conformance.core.rule import SHOULD, rule
 from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.dra import sources
 from conformance.suites.dra.allocator import Allocator
 from conformance.suites.dra.claims import Claim, new_uid
+from conformance.suites.dra.features import (
+    BATCHED,
+    EVERY_WIRE,
+    WHOLE_DEVICES,
+    WITH_DEVICES,
+)
 from conformance.suites.dra.kubelet import Kubelet
 from conformance.suites.dra.machine import Machine
+from conformance.suites.dra.needs import COMMAND
 from conformance.suites.dra.runtime import Runtime
-from conformance.suites.dra.versions import BATCHED, EVERY_WIRE, WITH_DEVICES
 from conformance.suites.dra.world import DraWorld
 
 
 def _have_failed(kubelet: Kubelet, claim: Claim) -> None:
-    if not kubelet.prepare(claim).complaint:
-        raise NotApplicable("the driver accepts a device that it does not have, so no claim can be made to fail")
+    accepted = not kubelet.prepare(claim).complaint
+    if accepted and kubelet.wire.has_handles:  # No rule says which handles a driver must refuse.
+        raise Needs(why="the driver accepted a claim that was meant to fail: give dra.bad_handle one that it refuses")
+    with given("a claim that the driver refuses", rule="dra.prepare.unusable-claim"):
+        require(not accepted, "it accepted a claim for a device that was never published")
 
 
 @rule(
@@ -95,8 +104,8 @@ def test_an_unusable_claim_is_refused(kubelet: Kubelet, claims: Allocator) -> No
 )
 def test_a_bad_device_fails_only_its_claim(kubelet: Kubelet, claims: Allocator, deadlines: Deadlines) -> None:
     """A device that cannot be prepared is an error of its claim, and not of the call or of other claims."""
-    *before, after = claims.several(2, least=1)
-    bad = claims.broken()
+    *before, after = claims.several(2, least=1, one_pod=True)
+    bad = claims.broken(pod=after.pod)
     _have_failed(kubelet, bad)
 
     def isolated() -> None:
@@ -118,8 +127,8 @@ def test_a_bad_device_fails_only_its_claim(kubelet: Kubelet, claims: Allocator, 
     source=sources.PREPARE,
     matters="If a pod is force-deleted or the scheduler errs, only the driver keeps two workloads off one device.",
     fix="Record each claim's devices in your checkpoint, and refuse one that another claim holds.",
-    cases=WITH_DEVICES | {f"{wire}-restarted": releases for wire, releases in WITH_DEVICES.items()},
-    may_need=["dra.command"],
+    cases=WITH_DEVICES | {f"{wire}-restarted": [*conditions, COMMAND] for wire, conditions in WITH_DEVICES.items()},
+    when=[WHOLE_DEVICES],
     faults=[
         "double-books",
         "checks-only-the-first-device",
@@ -133,8 +142,6 @@ def test_a_held_device_is_refused(case: str, world: DraWorld, kubelet: Kubelet, 
     It is the last device of both claims. Devices with allowMultipleAllocations are left out.
     """
     whole = [slot for slot in claims.slots if slot.share is None]
-    if not whole:
-        raise NotApplicable("every device has allowMultipleAllocations")
     machine = Machine(world) if case.endswith("-restarted") else None
     held = claims.take(2, shared=False)
     wanted = [*[slot for slot in whole if slot not in held][: len(held) - 1], held[-1]]

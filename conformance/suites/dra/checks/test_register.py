@@ -6,11 +6,18 @@ from conformance.core.waiting import Deadlines, attempts, overdue
 from conformance.suites.dra import sources
 from conformance.suites.dra.allocator import Allocator
 from conformance.suites.dra.client import Answer
+from conformance.suites.dra.features import (
+    EVERY_WIRE,
+    PLUGIN,
+    WITH_DEVICES,
+    on,
+)
 from conformance.suites.dra.kubelet import Kubelet, require_same
 from conformance.suites.dra.machine import register_again
+from conformance.suites.dra.needs import KUBECONFIG
 from conformance.suites.dra.registration import INFO, NOTIFY, SOCKET, VERSIONS, Handshake
 from conformance.suites.dra.rpc import Kind
-from conformance.suites.dra.versions import ENTRIES, EVERY_WIRE, WITH_DEVICES, Wire, on
+from conformance.suites.dra.versions import ENTRIES, Wire
 from conformance.suites.dra.world import DraWorld
 
 
@@ -21,6 +28,7 @@ from conformance.suites.dra.world import DraWorld
     matters="The kubelet finds drivers only by watching that folder, so it never learns of this one.",
     fix="Listen in the folder that $KUBELET_REGISTRAR_DIRECTORY_PATH names (kubeletplugin.RegistrarDirectoryPath), "
     "or pass {registry_dir} to your own flag.",
+    when=[PLUGIN],
     faults=["hidden-socket", "socket-beside-the-registry"],
 )
 def test_a_socket_appears(handshake: Handshake) -> None:
@@ -34,6 +42,7 @@ def test_a_socket_appears(handshake: Handshake) -> None:
     source=sources.REGISTER,
     matters="The kubelet hands a plugin to its DRA manager by that type, and waits one second for it.",
     fix='Return registerapi.DRAPlugin ("DRAPlugin") as Type, and do no work in GetInfo.',
+    when=[PLUGIN],
     faults=["wrong-plugin-type", "slow-get-info", "garbage-on-the-socket"],
 )
 def test_get_info_identifies_a_dra_plugin(handshake: Handshake) -> None:
@@ -47,6 +56,7 @@ def test_get_info_identifies_a_dra_plugin(handshake: Handshake) -> None:
     source=sources.SERVICES,
     matters="The kubelet rejects the driver, and every pod that uses its devices stays pending.",
     fix="List service names, such as drapb.DRAPluginService. For an older kubelet, set dra.api.",
+    when=[PLUGIN],
     faults=["lists-a-bare-version"],
 )
 def test_the_kubelet_knows_a_listed_version(handshake: Handshake) -> None:
@@ -63,6 +73,7 @@ def test_the_kubelet_knows_a_listed_version(handshake: Handshake) -> None:
     source=sources.NOTIFY,
     matters="The kubelet undoes a registration that it could not confirm.",
     fix="Implement NotifyRegistrationStatus, and return at once.",
+    when=[PLUGIN],
     faults=["notify-is-unimplemented"],
 )
 def test_the_success_notice_is_accepted(handshake: Handshake) -> None:
@@ -77,6 +88,8 @@ def test_the_success_notice_is_accepted(handshake: Handshake) -> None:
     matters="The kubelet looks for a plugin under the driver name in a claim's allocation, which the scheduler copies "
     "from a slice. If there is none, the pod never starts.",
     fix="Use one constant for kubeletplugin.DriverName and for your slices.",
+    when=[PLUGIN],
+    may_need=[KUBECONFIG],
     faults=["names-differ", "name-has-an-underscore"],
 )
 def test_the_name_is_that_of_the_slices(handshake: Handshake, world: DraWorld) -> None:
@@ -92,6 +105,7 @@ def test_the_name_is_that_of_the_slices(handshake: Handshake, world: DraWorld) -
     source=sources.WATCHER_START,
     matters="A restarted kubelet registers every socket anew. This driver would be lost until its own pod restarts.",
     fix="Keep the registration server running for the life of the process.",
+    when=[PLUGIN],
     faults=["registers-only-once", "second-notice-blocks"],
 )
 def test_it_can_be_registered_again(world: DraWorld) -> None:

@@ -5,13 +5,18 @@ from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.dra import sources
 from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.features import (
+    CDI,
+    EVERY_WIRE,
+    PLUGIN,
+    RELEASE,
+)
 from conformance.suites.dra.kubelet import Kubelet, require_same
 from conformance.suites.dra.machine import Machine
+from conformance.suites.dra.needs import COMMAND, PRIVATE_MOUNTS
+from conformance.suites.dra.release import Release
 from conformance.suites.dra.runtime import Runtime
-from conformance.suites.dra.versions import EVERY_WIRE
 from conformance.suites.dra.world import DraWorld
-
-_OURS = ["dra.command"]
 
 
 @rule(
@@ -21,7 +26,7 @@ _OURS = ["dra.command"]
     matters="After one OOM kill the driver would crash-loop, and no pod with its devices could start or stop.",
     fix="Remove each socket file before you listen on it, and start up from a checkpoint that has claims in it.",
     cases=EVERY_WIRE,
-    may_need=_OURS,
+    needs=[COMMAND],
     faults=["address-in-use", "endpoint-stays-stale", "cannot-read-its-checkpoint"],
 )
 def test_it_registers_after_sigkill(machine: Machine, kubelet: Kubelet, claims: Allocator) -> None:
@@ -39,7 +44,7 @@ def test_it_registers_after_sigkill(machine: Machine, kubelet: Kubelet, claims: 
     "containers could not restart.",
     fix="Save each prepared claim in the plugin's folder before you return, and answer repeats from there.",
     cases=EVERY_WIRE,
-    may_need=_OURS,
+    needs=[COMMAND],
     faults=["busy-after-a-restart", "new-ids-after-a-restart", "saves-only-the-last-claim", "start-up-removes-specs"],
 )
 def test_a_new_process_gives_the_same(machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
@@ -63,11 +68,12 @@ def test_a_new_process_gives_the_same(machine: Machine, kubelet: Kubelet, claims
     matters="Drivers are upgraded while pods run. Each of those pods would leak its devices, or stay Terminating.",
     fix="Save what unprepare needs in the plugin's folder, and not only in memory.",
     cases=EVERY_WIRE,
-    may_need=_OURS,
+    needs=[COMMAND],
+    may_need=[RELEASE],
     faults=["state-is-in-memory", "cannot-release-after-a-restart"],
 )
 def test_a_new_process_undoes_the_old(
-    machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime, deadlines: Deadlines
+    machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime, deadlines: Deadlines, release: Release
 ) -> None:
     """A new process undoes what the killed one prepared.
 
@@ -91,6 +97,7 @@ def test_a_new_process_undoes_the_old(
 
     eventually(deadlines.converge, undone)
     kubelet.until_prepared(claims.successor(claim), when="for devices that the new process had unprepared")
+    release.given_it_could_be_seen()
 
 
 @rule(
@@ -102,7 +109,9 @@ def test_a_new_process_undoes_the_old(
     fix="Write the claim's spec on every prepare, also when the claim is in your checkpoint. If your deployment keeps "
     "specs in /etc/cdi, set dra.cdi_survives_reboot.",
     cases=EVERY_WIRE,
-    may_need=[*_OURS, "dra.private_mounts"],
+    when=[CDI],
+    needs=[COMMAND],
+    may_need=[PRIVATE_MOUNTS],
     faults=["trusts-its-checkpoint", "common-spec-is-written-once"],
 )
 def test_specs_are_back_after_a_reboot(machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
@@ -112,12 +121,12 @@ def test_specs_are_back_after_a_reboot(machine: Machine, kubelet: Kubelet, claim
 
     machine.have_rebooted()
 
-    answer = kubelet.until_prepared(*batch, when="after a reboot")
-    for claim in batch:
-        ids = answer[claim].cdi_ids
+    entries = {claim: kubelet.until_prepared(claim, when="after a reboot")[claim] for claim in batch}
+    for claim, entry in entries.items():
+        ids = entry.cdi_ids
         if not runtime.resolves(ids):
             machine.given_the_reboot_was_plain_to_see()
-            require(ids, f"{claim} has no CDI IDs after a reboot", expected="its devices", got=str(answer[claim]))
+            require(ids, f"{claim} has no CDI IDs after a reboot", expected="its devices", got=str(entry))
             runtime.require_resolved(ids, "after a reboot and a repeated prepare")
 
 
@@ -128,7 +137,8 @@ def test_specs_are_back_after_a_reboot(machine: Machine, kubelet: Kubelet, claim
     matters="Kubelets before 1.34 notice that a driver has gone only by its socket, and keep its slices, so pods are "
     "still scheduled here. In a rolling update, nobody ever removes the old one.",
     fix="Catch SIGTERM and call Helper.Stop. A wrapper script must exec the driver, or pass the signal on.",
-    may_need=_OURS,
+    when=[PLUGIN],
+    needs=[COMMAND],
     faults=["no-signal-handler", "ignores-sigterm"],
 )
 def test_sigterm_removes_the_socket(machine: Machine, world: DraWorld) -> None:

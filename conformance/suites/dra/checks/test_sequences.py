@@ -2,6 +2,10 @@
 
 from conformance.core.rule import MUST, rule
 from conformance.suites.dra import sources, trial
+from conformance.suites.dra.features import (
+    PREPARE,
+)
+from conformance.suites.dra.needs import CDI_DIRS, COMMAND, PRIVATE_MOUNTS
 from conformance.suites.dra.runtime import Runtime
 from conformance.suites.dra.sequence_model import REBOOT, RESTART, model
 from conformance.suites.dra.sequence_player import DraPlayer
@@ -43,7 +47,8 @@ FIXED = [
     "not start, or would stay Terminating.",
     fix="Compare the checkpoint with what is in memory after each step of the sequence. A new process must act as the "
     "old one would have.",
-    may_need=["dra.command"],
+    when=[PREPARE],
+    may_need=[COMMAND, CDI_DIRS, PRIVATE_MOUNTS],
     faults=["sweeps-claims-that-came-back", "unprepare-drops-inherited-specs"],
     explores=True,
 )
@@ -57,6 +62,8 @@ def test_steps_work_in_any_order(world: DraWorld, runtime: Runtime) -> None:
     steps = model(player.claims)
     if world.table.already_running:
         steps = steps.without(*_KILLS)
-        world.trace.note("the sequences have no restart or reboot, for lack of dra.command")
 
     Search(steps, player, FIXED, world.exploration, world.trace).run(QUICK)
+
+    world.require(COMMAND)
+    player.given_all_was_judged()

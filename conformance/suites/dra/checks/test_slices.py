@@ -4,25 +4,23 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
-from conformance.core.findings import Breach, NotApplicable, given, require, require_none
+from conformance.core.findings import Breach, given, require, require_none
 from conformance.core.release import between, since
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.text import count, some
 from conformance.core.waiting import eventually
 from conformance.suites.dra import slices, sources
+from conformance.suites.dra.features import (
+    LOCAL_SLICES,
+    PLUGIN,
+    RESOURCE_STREAM,
+    local_slices,
+)
 from conformance.suites.dra.machine import Machine, register_again
-from conformance.suites.dra.rpc import Failure, Kind
+from conformance.suites.dra.needs import COMMAND, KUBECONFIG
 from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.versions import SLICES, STRUCTURED_HANDLES
 from conformance.suites.dra.world import DraWorld
-
-
-def _of_this_node(world: DraWorld, published: list[Slice]) -> list[Slice]:
-    if local := [
-        each for each in published if each.node and each.manifest["metadata"]["uid"] not in world.cluster.given
-    ]:
-        return local
-    raise NotApplicable("the driver itself publishes no slice with a nodeName")
 
 
 @rule(
@@ -33,8 +31,9 @@ def _of_this_node(world: DraWorld, published: list[Slice]) -> list[Slice]:
     fix="Publish with Helper.PublishResources. By hand, give all of a pool's slices one generation and their number, "
     "and take over the slices of your last process.",
     applies=since(SLICES),
-    cases=["started", "restarted"],
-    may_need=["dra.command"],
+    cases={"started": [], "restarted": [COMMAND]},
+    when=[PLUGIN],
+    needs=[KUBECONFIG],
     faults=["counts-a-missing-slice", "generations-differ", "publishes-again-on-restart"],
 )
 def test_each_pool_is_complete(case: str, world: DraWorld, published: list[Slice]) -> None:
@@ -63,6 +62,8 @@ def test_each_pool_is_complete(case: str, world: DraWorld, published: list[Slice
     "device for the other.",
     fix="Number devices across the pool, and not within each slice: the API server checks only one slice at a time.",
     applies=since(SLICES),
+    when=[PLUGIN],
+    needs=[KUBECONFIG],
     faults=["device-is-in-two-slices"],
 )
 def test_device_names_are_unique(published: list[Slice]) -> None:
@@ -80,20 +81,20 @@ def test_device_names_are_unique(published: list[Slice]) -> None:
     matters="The slices outlive their node, and the scheduler goes on reading them.",
     fix="Give kubeletplugin.NodeName, or set an owner reference with the Node's name and UID.",
     applies=since(SLICES),
-    faults=["last-slice-has-no-owner", "owner-has-another-uid", "owned-slice-is-for-all-nodes"],
+    when=[PLUGIN, LOCAL_SLICES],
+    needs=[KUBECONFIG],
+    faults=["last-slice-has-no-owner", "owner-has-another-uid"],
 )
 def test_local_slices_belong_to_the_node(world: DraWorld, published: list[Slice], note: Callable[[str], None]) -> None:
-    """A slice of a node's own devices has that nodeName, and the Node as an owner.
+    """A slice with a nodeName is owned by that Node, or by an object of the controller that publishes it.
 
-    One that a controller publishes under another owner passes with a note.
+    A Node may also own slices without a nodeName, as ReconcilePoolWithName makes them.
     """
     node = world.cluster.node["metadata"]
     owned = [each for each in published if any(owner["kind"] == "Node" for owner in each.owners)]
-    unplaced = {each.name: "no spec.nodeName" for each in owned if not each.node}
-    require_none(unplaced, "slice", "of this node offered to others", expected=f"spec.nodeName {node['name']}")
 
     orphans = {}
-    for each in _of_this_node(world, published):
+    for each in local_slices(world, published):
         owners = [f"{owner['kind']} {owner['name']} (UID {owner['uid']})" for owner in each.owners]
         if owners and each not in owned:
             note(f"a slice belongs to a {each.owners[0]['kind']}, which must remove it when the node goes")
@@ -109,6 +110,7 @@ def test_local_slices_belong_to_the_node(world: DraWorld, published: list[Slice]
     matters="The kubelet publishes each message as all that the node has, so nothing else can be allocated.",
     fix="Send one message with every resource at the start of each call, or return codes.Unimplemented.",
     applies=between(STRUCTURED_HANDLES, SLICES),
+    when=[PLUGIN, RESOURCE_STREAM],
     faults=["stream-is-silent", "streams-only-once", "streams-one-device-at-a-time"],
 )
 def test_the_stream_starts_with_everything(world: DraWorld) -> None:
@@ -119,13 +121,11 @@ def test_the_stream_starts_with_everything(world: DraWorld) -> None:
     known = set(world.table.named_resources)
     world.touched = True
 
-    for which in ("first", "second"):
-        names = world.inventory.first_list()
+    for which, watch in ("first", world.inventory.streamed), ("second", world.inventory.first_list):
+        names = watch()
         world.trace.add(
             "driver", f"NodeListAndWatchResources() -> {some(names) if isinstance(names, list) else names or 'nothing'}"
         )
-        if isinstance(names, Failure) and names.kind is Kind.UNIMPLEMENTED:
-            raise NotApplicable("the driver does not list its resources")
         if not isinstance(names, list):
             expected = f"a message within {world.deadlines.converge}"
             raise Breach(
@@ -148,8 +148,9 @@ def test_the_stream_starts_with_everything(world: DraWorld) -> None:
     fix="Keep a ResourceSlice controller running. That of k8s.io/dynamic-resource-allocation v0.32.0 misses deletions: "
     "upgrade it.",
     applies=since(SLICES),
-    may_need=["dra.command"],
     slow=True,
+    when=[PLUGIN, LOCAL_SLICES],
+    needs=[COMMAND],
     faults=["publishes-once", "republishes-one-slice"],
 )
 def test_deleted_slices_come_back(world: DraWorld, machine: Machine, published: list[Slice]) -> None:
@@ -162,7 +163,7 @@ def test_deleted_slices_come_back(world: DraWorld, machine: Machine, published: 
     def devices(found: list[Slice]) -> set[str]:
         return {f"{each.pool}/{device['name']}" for each, device in slices.devices_on(world.cluster.node, found)}
 
-    local = _of_this_node(world, published)
+    local = local_slices(world, published)
     world.touched = True
     for each in local:
         world.cluster.api.delete(each.manifest)

@@ -6,9 +6,18 @@ from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.dra import sources
 from conformance.suites.dra.allocator import Allocator
 from conformance.suites.dra.client import Answer
+from conformance.suites.dra.features import (
+    BATCHED,
+    CDI,
+    EVERY_WIRE,
+    RELEASE,
+    SECOND_DEVICE,
+)
 from conformance.suites.dra.kubelet import Kubelet, require_every_claim
+from conformance.suites.dra.needs import CDI_DIRS
+from conformance.suites.dra.release import Release
 from conformance.suites.dra.runtime import Runtime
-from conformance.suites.dra.versions import BATCHED, EVERY_WIRE
+from conformance.suites.dra.world import DraWorld
 
 
 @rule(
@@ -18,28 +27,33 @@ from conformance.suites.dra.versions import BATCHED, EVERY_WIRE
     matters="The scheduler gives those devices to the next claim, whose pod then never starts.",
     fix="Undo the work for every device of every claim in the call, however often it was prepared.",
     cases=EVERY_WIRE,
+    may_need=[RELEASE],
     faults=[
         "devices-stay-held",
         "releases-only-the-first-device",
         "releases-only-the-first-claim",
         "counts-prepares",
         "unprepare-always-fails",
+        "shares-and-releases-only-the-first-claim",
     ],
 )
-def test_the_devices_can_be_used_again(kubelet: Kubelet, claims: Allocator) -> None:
+def test_the_devices_can_be_used_again(world: DraWorld, kubelet: Kubelet, claims: Allocator, release: Release) -> None:
     """Unprepare succeeds, and the claim's devices can then be prepared for a new claim.
 
-    Two claims are unprepared in one call. One of them was prepared twice, as after a restart of the kubelet.
+    Two claims of one pod are unprepared in one call, after they were prepared twice, as at a restart of the kubelet.
+    If unprepare removes CDI devices of a plain claim, it must here too. A driver that neither does that nor refuses
+    a held device shows nothing of what it frees.
     """
-    batch = claims.several(2, least=1)
-    kubelet.first_and_repeat(batch[0])
-    for claim in batch[1:]:
-        kubelet.have_prepared(claim)
+    batch = claims.several(2, least=1, one_pod=True)
+    with given("prepared claims", rule="dra.prepare.succeeds"):
+        answer = kubelet.until_prepared(*batch, when="for the allocated, reserved claims of one pod")
+    kubelet.prepare(*batch)
 
     kubelet.until_unprepared(*batch, when="for prepared claims")
 
     for claim in batch:
-        kubelet.until_prepared(claims.successor(claim), when=f"for the devices of {claim}, which was unprepared")
+        release.require(claim, answer[claim].cdi_ids, "a claim of the call")
+    world.require(RELEASE)
 
 
 @rule(
@@ -54,9 +68,9 @@ def test_the_devices_can_be_used_again(kubelet: Kubelet, claims: Allocator) -> N
 def test_the_reply_has_every_claim(kubelet: Kubelet, claims: Allocator, deadlines: Deadlines) -> None:
     """If the call succeeds, the reply's keys are exactly the UIDs that were asked for.
 
-    The batches are of prepared claims, and then of those again beside one that was never prepared.
+    The batches are of prepared claims of one pod, and then of those again beside one that was never prepared.
     """
-    batch = claims.several(2, least=1)
+    batch = claims.several(2, least=1, one_pod=True)
     for claim in batch:
         kubelet.have_prepared(claim)
 
@@ -69,7 +83,7 @@ def test_the_reply_has_every_claim(kubelet: Kubelet, claims: Allocator, deadline
         answer = eventually(deadlines.converge, answered)
 
     require_every_claim(answer)
-    require_every_claim(kubelet.unprepare(claims.missing(), *batch))
+    require_every_claim(kubelet.unprepare(claims.missing(pod=batch[0].pod), *batch))
 
 
 @rule(
@@ -115,17 +129,19 @@ def test_a_claim_that_was_never_prepared(kubelet: Kubelet, claims: Allocator) ->
     matters="After a forced deletion the claim is gone before the kubelet calls. Its devices would never be freed.",
     fix="Work from your checkpoint, by UID. Do not get the claim from the API server.",
     cases=EVERY_WIRE,
+    may_need=[RELEASE],
     faults=["unprepare-gets-the-claim", "deleted-claims-are-skipped"],
 )
-def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator) -> None:
+def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator, release: Release) -> None:
     """Unprepare succeeds and frees the devices once the ResourceClaim is gone."""
     kubelet.given_devices_are_released()
-    kubelet.have_prepared(claim := claims.new())
+    ids = kubelet.have_prepared(claim := claims.new()).cdi_ids
 
     claims.delete(claim)
     kubelet.until_unprepared(claim, when="once the ResourceClaim was deleted")
 
-    kubelet.until_prepared(claims.successor(claim), when="for the devices of a deleted claim that was unprepared")
+    release.require(claim, ids, "a deleted claim")
+    release.given_it_could_be_seen()
 
 
 @rule(
@@ -135,7 +151,8 @@ def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator) -> None
     matters="The runtime resolves CDI IDs each time that a container starts, so another pod could not restart one.",
     fix="Write one spec file a claim, and never remove one that claims share.",
     cases=EVERY_WIRE,
-    may_need=["dra.cdi_dirs"],
+    when=[CDI],
+    needs=[CDI_DIRS, SECOND_DEVICE],
     faults=["removes-every-spec", "removes-the-common-spec", "repeat-removes-another-spec"],
 )
 def test_other_claims_are_untouched(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
@@ -161,7 +178,8 @@ def test_other_claims_are_untouched(kubelet: Kubelet, claims: Allocator, runtime
     matters="A claim that is made again keeps its name. A late call for the old one would break the new one's pod.",
     fix="Key your checkpoint and your spec files by claim UID.",
     cases=EVERY_WIRE,
-    may_need=["dra.cdi_dirs"],
+    when=[CDI],
+    needs=[CDI_DIRS],
     faults=["unprepares-by-name"],
 )
 def test_a_namesake_is_untouched(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:

@@ -271,3 +271,18 @@ class PlainHandleWins(Fault):
 
     def allocated(self, claim: Claim) -> list[Object]:
         return super().allocated(replace(claim, named_resources=()) if claim.handle else claim)
+
+
+@fault
+class RepeatMovesTheClaim(Fault):
+    """Each call chooses the claim's CPUs anew, and writes them under the same CDI ID."""
+
+    def spec(self, claim: Claim) -> Object:
+        spec = super().spec(claim)
+        spec["devices"][0]["containerEdits"]["env"].append(f"CPUS={self.count(claim.uid)}")
+        return spec
+
+
+@edits_devices
+def returns_a_spare_device(devices: list[Object]) -> None:
+    devices.append(devices[-1] | {"device_name": WIDGETS[-1]})

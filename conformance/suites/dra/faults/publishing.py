@@ -45,12 +45,6 @@ def owner_has_another_uid(slices: list[Object]) -> None:
     slices[0]["metadata"]["ownerReferences"][0]["uid"] = "unknown"
 
 
-@edits_slices
-def owned_slice_is_for_all_nodes(slices: list[Object]) -> None:
-    for each in slices:
-        each["spec"] |= {"nodeName": None, "allNodes": True}
-
-
 @fault
 class PublishesOnce(Fault):
     def keep_published(self, wanted: list[Object]) -> None:

@@ -145,3 +145,11 @@ class RepeatRemovesAnotherSpec(Fault):
 class UnpreparesByName(Fault):
     def spec_path(self, claim: Claim) -> Path:
         return self.cdi / f"widget-{claim.namespace}-{claim.name}.json"
+
+
+@fault
+class SharesAndReleasesOnlyTheFirstClaim(ReleasesOnlyTheFirstClaim):
+    """It refuses no held device, so only its specs show what was not undone."""
+
+    def held(self) -> set[str]:
+        return set()

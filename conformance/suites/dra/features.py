@@ -1,0 +1,145 @@
+"""When each rule is judged: what a driver may not have, and what its target may not supply.
+
+A driver may return no devices and no CDI IDs, and may have nothing to undo. One that does no work looks the same, so
+those features are unknown until the driver shows them, or dra.without lists them.
+"""
+
+from collections.abc import Callable, Iterable
+
+from conformance.core.conditions import Feature, Need
+from conformance.core.release import Releases
+from conformance.suites.dra import health, trial
+from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.rpc import Failure, Kind
+from conformance.suites.dra.slices import Slice
+from conformance.suites.dra.target import table_of
+from conformance.suites.dra.versions import CLUSTERS, ENTRIES, Wire
+from conformance.suites.dra.world import DraWorld, Trial
+
+Cases = dict[str, list[Releases | Feature | Need]]
+
+
+def _stated(name: str, meaning: str, probe: Callable[[DraWorld], bool]) -> Feature:
+    """One that the driver's registration, its slices or an UNIMPLEMENTED decide."""
+    return Feature(f"dra.{name}", meaning, probe=probe, live=True, waivable=False)
+
+
+def _shown(name: str, meaning: str, otherwise: str, sign: Callable[[Trial], bool]) -> Feature:
+    """One that a plain claim shows. If that claim fails, the check goes ahead, to fail or be blocked."""
+
+    def probe(world: DraWorld) -> bool | None:
+        if (wire := trial.wire_of_the_case(world)) is None:
+            return None
+        found = trial.of(world, wire)
+        return bool(found.prepare or sign(found)) or None
+
+    return Feature(f"dra.{name}", meaning, f'If {otherwise}, add "{name}" to dra.without.', probe=probe, live=True)
+
+
+def _has_slot(world: DraWorld, *, shared: bool) -> bool:
+    return trial.wire_of_the_case(world) is None or any(
+        (slot.share is not None) == shared for slot in Allocator(world).slots
+    )
+
+
+def _checks_config(world: DraWorld) -> bool | None:
+    wire = trial.wire_of_the_case(world)
+    return (wire is not None and trial.refuses_strange_config(world, wire)) or None
+
+
+def _streams(world: DraWorld) -> bool:
+    answer = world.inventory.streamed()
+    return not (isinstance(answer, Failure) and answer.kind is Kind.UNIMPLEMENTED)
+
+
+def _names_resources(world: DraWorld) -> bool | None:
+    return bool(world.inventory.named_resources()) or (None if _streams(world) else False)
+
+
+def local_slices(world: DraWorld, published: list[Slice]) -> list[Slice]:
+    """Those with a nodeName, but for the ones from the target's manifests."""
+    return [each for each in published if each.node and each.manifest["metadata"]["uid"] not in world.cluster.given]
+
+
+PLUGIN = _stated("plugin", "the driver has a kubelet plugin, or a slice that needs one", lambda world: world.has_plugin)
+PREPARE = _stated("prepare", "some slice does not have skipNodeOperations", trial.prepares)
+LOCAL_SLICES = _stated(
+    "local-slices",
+    "the driver itself publishes a slice with a nodeName",
+    lambda world: bool(local_slices(world, world.published())),
+)
+RESOURCE_STREAM = _stated("resource-stream", "the driver serves NodeListAndWatchResources", _streams)
+SHARED_DEVICES = _stated(
+    "shared-devices", "a device has allowMultipleAllocations", lambda world: _has_slot(world, shared=True)
+)
+WHOLE_DEVICES = _stated(
+    "whole-devices", "a device does not have allowMultipleAllocations", lambda world: _has_slot(world, shared=False)
+)
+
+CDI = _shown(
+    "cdi", "the driver returns CDI IDs", "containers get their devices in another way, such as NRI", lambda it: it.ids
+)
+DEVICE_LIST = _shown(
+    "device-list", "prepare returns a list of devices", "your PrepareResult never has Devices", lambda it: it.devices
+)
+RELEASE = _shown(
+    "release",
+    "unprepare frees something: a device that was refused to other claims, or a CDI device",
+    "the driver neither refuses a held device nor writes CDI devices for a claim",
+    lambda it: bool(it.unprepare or it.release or it.removes_specs or it.refuses),
+)
+CONFIG = Feature(
+    "dra.opaque-config",
+    "the driver takes opaque config",
+    'Give dra.config. If the driver takes none, add "opaque-config" to dra.without.',
+    declared=lambda target: (table_of(target).config, table_of(target).bad_config) != (None, None) or None,
+    probe=_checks_config,
+    live=True,
+)
+STRUCTURED_PARAMETERS = Feature(
+    "dra.structured-parameters",
+    "the driver uses structured parameters",
+    'Give dra.named_resources. If the driver has none, add "structured-parameters" to dra.without.',
+    declared=lambda target: bool(table_of(target).named_resources) or None,
+    probe=_names_resources,
+    live=True,
+)
+
+VALID_CONFIG = Need(
+    "dra.config",
+    "Give valid opaque parameters that change the container edits (docs/dra.md).",
+    lambda world: world.table.config is not None,
+)
+SECOND_DEVICE = Need(
+    "a second device",
+    "Fake another device, or widen dra.devices. On v1alpha2 and v1alpha3, give a second handle in dra.handles.",
+    lambda world: Allocator(world).has_a_second_slot(),
+)
+
+
+def _serves(wire: Wire) -> Feature:
+    return _stated(wire.value, f"the driver prepares claims on {wire}", lambda world: trial.serves(world, wire))
+
+
+def _reports_health(version: str) -> Feature:
+    meaning = f"the driver serves {version} of the health service"
+    return _stated(f"health-{version}", meaning, lambda world: health.is_served(world, version))
+
+
+_SERVES = {wire: _serves(wire) for wire in Wire}
+
+
+def served(wires: Iterable[Wire]) -> Cases:
+    """As `on`, for a rule whose own releases are fewer than those of these versions."""
+    return {wire.value: [_SERVES[wire]] for wire in wires}
+
+
+def on(wires: Iterable[Wire]) -> Cases:
+    """A rule's cases, one a version."""
+    return {wire.value: [CLUSTERS[wire], _SERVES[wire]] for wire in wires}
+
+
+EVERY_WIRE = on(Wire)
+BATCHED = on(wire for wire in Wire if wire is not Wire.V1ALPHA2)
+WITH_DEVICES = on(ENTRIES)
+HEALTH: Cases = {version: [_reports_health(version)] for version in ("v1", "v1alpha1")}

@@ -1,0 +1,85 @@
+"""For several pods with several claims, our stand-in calls a driver as the real kubelet does."""
+
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+import pytest
+
+from conformance.suites.dra.allocator import Allocator
+from conformance.suites.dra.claims import by_pod
+from conformance.suites.dra.kubelet import Kubelet
+from fakecloud.cluster.api import reference
+from fakecloud.cluster.components import KUBELET
+from fakecloud.kubelet.jailed import JailedKubelet
+from fakecloud.kubelet.machine import Machine
+from fakecloud.kubelet.settings import Settings
+from fakecloud.process import Process
+from fakecloud.scratch import Scratch
+from tests.real.spy import Spy
+from tests.suite.dra.stack import DraStack
+from tests.support import driver_variant, wait_for
+
+pytestmark = [pytest.mark.real, pytest.mark.usefixtures("kubelet_jail")]
+
+PODS = {"one": ["a"], "two": ["c", "b"], "three": ["d", "f", "e"]}
+
+
+def create_pod(world, name):
+    spec = {
+        "nodeName": world.cluster.node_name,
+        "automountServiceAccountToken": False,
+        "terminationGracePeriodSeconds": 1,
+        "resourceClaims": [{"name": each, "resourceClaimName": each} for each in PODS[name]],
+        "containers": [
+            {"name": each, "image": "none:1", "resources": {"claims": [{"name": each}]}} for each in PODS[name]
+        ],
+    }
+    metadata = {"name": name, "namespace": world.cluster.namespace}
+    return world.cluster.api.create(reference("v1", "Pod") | {"metadata": metadata, "spec": spec})
+
+
+def about_claims(calls):
+    """Pods start and stop in any order."""
+    return sorted(call for call in calls if "prepareresources" in call[0].lower())
+
+
+def test_each_call_has_the_claims_of_one_pod(tmp_path, binaries):
+    with ExitStack() as stack:
+        driver = stack.enter_context(closing(DraStack(tmp_path, binaries, "v1")))
+        driver.use(driver_variant("GivesTheKubeletsPath"), seconds={"converge": 10})
+        assert driver.one("dra.register.name").outcome == "passed"
+        world, scratch = driver.world, stack.enter_context(Scratch.for_sockets())
+        api, node, allocator = world.cluster.api, world.implementation.node, Allocator(world)
+        pods = [create_pod(world, name) for name in PODS]
+        claims = [
+            allocator.allocate(allocator.take(1), name=name, pod=pod["metadata"]["uid"])
+            for pod in pods
+            for name in PODS[pod["metadata"]["name"]]
+        ]
+        machine = Machine(world.cluster.node_name, ["10.0.0.5"])
+        real = JailedKubelet(world.site.component(KUBELET), world.site.cluster, scratch / "k", machine, Settings([]))
+        stack.callback(real.close)
+        spy = stack.enter_context(closing(Spy(node.root, real.root)))
+        stack.callback(Process("the kubelet", real.command, env={}, log=tmp_path / "kubelet.log").stop)
+
+        wait_for(lambda: all(api.get(pod)["status"]["phase"] == "Running" for pod in pods), 120)
+        for pod in pods:
+            api.delete(pod)
+        wait_for(lambda: not any(map(api.get, pods)), 120)
+        theirs = about_claims(spy.take())
+
+        spied = real.root / world.plugin.endpoint.relative_to(node.root)
+        world.handshake._plugin = replace(world.plugin, endpoint=spied)
+        ours = Kubelet(world, world.plugin.chosen)
+        ids = {}
+        for batch in by_pod(claims):
+            answer = ours.prepare(*batch)
+            ids |= {claim.name: answer[claim].cdi_ids for claim in batch}
+            ours.unprepare(*batch)
+
+        assert about_claims(spy.take()) == theirs
+        assert len(theirs) == 2 * len(PODS)
+        configs = [call["config"] for call in real.runtime_calls() if call["method"] == "CreateContainer"]
+        assert ids == {each["metadata"]["name"]: {cdi["value"] for cdi in each["cdi_devices"]} for each in configs}
+        with pytest.raises(ValueError, match="several pods"):
+            ours.prepare(*claims)
