@@ -29,7 +29,7 @@ class NamespaceDefaults:
     def __init__(self, kubeconfig: Path, authority: str) -> None:
         self._api, self._watcher = Kube(kubeconfig), PlainKube(kubeconfig)
         self._lock, self._closed = threading.Lock(), threading.Event()
-        root_ca = reference("v1", *_ROOT_CA) | {"data": {"ca.crt": authority}}
+        root_ca: Object = reference("v1", *_ROOT_CA) | {"data": {"ca.crt": authority}}
         root_ca["metadata"]["annotations"] = {"kubernetes.io/description": _DESCRIPTION}
         self._wanted = [root_ca, reference("v1", *_ACCOUNT)]
         try:

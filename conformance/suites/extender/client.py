@@ -5,17 +5,23 @@ import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
+from typing import TypeVar
 
 import httpx2
 
 from conformance.bridge.cutoff import cut_off_after
 from conformance.core.errors import SetupError
 from conformance.core.findings import Blocked, Breach
+from conformance.core.text import Scrubber, count
 from conformance.core.waiting import Deadline
 from conformance.suites.extender import gojson
+from conformance.suites.extender.quoting import quote
 from conformance.suites.extender.target import Verb
 from fakecloud.cluster.api import Object
+
+T = TypeVar("T")
 
 HTTP = "extender.http"
 TIMELY = "extender.timely"
@@ -23,7 +29,6 @@ TIMELY = "extender.timely"
 _HEADERS = {"User-Agent": "Go-http-client/1.1", "Content-Type": "application/json", "Accept-Encoding": "gzip"}
 _LARGEST_REPLY = 32 << 20
 _MOST_REQUESTS = 10
-_QUOTED = 300
 _GO_WANTS_TLS = b"Client sent an HTTP request to an HTTPS server"
 
 
@@ -49,19 +54,22 @@ def judging(rule: str, verb: Verb) -> Iterator[None]:
         raise
 
 
-def quote(body: bytes) -> str:
-    return body[:_QUOTED].decode(errors="replace").strip() + " ..." * (len(body) > _QUOTED) or "an empty body"
-
-
 class Client:
     def __init__(
-        self, url: str, paths: Mapping[Verb, str], timeout: Deadline, ca_file: Path | None, on_cut: Callable[[], None]
+        self,
+        url: str,
+        paths: Mapping[Verb, str],
+        timeout: Deadline,
+        ca_file: Path | None,
+        on_cut: Callable[[], None],
+        scrubber: Scrubber,
     ) -> None:
         """`on_cut` is called when a connection fails, and may raise a better account."""
         self.url = url.rstrip("/")
         self.paths = paths
         self.timeout = timeout
         self._on_cut = on_cut
+        self._scrubber = scrubber
         self.trust = ssl.create_default_context(cafile=ca_file) if url.startswith("https:") else None
         # No connection is reused, so one that a restarted extender left behind is never mistaken for a crash.
         limits = httpx2.Limits(max_keepalive_connections=0)
@@ -70,40 +78,41 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def post(self, verb: Verb, args: Object) -> tuple[object, bytes]:
-        """The reply as `gojson.parse` gives it, and as it came."""
+    def post(self, verb: Verb, args: Object, read: Callable[[bytes], T]) -> T:
+        """What `read` makes of the body. It raises gojson.Undecodable for one that is not JSON."""
         content = json.dumps(args, separators=(",", ":")).encode()
         request = httpx2.Request("POST", f"{self.url}/{self.paths[verb]}", headers=_HEADERS, content=content)
-        call, body = f"POST {request.url.path}", bytearray()
+        call, received = f"POST {request.url.path}", BytesIO()
         try:
             with cut_off_after(self.timeout.seconds) as watched:
                 request.extensions.update(watched)
-                status = self._exchange(request, body)
+                status = self._exchange(request, received)
         except httpx2.HTTPError as error:
+            body = received.getvalue()
             with suppress(gojson.Undecodable):  # The scheduler stops reading at the end of the first value.
-                return gojson.parse(bytes(body)), bytes(body)
+                return read(body)
             if isinstance(error, httpx2.TimeoutException):
-                got = f"only {quote(bytes(body))}" if body else "no reply by then"
+                # It is not quoted, since it may end in the middle of a secret.
+                got = f"only {count(len(body), 'byte')} of it" if body else "no reply by then"
                 message = f"{call} did not answer in time"
                 raise Unusable(verb, TIMELY, message, expected=f"a reply within {self.timeout}", got=got) from error
             self._on_cut()
             message, got = f"{call} got no whole reply", str(error) or type(error).__name__
             raise Unusable(verb, HTTP, message, expected="HTTP 200", got=got, may_pass=True) from error
+        body = received.getvalue()
         if status.status_code != httpx2.codes.OK:
-            _require_right_address(call, status, bytes(body))
-            message, got = (
-                f"{call} answered HTTP {status.status_code}",
-                f"HTTP {status.status_code}: {quote(bytes(body))}",
-            )
+            _require_right_address(call, status, body)
+            message = f"{call} answered HTTP {status.status_code}"
+            got = f"HTTP {status.status_code}: {quote(body, self._scrubber)}"
             raise Unusable(verb, HTTP, message, expected="HTTP 200", got=got, may_pass=status.is_error)
         try:
-            return gojson.parse(bytes(body)), bytes(body)
+            return read(body)
         except gojson.Undecodable as error:
             why = f"it goes on past {_LARGEST_REPLY >> 20} MiB" if len(body) > _LARGEST_REPLY else error
-            message = f"the reply to {call} cannot be read: {why}"
-            raise Unusable(verb, HTTP, message, expected="one JSON value", got=quote(bytes(body))) from error
+        message = f"the reply to {call} cannot be read: {why}"
+        raise Unusable(verb, HTTP, message, expected="one JSON value", got=quote(body, self._scrubber))
 
-    def _exchange(self, request: httpx2.Request, body: bytearray) -> httpx2.Response:
+    def _exchange(self, request: httpx2.Request, body: BytesIO) -> httpx2.Response:
         """Fills `body` with what came in time. Like Go it follows redirects, but never off the extender's address."""
         end, home = time.monotonic() + self.timeout.seconds, (request.url.scheme, request.url.netloc)
         for left in reversed(range(_MOST_REQUESTS)):
@@ -114,10 +123,10 @@ class Client:
                     request = onward
                     continue
                 if response.status_code == httpx2.codes.OK:
-                    _read(response, body, end, _LARGEST_REPLY)
+                    _read(response, body, end)
                 else:
                     with suppress(httpx2.HTTPError):  # It is only to be quoted.
-                        _read(response, body, end, _QUOTED)
+                        _read(response, body, end)
                 break
         return response
 
@@ -137,10 +146,10 @@ def _require_right_address(call: str, response: httpx2.Response, body: bytes) ->
         )
 
 
-def _read(response: httpx2.Response, body: bytearray, end: float, limit: int) -> None:
+def _read(response: httpx2.Response, body: BytesIO, end: float) -> None:
     for chunk in response.iter_bytes():
         if time.monotonic() > end:
             raise httpx2.ReadTimeout("the reply did not end")
-        body += chunk
-        if len(body) > limit:
+        body.write(chunk)
+        if body.tell() > _LARGEST_REPLY:
             return

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import TypeVar
 
 from conformance.core.findings import Blocked, Breach, Needs, require
@@ -10,6 +11,7 @@ from conformance.core.text import count
 from conformance.core.waiting import attempts, overdue
 from conformance.suites.extender import wire
 from conformance.suites.extender.client import TIMELY, Unusable
+from conformance.suites.extender.conditions import INPUTS
 from conformance.suites.extender.stage import node_sets
 from conformance.suites.extender.target import Mode, Verb
 from conformance.suites.extender.wire import Filtered, Reply, name_of
@@ -18,7 +20,7 @@ from fakecloud.cluster.api import Object
 
 T = TypeVar("T")
 
-INPUTS = ("extender.pods", "extender.nodes")
+FIRST_CALL = "extender.first-call"
 
 
 class NotYet(Exception):
@@ -31,7 +33,13 @@ class NotYet(Exception):
 
 
 def nothing_to_judge(why: str) -> NotYet:
-    return NotYet(why, Needs(*INPUTS))
+    return NotYet(why, Needs(*map(str, INPUTS), why=f"there was nothing to judge: {why}"))
+
+
+def saying_something(replies: Sequence[Reply]) -> None:
+    """An extender that only sends empty replies has done none of the work that could make one late or unreadable."""
+    if all(reply.empty for reply in replies):
+        raise nothing_to_judge(f"{replies[0].verb} named no node for any pod")
 
 
 def without_error(replies: Sequence[Reply]) -> list[Filtered]:
@@ -83,20 +91,21 @@ class Rounds:
         A whole round is repeated, never one call, or an extender that answers from its last call would come right.
         """
         world = self._world
-        world.require_offered(verb, mode)
+        world.cover(verb, mode)
         try:
             return self._persist(verb, mode, judge)
         except Unusable as unusable:
             if unusable.by != TIMELY or unusable is world.late.get(unusable.verb):
                 raise
-            late = unusable.breach.message
+            late = unusable
         try:  # Once may be this machine's doing. The pods are new, since a late bind may have bound one.
             result = self._persist(verb, mode, judge)
         except Unusable as unusable:
             if unusable.by == TIMELY:
                 world.late[unusable.verb] = unusable
             raise
-        world.trace.note(f"{late} once, and did when it was tried again")
+        world.late_once[late.verb] = late.breach
+        world.trace.note(f"{late.breach.message} once, and did when it was tried again. {FIRST_CALL} judges that")
         return result
 
     def _persist(self, verb: Verb, mode: Mode, judge: Callable[[list[Reply]], T]) -> T:
@@ -134,14 +143,11 @@ class Rounds:
         world = self._world
         erred = isinstance(last.finding, Blocked)
         if lacks := world.hidden_by(mode, erred=erred):
-            world.trace.note(f"{last.why}, perhaps because the extender cannot look up what it was offered")
-            return Needs(*lacks)
+            return Needs(*lacks, why=f"{last.why}, perhaps because the extender cannot look up what it was offered")
         if erred and not (world.table.pods or world.waited_out):
             world.trace.note(
                 "the pods were plain ones: if managedResources keeps such pods from it, give extender.pods"
             )
-        if isinstance(last.finding, Needs):
-            world.trace.note(f"there was nothing to judge: {last.why}")
         return overdue(last.finding, world.deadlines.converge) if isinstance(last.finding, Breach) else last.finding
 
     def _round(self, verb: Verb, mode: Mode, pods: list[Object], victims: dict[str, list[Object]]) -> list[Reply]:
@@ -188,7 +194,9 @@ class Rounds:
             self._log(f"({verb} is not called again, since it has twice been too late)")
             raise world.late[verb]
         try:
-            reply = Reply(verb, mode, pod, offered, *world.client.post(verb, args))
+            reply = Reply(
+                verb, mode, pod, offered, world.client.post(verb, args, partial(world.reader.read, verb, mode))
+            )
         except Unusable as unusable:
             self._log(f"{wire.call(verb, pod, offered)} -> {unusable.breach.got}")
             raise

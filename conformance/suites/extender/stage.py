@@ -54,10 +54,6 @@ class Stage:
             "metadata": manifest["metadata"] | {"namespace": manifest["metadata"].get("namespace") or self.run}
         }
 
-    def require_real_nodes(self) -> None:
-        if self.lacks:
-            raise Needs(*self.lacks)
-
     def require_valid_pods(self) -> None:
         """Once, and not in each check. The API server may take a moment to know what a pod refers to."""
         for _ in attempts(_MANIFESTS_KNOWN):

@@ -28,7 +28,7 @@ def _demo(fault: str | None, _version: str | None) -> dict[str, Any]:
 
 SUITE = Suite(
     table=ExtenderTable,
-    groups=("http", "timely", "filter", "score", "bind", "preempt", "scheduler"),
+    groups=("http", "timely", "first-call", "filter", "score", "bind", "preempt", "scheduler"),
     prepare=_prepare,
     world=ExtenderWorld,
     demo=_demo,

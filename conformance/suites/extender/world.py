@@ -8,12 +8,14 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Needs, NotApplicable
+from conformance.core.findings import Breach, Needs
 from conformance.core.rule import Case
 from conformance.core.waiting import Deadline
 from conformance.suites.extender.client import Client, Unusable
+from conformance.suites.extender.conditions import SHARED_CLUSTER
 from conformance.suites.extender.inputs import Inputs
 from conformance.suites.extender.program import PORT, Server
+from conformance.suites.extender.reading import Reader
 from conformance.suites.extender.scheduler import Schedulers, extender_entry
 from conformance.suites.extender.stage import Stage
 from conformance.suites.extender.target import Mode, Verb, table_of
@@ -25,7 +27,6 @@ from conformance.world.world import World
 from fakecloud.cluster.api import reference
 from fakecloud.cluster.components import SCHEDULER
 
-_SHARED_CLUSTER = 'cluster.backend = "existing"'
 _ALERT_SECONDS = 0.1
 
 
@@ -34,8 +35,10 @@ class ExtenderWorld(World):
     manifest_hint = "Fix the manifest. What it refers to, such as a CRD or a PriorityClass, goes in extender.manifests."
     late: dict[Verb, Unusable]
     """The verbs that have missed the timeout twice running. No later check waits for them again."""
+    late_once: dict[Verb, Breach]
+    """The verbs that have missed the timeout, and then met it."""
     waited_out: set[tuple[Mode, str]]
-    """Likewise, the answers that did not get better within timeouts.converge."""
+    """The answers that did not get better within timeouts.converge. No later check waits for them again."""
 
     @classmethod
     def plan(cls, target: Target) -> SitePlan:
@@ -66,9 +69,10 @@ class ExtenderWorld(World):
         else:
             url, on_cut = str(table.url), self._knock
         timeout = Deadline("", table.http_timeout * self.target.timeouts.scale, origin="extender.http_timeout")
-        self.client = Client(url, table.verbs, timeout, self._inputs.ca_file, on_cut)
+        self.client = Client(url, table.verbs, timeout, self._inputs.ca_file, on_cut, self.scrubber)
+        self.reader = Reader(list(map(name_of, self.stage.nodes)), self.scrubber)
         self._stack.callback(self.client.close)
-        self.late, self.waited_out = {}, set()
+        self.late, self.late_once, self.waited_out = {}, {}, set()
         self.subject = replace(self.subject, contract="extender/v1")
         if table.url:
             self._knock()
@@ -76,37 +80,24 @@ class ExtenderWorld(World):
     def await_ready(self, case: Case) -> None:
         self.implementation.require_alive()
 
-    def require_offered(self, verb: Verb, mode: Mode) -> None:
-        """Raise unless this verb can be checked in this mode."""
-        if verb not in self.table.verbs:
-            raise NotApplicable(f"{verb} is not in extender.verbs")
-        if mode not in self.table.modes:
-            raise NotApplicable(f"{mode} is not in extender.modes", "extender.modes")
-        if mode is Mode.NAMES or verb in (Verb.BIND, Verb.PREEMPT):
-            self.stage.require_real_nodes()
-        if verb is Verb.BIND and not self._shares_cluster:
-            self.trace.note("an extender that is already running cannot bind a pod in a cluster that we have just made")
-            raise Needs(_SHARED_CLUSTER)
-        self.cover(verb, mode)
-
     def hidden_by(self, mode: Mode, *, erred: bool) -> tuple[str, ...]:
         """The keys for want of which the extender may not find what it was offered. Its refusals then prove nothing.
 
         Whole Nodes need no looking up, so in that mode only an error suggests that it has tried.
         """
-        blind = not self._shares_cluster and (erred or mode is Mode.NAMES)
-        return self.stage.lacks or ((_SHARED_CLUSTER,) if blind else ())
+        blind = not self.shares_cluster and (erred or mode is Mode.NAMES)
+        return self.stage.lacks or ((SHARED_CLUSTER.name,) if blind else ())
 
     @property
     def usable_verbs(self) -> list[Verb]:
-        return [verb for verb in self.table.verbs if verb is not Verb.BIND or self._shares_cluster]
+        return [verb for verb in self.table.verbs if verb is not Verb.BIND or self.shares_cluster]
 
     def scheduler(self, mode: Mode) -> str:
         """The schedulerName of a real kube-scheduler that calls the extender."""
         return self._schedulers.calling(extender_entry(self.client, mode, self.usable_verbs, self._inputs.ca_file))
 
     @property
-    def _shares_cluster(self) -> bool:
+    def shares_cluster(self) -> bool:
         return not self.table.url or self.target.cluster.backend == "existing"
 
     def _require_own_namespaces(self) -> None:

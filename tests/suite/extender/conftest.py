@@ -91,6 +91,7 @@ class ExtenderStack(Stack):
         world = self.world
         world.implementation.stop()
         world.table = ExtenderTable(**{key: value for key, value in (DEMO | keys).items() if value is not None})
+        world.target = replace(world.target, suites={"extender": world.table})
         world.implementation = implementation
         self.wait(converge)
         implementation.start()

@@ -42,7 +42,51 @@ def test_doing_nothing_is_never_conformant(reply, verbs, extender):
 
     assert verdict != "conformant"
     assert not having(cases, "error")
-    assert all(name.startswith(("extender.http", "extender.timely")) for name in having(cases, "passed"))
+    passed = having(cases, "passed")
+    assert all(name.startswith(("extender.http", "extender.timely", "extender.first-call")) for name in passed)
+
+
+@pytest.mark.parametrize(("verb", "body"), [("filter", b"{}"), ("prioritize", b"[]"), ("preempt", b"{}")])
+def test_empty_replies_pass_no_rule(verb, body, extender):
+    extender.serve(always(200, body), converge=0, verbs={verb: verb}, modes=None)
+
+    _, cases = extender.whole()
+
+    assert not having(cases, "passed")
+    assert cases[f"extender.http/{verb}"].message == f"there was nothing to judge: {verb} named no node for any pod"
+
+
+def test_scoring_every_node_0_is_not_conformant(extender):
+    indifferent = type("Indifferent", (Extender,), {"score": lambda *_: 0})
+    extender.serve(indifferent, converge=0, verbs={"prioritize": "prioritize"}, modes=None)
+
+    verdict, cases = extender.whole("extender.score")
+
+    assert verdict == "partial"
+    assert "gave every node 0" in cases["extender.score.range/nodes"].message
+
+
+@pytest.mark.parametrize(
+    ("status", "form"),
+    [
+        (500, "{}"),
+        (200, "{}"),
+        (200, '{{"Error": "{}"}}'),
+        (200, '{{"Nodes": "{}"}}'),
+        (200, '{{"NodeNames": ["{}"]}}'),
+    ],
+    ids=["status", "no-json", "error", "wrong-type", "name"],
+)
+@pytest.mark.parametrize("place", [10, 270])
+def test_no_part_of_a_secret_shows_where_a_reply_is_cut(status, form, place, extender):
+    secret = "s3cr3t-" * 60
+    extender.world.scrubber.add([secret])
+    extender.serve(always(status, form.format("x" * place + secret).encode()), converge=0)
+
+    result = extender.one("extender.filter.subset/names")
+
+    assert "[redacted]" in repr(result)
+    assert "s3cr3t" not in repr(result)
 
 
 def test_an_error_is_quoted_by_the_checks_that_it_blocks(extender):

@@ -85,11 +85,6 @@ class Unhurried(Extender):
         return super().filter(args)
 
 
-class AlwaysNodes(Extender):
-    def passing(self, args, nodes):
-        return {"Nodes": {"items": nodes}}
-
-
 class KeepsAll(Extender):
     def filter(self, args):
         return {"Nodes": args["Nodes"], "NodeNames": args["NodeNames"]}
@@ -171,13 +166,12 @@ def test_a_cluster_that_refuses_our_schedulers_binding_is_not_the_extenders_faul
     assert (result.reason, result.got) == ("blocked", f"SchedulerError: {message}")
 
 
-def test_nodes_in_reply_to_names_pass_with_a_note(extender):
-    extender.serve(AlwaysNodes)
+def test_nodes_in_reply_to_names_break_no_must(extender):
+    extender.serve(FAULTS["always-nodes"])
 
     result = extender.one("extender.filter.shape/names")
 
-    assert result.outcome == "passed"
-    assert "answered NodeNames with Nodes" in result.notes[0]
+    assert (result.outcome, result.notes) == ("passed", ())
 
 
 def test_verbs_and_modes_that_are_not_declared_are_never_tried(extender):
@@ -192,7 +186,7 @@ def test_verbs_and_modes_that_are_not_declared_are_never_tried(extender):
     assert verdict == "conformant"
     assert having(cases, "passed") == cases.keys() - having(cases, "not-applicable")
     assert {name.partition("/")[2] for name in having(cases, "passed")} == {"filter", "nodes"}
-    assert cases["extender.bind.binds/nodes"].message == "bind is not in extender.verbs"
+    assert cases["extender.bind.binds/nodes"].message == "it applies only if extender.verbs has bind"
 
 
 def test_rejecting_nothing_does_not_pass_the_rules_about_rejections(extender):
@@ -200,9 +194,18 @@ def test_rejecting_nothing_does_not_pass_the_rules_about_rejections(extender):
 
     verdict, cases = extender.whole("extender.filter.*/nodes")
 
+    assert verdict == "partial"
+    for rule in ("disjoint", "reasons"):
+        assert cases[f"extender.filter.{rule}/nodes"].missing == ("extender.pods", "extender.nodes")
+
+
+def test_a_filter_that_is_said_to_reject_nothing_is_conformant(extender):
+    extender.serve(KeepsAll, without=["rejections"])
+
+    verdict, cases = extender.whole("extender.filter.*/nodes")
+
     assert verdict == "conformant"
-    assert cases["extender.filter.disjoint/nodes"].outcome == "not-applicable"
-    assert cases["extender.filter.reasons/nodes"].missing == ("extender.pods", "extender.nodes")
+    assert cases["extender.filter.disjoint/nodes"].missing == ("extender.rejections",)
 
 
 def test_keeping_nothing_asks_for_other_pods_and_nodes(extender):
@@ -211,8 +214,8 @@ def test_keeping_nothing_asks_for_other_pods_and_nodes(extender):
     verdict, cases = extender.whole()
 
     assert verdict == "partial"
-    assert {(case.reason, case.notes) for case in cases.values() if case.outcome == "not-run"} == {
-        ("needs", ("there was nothing to judge: filter kept no node for any pod",))
+    assert {(case.reason, case.message) for case in cases.values() if case.outcome == "not-run"} == {
+        ("needs", "there was nothing to judge: filter kept no node for any pod")
     }
     assert not having(cases, "failed")
 
@@ -223,16 +226,18 @@ def test_prioritize_is_not_judged_if_the_scheduler_would_never_call_it(extender)
     result = extender.one("extender.score.range/nodes")
 
     assert result.reason == "needs"
-    assert "never kept two nodes" in result.notes[0]
+    assert "never kept two nodes" in result.message
 
 
-def test_one_late_reply_is_only_noted(extender):
+def test_one_late_reply_breaks_only_a_should(extender):
     extender.serve(LateOnce, http_timeout=1, modes=None)
 
     result = extender.one("extender.timely/bind")
 
     assert result.outcome == "passed"
     assert "did not answer in time once" in result.notes[0]
+    extender.served.kind = Extender
+    assert extender.one("extender.first-call/bind").message == "POST /bind did not answer in time at the first try"
 
 
 def test_a_prefix_a_redirect_and_gzip_are_followed(extender):

@@ -113,4 +113,4 @@ def test_one_that_cannot_find_our_pod_in_its_own_cluster_is_not_accused(extender
         result = extender.one(SIMPLEST)
 
     assert result.missing == ('cluster.backend = "existing"',)
-    assert result.notes[0].startswith("POST /filter answered HTTP 500")
+    assert result.message.startswith("POST /filter answered HTTP 500")

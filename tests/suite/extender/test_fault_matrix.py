@@ -15,14 +15,16 @@ IN_FILTER = {"filter-answers-created", "single-node-is-refused", "slow-filter"}
 @each_rule_of("extender")
 def test_the_rule_fails_on_its_faults(rule, extender):
     def play(fault, cases):
-        extender.serve(FAULTS[fault], modes="nodes")
+        extender.serve(FAULTS[fault], modes="nodes", http_timeout=1 if fault == "slow-at-first" else 5)
         require_the_rest_works(extender.one("extender.http/preempt" if fault in IN_FILTER else SIMPLEST), fault)
-        timed = rule.id == "extender.timely"
+        timed = rule.id in ("extender.timely", "extender.first-call")
         # A slow verb would also fail the other cases of its rule, on a machine that is busy enough.
-        for case in [case for case in cases if not timed or fault == f"slow-{case.name}"]:
+        for case in [case for case in cases if not timed or fault in (f"slow-{case.name}", "slow-at-first")]:
             # With no other verb, there is no call before the slow one that a busy machine could make late.
             keys = {"http_timeout": 0.1, "verbs": {case.name: case.name}} if timed else {}
-            extender.serve(FAULTS[fault], converge=0, **keys)
+            keys |= {"http_timeout": 1} if fault == "slow-at-first" else {}  # Its second try must be in time.
+            # As init writes it: no pods, no Nodes, and the one mode of the scheduler's configuration.
+            extender.serve(FAULTS[fault], converge=0, modes="names" if case.name == "names" else None, **keys)
             yield extender.one(case.id)
 
     prove(rule, play)

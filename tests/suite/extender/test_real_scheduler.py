@@ -63,6 +63,7 @@ def test_we_send_what_the_scheduler_sends(mode, extender, tmp_path):
         wait_for(lambda: len(requests) == len(Verb))
     theirs = dict(requests)
     requests.clear()
+    extender.wait(0)
     extender.check("extender.http")
 
     for verb in Verb:

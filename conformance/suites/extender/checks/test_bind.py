@@ -5,10 +5,17 @@ from conformance.core.rule import MUST, rule
 from conformance.core.waiting import eventually
 from conformance.suites.extender import sources
 from conformance.suites.extender.client import judging
-from conformance.suites.extender.rounds import INPUTS, Rounds, accepted_bind
-from conformance.suites.extender.target import MODES, Mode, Verb
+from conformance.suites.extender.conditions import (
+    BIND,
+    EACH_MODE,
+    INPUTS,
+    SHARED_CLUSTER,
+)
+from conformance.suites.extender.rounds import Rounds, accepted_bind
+from conformance.suites.extender.target import Mode, Verb
 from conformance.suites.extender.wire import BINDS, Reply, name_of
 from conformance.suites.extender.world import ExtenderWorld
+from conformance.world.backends import NODE_CHANGES
 
 
 @rule(
@@ -17,7 +24,9 @@ from conformance.suites.extender.world import ExtenderWorld
     source=sources.caller("Bind"),
     matters="The scheduler counts the pod against that node and never tries it again, so an unbound pod stays pending.",
     fix="Create the pod's Binding to the Node of the request, and return any failure in Error.",
-    cases=MODES,
+    when=[BIND],
+    needs=[NODE_CHANGES, SHARED_CLUSTER],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["bind-does-nothing", "binds-elsewhere", "bind-error-as-object"],
 )

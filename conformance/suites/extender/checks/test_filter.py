@@ -1,13 +1,30 @@
 """Which nodes a pod may go to, and why not to the others."""
 
-from conformance.core.findings import Breach, Needs, NotApplicable, require
-from conformance.core.rule import MUST, SHOULD, rule
+from conformance.core.findings import Breach, require
+from conformance.core.rule import MUST, RELEASE_0_2, SHOULD, rule
 from conformance.suites.extender import sources
 from conformance.suites.extender.client import judging
-from conformance.suites.extender.rounds import INPUTS, NotYet, Rounds, keeping_some, require_subset, without_error
-from conformance.suites.extender.target import MODES, Mode, Verb
+from conformance.suites.extender.conditions import (
+    EACH_MODE,
+    FILTER,
+    INPUTS,
+    REJECTIONS,
+)
+from conformance.suites.extender.rounds import (
+    NotYet,
+    Rounds,
+    keeping_some,
+    nothing_to_judge,
+    require_subset,
+    without_error,
+)
+from conformance.suites.extender.target import Mode, Verb
 from conformance.suites.extender.wire import FILTER_SHAPE, Filtered, Reply, listed
-from conformance.suites.extender.world import ExtenderWorld
+
+
+def _require_a_rejection(answers: list[Filtered]) -> None:
+    if not any(answer.rejected or answer.failed for answer in answers):
+        raise nothing_to_judge("filter rejected no node for any pod").finding
 
 
 @rule(
@@ -16,20 +33,41 @@ from conformance.suites.extender.world import ExtenderWorld
     source=sources.caller("Filter"),
     matters="The scheduler finds no node in the reply, or cannot decode it, and the pod stays pending.",
     fix="Return an ExtenderFilterResult, with Nodes if the request had Nodes, and NodeNames if it had NodeNames.",
-    cases=MODES,
+    when=[FILTER],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["always-node-names", "failed-nodes-as-list"],
 )
-def test_kept_nodes_are_where_the_scheduler_looks(rounds: Rounds, mode: Mode, world: ExtenderWorld) -> None:
+def test_kept_nodes_are_where_the_scheduler_looks(rounds: Rounds, mode: Mode) -> None:
     """Filter returns the nodes that pass in Nodes, or for a nodeCacheCapable extender in NodeNames.
 
-    The scheduler falls back on Nodes if NodeNames is null, so that passes with a note.
+    The scheduler falls back on Nodes if NodeNames is null, so that passes here.
     """
     with judging(FILTER_SHAPE, Verb.FILTER):
-        answers = rounds.play(Verb.FILTER, mode, keeping_some)
+        rounds.play(Verb.FILTER, mode, keeping_some)
 
-    if mode is Mode.NAMES and any(answer.kept and answer.field == "Nodes" for answer in answers):
-        world.trace.note("it answered NodeNames with Nodes, which the scheduler accepts although its types say not to")
+
+@rule(
+    "extender.filter.node-names",
+    level=SHOULD,
+    source=sources.types("ExtenderFilterResult"),
+    matters="The scheduler goes on with your copy of each Node in place of its own, and decodes them all for each pod.",
+    fix="If the request has NodeNames, return the nodes that pass in NodeNames.",
+    when=[FILTER],
+    cases={Mode.NAMES.value: EACH_MODE[Mode.NAMES]},
+    may_need=INPUTS,
+    faults=["always-nodes"],
+    added=RELEASE_0_2,
+)
+def test_names_are_answered_with_names(rounds: Rounds, mode: Mode) -> None:
+    """The filter of a nodeCacheCapable extender returns NodeNames, and not whole Nodes."""
+    for answer in rounds.play(Verb.FILTER, mode, keeping_some):
+        require(
+            not answer.kept or answer.field == "NodeNames",
+            "filter answered NodeNames with Nodes",
+            expected="the nodes that pass in NodeNames",
+            got=f"{answer.reply.call} -> {answer.reply.content.quoted}",
+        )
 
 
 @rule(
@@ -39,7 +77,8 @@ def test_kept_nodes_are_where_the_scheduler_looks(rounds: Rounds, mode: Mode, wo
     matters="The scheduler's own filters have ruled the other nodes out. It binds the pod to one all the same, or "
     "with nodeCacheCapable, fails the attempt.",
     fix="Choose among the nodes of this request, not those of your cache or of an earlier call.",
-    cases=MODES,
+    when=[FILTER],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["invents-a-node", "filters-its-own-list", "filters-the-last-offer"],
 )
@@ -57,7 +96,8 @@ def test_only_offered_nodes_are_kept(rounds: Rounds, mode: Mode) -> None:
     source=sources.types("ExtenderFilterResult"),
     matters="The scheduler goes by the nodes that are returned, so the pod may land on one that you meant to refuse.",
     fix="Leave a node out of Nodes or NodeNames when you put it in FailedNodes or FailedAndUnresolvableNodes.",
-    cases=MODES,
+    when=[FILTER, REJECTIONS],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["keeps-failed-nodes", "keeps-unresolvable-nodes"],
 )
@@ -65,8 +105,7 @@ def test_no_node_both_passes_and_fails(rounds: Rounds, mode: Mode) -> None:
     """No node is both returned by filter and named in one of its maps of failed nodes."""
     answers = rounds.play(Verb.FILTER, mode, keeping_some)
 
-    if not any(answer.failed for answer in answers):
-        raise NotApplicable(f"filter named no failed node; to see it do so, give {' and '.join(INPUTS)}")
+    _require_a_rejection(answers)
     for answer in answers:
         both = [name for name in answer.kept if name in answer.failed]
         require(
@@ -85,11 +124,12 @@ def test_no_node_both_passes_and_fails(rounds: Rounds, mode: Mode) -> None:
     "node that is in neither map. An Error ends the attempt with no preemption at all.",
     fix="Put each node that you refuse in FailedNodes, or in FailedAndUnresolvableNodes if evicting pods would not "
     "help. Keep Error for your own failures.",
-    cases=MODES,
+    when=[FILTER, REJECTIONS],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["drops-nodes-silently", "rejects-with-error"],
 )
-def test_rejected_nodes_have_reasons(rounds: Rounds, mode: Mode, world: ExtenderWorld) -> None:
+def test_rejected_nodes_have_reasons(rounds: Rounds, mode: Mode) -> None:
     """Each node that filter rejects is in FailedNodes or FailedAndUnresolvableNodes, and Error stays empty.
 
     An Error counts as a rejection if it lasts while other offers are answered without one.
@@ -109,6 +149,4 @@ def test_rejected_nodes_have_reasons(rounds: Rounds, mode: Mode, world: Extender
 
     answers = rounds.play(Verb.FILTER, mode, explained)
 
-    if not any(answer.rejected for answer in answers):
-        world.trace.note("there was nothing to judge: filter rejected no node for any pod")
-        raise Needs(*INPUTS)
+    _require_a_rejection(answers)

@@ -1,10 +1,12 @@
 """What every verb owes the scheduler's HTTP client."""
 
-from conformance.core.rule import MUST, rule
+from conformance.core.findings import Breach
+from conformance.core.rule import MUST, RELEASE_0_2, SHOULD, rule
 from conformance.suites.extender import sources
 from conformance.suites.extender.client import HTTP, TIMELY, judging
-from conformance.suites.extender.rounds import Rounds
-from conformance.suites.extender.target import VERBS, Verb
+from conformance.suites.extender.conditions import EACH_VERB, INPUTS
+from conformance.suites.extender.rounds import FIRST_CALL, Rounds, saying_something
+from conformance.suites.extender.target import Verb
 from conformance.suites.extender.world import ExtenderWorld
 
 
@@ -16,7 +18,8 @@ from conformance.suites.extender.world import ExtenderWorld
     "are dropped without a word.",
     fix="Answer 200 with the verb's result as JSON, even if it is only {}. Check extender.verbs and extender.prefix "
     "if the status is 404.",
-    cases=VERBS,
+    cases=EACH_VERB,
+    may_need=INPUTS,
     faults=[
         "filter-answers-created",
         "single-node-is-refused",
@@ -32,7 +35,7 @@ def test_replies_are_json_with_status_200(rounds: Rounds, verb: Verb, world: Ext
     """
     for mode in world.table.modes:
         with judging(HTTP, verb):
-            rounds.play(verb, mode, len)
+            rounds.play(verb, mode, saying_something)
 
 
 @rule(
@@ -42,14 +45,40 @@ def test_replies_are_json_with_status_200(rounds: Rounds, verb: Verb, world: Ext
     matters="The scheduler gives up on the call, and schedules no other pod while it waits for filter, prioritize or "
     "preempt.",
     fix="Answer from a cache. If your scheduler configuration sets httpTimeout, give it as extender.http_timeout.",
-    cases=VERBS,
+    cases=EACH_VERB,
+    may_need=INPUTS,
     faults=["slow-filter", "slow-prioritize", "slow-bind", "slow-preempt"],
 )
 def test_replies_come_in_time(rounds: Rounds, verb: Verb, world: ExtenderWorld) -> None:
     """Each verb answers within the scheduler's httpTimeout.
 
-    One late reply earns a note and another round. A second fails.
+    One late reply may be this machine's doing, and earns another round. A second fails.
     """
     for mode in world.table.modes:
         with judging(TIMELY, verb):
-            rounds.play(verb, mode, len)
+            rounds.play(verb, mode, saying_something)
+
+
+@rule(
+    FIRST_CALL,
+    level=SHOULD,
+    source=sources.scheduler("extender.go", "DefaultExtenderTimeout"),
+    matters="The scheduler gives up on the call. The pod goes back in the queue, or is placed without your scores.",
+    fix="Fill your caches before you listen, and do nothing slow in a handler.",
+    cases=EACH_VERB,
+    may_need=INPUTS,
+    faults=["slow-at-first"],
+    added=RELEASE_0_2,
+)
+def test_no_reply_needs_a_second_try(rounds: Rounds, verb: Verb, world: ExtenderWorld) -> None:
+    """Each verb answers within httpTimeout at the first try, even just after the extender has started.
+
+    An extender that we run is restarted first. A late reply that an earlier check met counts too.
+    """
+    world.begin_again()
+
+    for mode in world.table.modes:
+        rounds.play(verb, mode, saying_something)
+
+    if late := world.late_once.get(verb):
+        raise Breach(f"{late.message} at the first try", expected=late.expected, got=late.got)

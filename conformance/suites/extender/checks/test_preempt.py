@@ -4,10 +4,16 @@ from conformance.core.findings import Breach, require
 from conformance.core.rule import MUST, rule
 from conformance.suites.extender import sources
 from conformance.suites.extender.client import judging
-from conformance.suites.extender.rounds import INPUTS, NotYet, Rounds, nothing_to_judge
-from conformance.suites.extender.target import MODES, Mode, Verb
+from conformance.suites.extender.conditions import (
+    EACH_MODE,
+    INPUTS,
+    PREEMPT,
+)
+from conformance.suites.extender.rounds import NotYet, Rounds, nothing_to_judge
+from conformance.suites.extender.target import Mode, Verb
 from conformance.suites.extender.wire import VICTIMS, Reply, listed, name_of, summary, victims
 from conformance.suites.extender.world import ExtenderWorld
+from conformance.world.backends import NODE_CHANGES
 
 
 @rule(
@@ -18,7 +24,9 @@ from conformance.suites.extender.world import ExtenderWorld
     "candidate, pods are evicted for nothing.",
     fix="Return NodeNameToMetaVictims in both modes. Leave out a candidate that will not do, and give each of the "
     "others the UIDs of pods on it.",
-    cases=MODES,
+    when=[PREEMPT],
+    needs=[NODE_CHANGES],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["echoes-whole-victims", "victims-by-name", "node-without-victims", "preempts-the-last-offer"],
 )

@@ -3,15 +3,22 @@
 from dataclasses import replace
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Blocked, Breach, NotApplicable, given
+from conformance.core.findings import Blocked, Breach, given
 from conformance.core.rule import MUST, rule
 from conformance.core.waiting import attempts, overdue
 from conformance.suites.extender import sources
-from conformance.suites.extender.rounds import INPUTS, Rounds, accepted_bind, keeping_some, require_subset
+from conformance.suites.extender.conditions import (
+    A_SAY_IN_PLACING,
+    EACH_MODE,
+    FILTER_OR_BIND,
+    INPUTS,
+)
+from conformance.suites.extender.rounds import Rounds, accepted_bind, keeping_some, require_subset
 from conformance.suites.extender.scheduler import refusal
-from conformance.suites.extender.target import MODES, Mode, Verb
+from conformance.suites.extender.target import Mode, Verb
 from conformance.suites.extender.wire import name_of
 from conformance.suites.extender.world import ExtenderWorld
+from conformance.world.backends import NODE_CHANGES
 from fakecloud.cluster.api import Object
 
 
@@ -21,7 +28,9 @@ from fakecloud.cluster.api import Object
     source=sources.scheduler("schedule_one.go", "findNodesThatPassExtenders"),
     matters="The pod stays pending. Unlike the other checks, the scheduler decodes each Node of a reply in full.",
     fix="Read the scheduler's message above. Return each Node as you got it.",
-    cases=MODES,
+    when=[FILTER_OR_BIND],
+    needs=[NODE_CHANGES, A_SAY_IN_PLACING],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["mangles-nodes"],
 )
@@ -31,10 +40,6 @@ def test_the_real_scheduler_places_a_pod(rounds: Rounds, mode: Mode, world: Exte
     The scheduler runs with no preemption, and with no filter of its own but node affinity.
     """
     verbs, stage = world.usable_verbs, world.stage
-    if Verb.FILTER not in verbs and Verb.BIND not in verbs:
-        raise NotApplicable("with neither filter nor bind, the pod is placed whatever the extender answers")
-    world.require_offered(Verb.FILTER if Verb.FILTER in verbs else Verb.BIND, mode)
-    stage.require_real_nodes()
     template = stage.templates[0]
     if Verb.FILTER in verbs:
         answers = rounds.play(Verb.FILTER, mode, keeping_some)
@@ -61,6 +66,8 @@ def test_the_real_scheduler_places_a_pod(rounds: Rounds, mode: Mode, world: Exte
     if not node and Verb.BIND in verbs:
         rounds.play(Verb.BIND, mode, accepted_bind)  # An extender is free to refuse, and then this is blocked.
     message = f"kube-scheduler did not get {name_of(pod)} bound to a node that it offered"
+    if said.get("reason") == "SchedulerError":
+        message = f"kube-scheduler met an error as it tried to place {name_of(pod)}"
     breach = Breach(message, expected="a bound pod", got=f"it is on {node}" if node else got)
     raise overdue(breach, world.deadlines.converge)
 

@@ -6,8 +6,13 @@ from conformance.core.findings import require
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.suites.extender import sources
 from conformance.suites.extender.client import judging
-from conformance.suites.extender.rounds import INPUTS, Rounds, nothing_to_judge
-from conformance.suites.extender.target import MODES, Mode, Verb
+from conformance.suites.extender.conditions import (
+    EACH_MODE,
+    INPUTS,
+    PRIORITIZE,
+)
+from conformance.suites.extender.rounds import Rounds, nothing_to_judge
+from conformance.suites.extender.target import Mode, Verb
 from conformance.suites.extender.wire import SCORE_SHAPE, Reply, listed, scores, summary
 
 _HIGHEST = 10
@@ -23,6 +28,8 @@ def _scoring_some_offered(replies: list[Reply]) -> list[Reply]:
     scoring = _scoring_some(replies)
     if not any(host in reply.offered for reply in scoring for host, _ in scores(reply)):
         raise nothing_to_judge("prioritize scored none of the nodes that it was offered")
+    if not any(score for reply in scoring for host, score in scores(reply) if host in reply.offered):
+        raise nothing_to_judge("prioritize gave every node 0, which is in range on any scale")
     return scoring
 
 
@@ -32,7 +39,8 @@ def _scoring_some_offered(replies: list[Reply]) -> list[Reply]:
     source=sources.types("HostPriority"),
     matters="The scheduler drops a reply that it cannot decode, and places the pod as if there were no extender.",
     fix="Return a HostPriorityList: a JSON array of objects with Host, and with Score as a whole number.",
-    cases=MODES,
+    when=[PRIORITIZE],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["scores-as-floats", "scores-in-an-object", "scores-without-host"],
 )
@@ -52,7 +60,8 @@ def test_scores_are_a_list_of_hosts_and_integers(rounds: Rounds, mode: Mode) -> 
     matters="The scheduler multiplies each score by 10 to match its plugins' scale, so one out of range outvotes "
     "affinity and spreading.",
     fix="Scale scores to between 0 and 10, and list each node once. To count for more, raise the extender's weight.",
-    cases=MODES,
+    when=[PRIORITIZE],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["scores-out-of-hundred", "scores-below-zero", "scores-twice"],
 )
@@ -80,7 +89,8 @@ def test_scores_are_from_0_to_10(rounds: Rounds, mode: Mode) -> None:
     source=sources.scheduler("schedule_one.go", "prioritizeNodes"),
     matters="The scheduler ignores the score of any other host, so a wrong name or a stale list loses your preference.",
     fix="Score the nodes of this request, under their metadata.name.",
-    cases=MODES,
+    when=[PRIORITIZE],
+    cases=EACH_MODE,
     may_need=INPUTS,
     faults=["scores-its-own-list", "scores-the-last-offer"],
 )

@@ -11,6 +11,12 @@ class AlwaysNodeNames(Extender):
 
 
 @fault
+class AlwaysNodes(Extender):
+    def passing(self, args: Object, nodes: list[Object]) -> Object:
+        return {"Nodes": {"items": nodes}}
+
+
+@fault
 class FailedNodesAsList(Extender):
     def filter(self, args: Object) -> Object:
         result = super().filter(args)

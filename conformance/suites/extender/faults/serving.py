@@ -40,6 +40,19 @@ class PreemptNotRouted(Extender):
         return super().answer(verb.replace("preempt", "preemption"), args)
 
 
+@fault
+class SlowAtFirst(Extender):
+    """It fills a cache for each verb when that is first called."""
+
+    _warm: tuple[str, ...] = ()
+
+    def answer(self, verb: str, args: Object) -> tuple[int, bytes]:
+        if verb not in self._warm:
+            self._warm += (verb,)
+            time.sleep(6)
+        return super().answer(verb, args)
+
+
 def _slow(slow_verb: str) -> type[Extender]:
     class Slow(Extender):
         def answer(self, verb: str, args: Object) -> tuple[int, bytes]:
