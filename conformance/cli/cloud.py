@@ -171,10 +171,10 @@ def _name_gaps(fake: "FakeCloud") -> None:
 
 
 def _say(text: str) -> None:
-    from conformance.core.text import printable
+    from conformance.report.escaping import inert
 
     with contextlib.suppress(OSError):  # The terminal may have hung up.
-        print(f"provider-conformance: {printable(text)}", file=sys.stderr, flush=True)
+        print(f"provider-conformance: {inert(text)}", file=sys.stderr, flush=True)
 
 
 class _Downloads:

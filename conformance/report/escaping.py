@@ -8,9 +8,14 @@ from xml.etree.ElementTree import Element, indent, tostring
 from conformance.core.text import printable
 
 _LONGEST_LINE = 300
-# GitHub's runner obeys :: at the start of a line, after any space, and ##[ anywhere in it.
-_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
-_OLD_COMMAND = "##["
+_COMMANDS = (
+    "error|warning|notice|debug|echo|group|endgroup|stop-commands|save-state"
+    "|set-env|set-output|add-mask|add-path|add-matcher|remove-matcher|internal-set-repo-path"
+)
+# GitHub's runner obeys :: at the start of a line, after any space, and ##[ anywhere in it. Azure's obeys ##vso[.
+# A text may yet be wrapped, as pytest does, so the commands that the runner knows are broken in mid-line too.
+_COMMAND = re.compile(rf"(^[^\S\n]*:):|(?<=:):(?=(?:{_COMMANDS})(?:::|\s))", re.MULTILINE | re.IGNORECASE)
+_OLD_COMMAND = re.compile(r"(##[a-z]{0,8})\[")
 _HARMLESS = re.compile(
     r"""(?! \d+\) | .*www | .*gh-\d )        # no list, no address and no issue
         [a-z0-9(]
@@ -25,7 +30,7 @@ _ADDRESS = re.compile(r"https://[\w.-]+(/[\w./@+~%#-]*)?", re.ASCII)
 
 def inert(text: str) -> str:
     """Safe to print in a terminal or a job's log."""
-    return _COMMAND.sub(r"\1\\:", printable(text)).replace(_OLD_COMMAND, "##\\[")
+    return _OLD_COMMAND.sub(r"\1\\[", _COMMAND.sub(r"\1\\:", printable(text)))
 
 
 def clip(text: str, limit: int) -> str:
@@ -74,10 +79,13 @@ def details(kind: str, title: str, body: str) -> str:
 
 
 def xml(root: Element) -> str:
-    """Character references hide workflow commands from a log, and a parser still reads the very text."""
     indent(root)
-    text = printable(tostring(root, encoding="unicode"))
-    return _COMMAND.sub(r"\1&#58;", text).replace(_OLD_COMMAND, "##&#91;") + "\n"
+    return inert_markup(printable(tostring(root, encoding="unicode"))) + "\n"
+
+
+def inert_markup(text: str) -> str:
+    """For XML and HTML. Character references hide workflow commands from a log, and a parser reads the very text."""
+    return _OLD_COMMAND.sub(r"\1&#91;", _COMMAND.sub(r"\1&#58;", text))
 
 
 def _ticks(text: str, fewest: int) -> str:

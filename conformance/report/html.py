@@ -18,6 +18,7 @@ from conformance.core.outcome import CaseResult, Outcome, RuleResult
 from conformance.core.rule import MUST
 from conformance.core.text import count, printable
 from conformance.report import terminal, text
+from conformance.report.escaping import inert_markup
 from conformance.report.model import Report
 from conformance.report.text import label
 
@@ -31,12 +32,13 @@ _DIRECTION_MARKS = re.compile("[\u061c\u200e\u200f]")
 def html(report: Report) -> str:
     suites = _by(report.results, lambda result: result.suite)
     kinds = _by(sorted(report.results, key=lambda result: result.level is not MUST), label)
-    return _template().render(
+    page = _template().render(
         report=report,
         suites={name: suites.get(name, []) for name in (*report.verdicts, *suites)},
         findings=[result for kind in _FINDINGS for result in kinds.get(kind, [])],
         others=_groups(result for result in report.results if label(result) not in _FINDINGS),
     )
+    return inert_markup(page)
 
 
 @cache

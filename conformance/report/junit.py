@@ -7,7 +7,7 @@ from conformance.core.verdict import breaks_gate
 from conformance.report.escaping import xml
 from conformance.report.model import Report
 from conformance.report.terminal import scope_of
-from conformance.report.text import describe_problem, describe_rule, label, plain
+from conformance.report.text import describe_problem, describe_rule, label, verbatim
 
 _COUNTERS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -25,7 +25,7 @@ def junit(report: Report) -> str:
     if report.gate.exit_code and (report.problems or not (root.findall(".//failure") or root.findall(".//error"))):
         case = SubElement(SubElement(root, "testsuite", name="run"), "testcase", classname="run", name="gate")
         tag = "failure" if report.gate.exit_code == 1 else "error"
-        text = "\n\n".join(plain(describe_problem(problem)) for problem in report.problems)
+        text = "\n\n".join(verbatim(describe_problem(problem)) for problem in report.problems)
         SubElement(case, tag, message="; ".join(report.gate.reasons)).text = text
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
@@ -44,7 +44,7 @@ def _test_case(result: RuleResult, strict: bool) -> Element:
     else:
         tag = "" if result.outcome is Outcome.PASSED else "skipped"
     if tag:
-        SubElement(element, tag, message=f"{label(result)}: {result.message}").text = plain(describe_rule(result))
+        SubElement(element, tag, message=f"{label(result)}: {result.message}").text = verbatim(describe_rule(result))
     if notes := [note for case in result.cases for note in case.notes]:
         SubElement(element, "system-out").text = "\n".join(notes)
     return element

@@ -12,6 +12,7 @@ from conformance.core.errors import Problem
 from conformance.core.outcome import CaseResult, Outcome, Reason, RuleResult
 from conformance.core.rule import MUST
 from conformance.core.trace import Event
+from conformance.report.escaping import inert
 
 WIDTH = 100
 EXTENSION = "upstream leaves this open; the rule is ours, for the policy that the target file declares"
@@ -42,6 +43,12 @@ def label(result: RuleResult) -> str:
 
 
 def plain(lines: Iterable[Text]) -> str:
+    """Safe to print."""
+    return inert(verbatim(lines))
+
+
+def verbatim(lines: Iterable[Text]) -> str:
+    """For a format that escapes it in its own way."""
     return "\n".join(line.plain for line in lines)
 
 

@@ -14,6 +14,7 @@ from conformance.core.exploration import Exploration
 from conformance.core.findings import Blocked, Breach, Crash, Needs, NotApplicable
 from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, Subject
 from conformance.core.rule import Case
+from conformance.report.escaping import inert
 from conformance.report.files import write_file
 from conformance.runner import catalogue
 from conformance.runner.budget import Budget
@@ -149,7 +150,7 @@ class Bench:
         self.last_notices += map(self._scrubber.scrub, notices)
         for notice in notices if self._suffix else ():  # A worker that is being stopped may not be heard.
             lines = [f"{notice.message}. {notice.hint}", *(f"  {line}" for line in notice.detail.splitlines())]
-            print(self._scrubber.scrub("\n".join(lines)), file=sys.stderr)
+            print(inert(self._scrubber.scrub("\n".join(lines))), file=sys.stderr)
 
     def _keep_log(self, name: str, text: str) -> None:
         if self._parcel:

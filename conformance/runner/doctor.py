@@ -4,7 +4,7 @@ import importlib
 import traceback
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,6 +78,7 @@ def _consult(plan: Plan) -> int:
         interrupted = True
     finally:
         display.stop()
+        doctor.close()
         folder.close()
     notices = doctor.untold if interrupted else plan.notices
     display.show(line for notice in notices for line in (*describe_problem(notice, "NOTE"), Text()))
@@ -106,7 +107,8 @@ class Doctor:
         self._scrubber = plan.scrubber(scratch)
         self._materials: dict[str, Materials] = {}
         self._unprepared: dict[str, Problem] = {}
-        self._isolated = False
+        self._closing = ExitStack()
+        self._advice: isolation.Advice | None = None
 
     def go_version(self) -> str:
         """Of the toolchain that builds the target's module. A build that needs Go says so if there is none."""
@@ -126,9 +128,13 @@ class Doctor:
                 self._unprepared[suite] = self._explain(error)
 
     def isolate(self) -> Network:
+        advice = self._closing.enter_context(closing(isolation.Advice(self._plan.target)))
         why = isolation.isolate(self._plan.target, self._plan.suites)
-        self._isolated = not why
-        return Network(self._isolated, why)
+        self._advice = None if why else advice
+        return Network(not why, why)
+
+    def close(self) -> None:
+        self._closing.close()
 
     def diagnose(self, suite: str) -> Diagnosis:
         cases = [case for case in self._plan.cases.values() if self._plan.rules[case.rule].suite == suite]
@@ -177,6 +183,8 @@ class Doctor:
             self.untold += map(self._scrubber.scrub, world.notices)
             unsaved = self._save_logs(world)
         visit = visitor.result()
+        if self._advice and hasattr(world, "implementation"):
+            visit = self._advice.on_visit(visit, self._scrubber.redact(read_since(world.implementation.log, 0)))
         return replace(visit, problems=(*visit.problems, *unsaved))
 
     def _save_logs(self, world: World) -> list[Problem]:
@@ -190,8 +198,9 @@ class Doctor:
         return []
 
     def _explain_in_world(self, error: Exception) -> Problem:
+        """While the world is still up, since who listens where is part of the evidence."""
         problem = self._explain(error)
-        return isolation.with_way_out(problem) if self._isolated and as_problem(error) else problem
+        return self._advice.on_problem(problem) if self._advice else problem
 
     def _explain(self, error: Exception) -> Problem:
         if problem := as_problem(error):

@@ -14,6 +14,7 @@ from conformance.core.findings import Needs
 from conformance.core.outcome import Observation, Outcome, RuleResult
 from conformance.core.rule import Case, rule_of
 from conformance.core.verdict import breaks_gate
+from conformance.report.escaping import inert
 from conformance.report.text import describe_rule, plain
 from conformance.runner import handover
 from conformance.runner.bench import Bench
@@ -112,16 +113,16 @@ class Executor:
 
     def _restate(self, reports: list[pytest.TestReport], case: Case, observation: Observation) -> None:
         """Make pytest's own output agree with ours. A failure that does not gate shows as expected to fail."""
-        result, main = observation.result, reports[-2]
+        result, main, message = observation.result, reports[-2], inert(observation.result.message)
         ruling = RuleResult.of(self._plan.rules[case.rule].under(observation.subject.contract), [result])
         for report in reports:
             report.outcome, report.longrepr = "passed", None
         if result.outcome is Outcome.ERROR or breaks_gate(ruling, result, strict=self._plan.request.options.strict):
             main.outcome, main.longrepr = "failed", plain(describe_rule(ruling))
         elif result.outcome is Outcome.FAILED:
-            main.outcome, main.longrepr, main.wasxfail = "skipped", result.message, result.message
+            main.outcome, main.longrepr, main.wasxfail = "skipped", message, message
         elif result.outcome is not Outcome.PASSED:
-            main.outcome, main.longrepr = "skipped", (case.id, 0, f"{result.outcome}: {result.message}")
+            main.outcome, main.longrepr = "skipped", (case.id, 0, f"{result.outcome}: {message}")
         handover.attach(reports[-1], observation)
 
 

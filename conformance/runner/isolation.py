@@ -1,28 +1,27 @@
-"""Gives a run that needs no outside network only loopback, once all is built and fetched, and says whether it did."""
+"""Leaves a run only loopback once all is built and fetched, unless a key of its target rules that out."""
 
-import re
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from conformance.core.diagnosis import Visit
 from conformance.core.errors import Problem, SetupError
 from conformance.core.outcome import CaseResult, Network, Observation, Outcome, Reason
 from conformance.report.text import describe_problem, plain
 from conformance.runner import catalogue, handover, progress
-from conformance.world import outside
-from conformance.world.backends import SitePlan
-from conformance.world.target import Target
+from conformance.runner.connections import Connections
+from conformance.world.placeholders import variables_in
+from conformance.world.target import Target, filled
 from fakecloud import loopback
 
-_WAY_OUT = "If it needs the host's network or interfaces, set isolate = false under [network]."
-_NOTICE = Problem("the implementation had only loopback, which may be why a check did not pass", hint=_WAY_OUT)
-_CUT_OFF = re.compile(
-    r"network is unreachable|connection refused|ECONNREFUSED|ENETUNREACH|no such host|name resolution|dial (tcp|udp)"
-    r"|could not connect|no such network interface|no default route",
-    re.IGNORECASE,
+_CUT_OFF = "a connection failed because the run is isolated, with a loopback of its own and nothing else"
+_WAY_OUT = (
+    "If that is a fake that you started, give its address as api under [cloud], and {cloud_url} to the implementation. "
+    "For anything else that it should reach, set isolate = false under [network]."
 )
 
 
@@ -46,25 +45,79 @@ def isolate(target: Target, suites: Collection[str], hindrance: str = "") -> str
     return why
 
 
-def with_way_out(problem: Problem) -> Problem:
-    """For what went wrong as an isolated world started. A host that the gateway refused has a remedy of its own."""
-    return problem if "allow_hosts" in problem.hint else replace(problem, hint=f"{problem.hint} {_WAY_OUT}".strip())
-
-
 def _why_not(target: Target, suites: Collection[str], hindrance: str) -> str:
     if target.network.isolate is False:
         return "network.isolate is false"
-    sites: dict[str, SitePlan] = {}
+    return hindrance or next(_keys_against(target, suites), "") or loopback.obstacle()
+
+
+def _keys_against(target: Target, suites: Collection[str]) -> Iterator[str]:
+    """Each declares something that is outside. No value is searched for what it might mean."""
+    if target.cluster.backend != "embedded":
+        yield f'cluster.backend is "{target.cluster.backend}"'
     for suite in suites:
-        with suppress(SetupError):  # Its own start says so.
-            sites[suite] = catalogue.suites()[suite].world.plan(target)
-    doubts = iter(()) if target.network.isolate else outside.doubts(target, sites)
-    return hindrance or next(outside.needs(target, sites), "") or next(doubts, "") or loopback.obstacle()
+        if target.suites[suite].already_running:
+            yield f"[{suite}] names an implementation that is already running"
+        if getattr(target.suites[suite], "image", None):
+            yield f"{suite}.image runs in a container"
+    if target.cloud.allow_hosts:
+        yield "cloud.allow_hosts lists hosts"
+    if target.cloud.api and not target.cloud.command:
+        for suite in suites:
+            with suppress(SetupError):  # Its own start says so.
+                if catalogue.suites()[suite].world.plan(target).cloud:
+                    yield "cloud.api is a fake that we do not start"
 
 
 def _refusal(why: str) -> SetupError:
     hint = "Change that, or leave out isolate to have the run isolated only where it can be (docs/safety.md)."
     return SetupError(f"network.isolate is true, but {why}", hint=hint)
+
+
+class Advice:
+    """Names the isolation where a connection failed because of it, and nowhere else. Make it before `isolate`."""
+
+    def __init__(self, target: Target) -> None:
+        tables = {"cloud": target.cloud, **target.suites}
+        texts = [text for each in tables.items() for _, text in filled(*each)]
+        values = [os.environ.get(name, "") for text in texts for name in variables_in(text)]
+        self._connections = Connections("\n".join([*texts, *values]))
+
+    def close(self) -> None:
+        self._connections.close()
+
+    def on_case(self, seen: Observation, log: Path) -> Observation:
+        """What a check got for want of a network is no breach. A line that is only in its log may be unrelated."""
+        result = seen.result
+        seen = replace(seen, problems=tuple(map(self.on_problem, seen.problems)))
+        if result.outcome is Outcome.FAILED or result.reason is Reason.BLOCKED:
+            if line := self._connections.cut_off(f"{result.message}\n{result.got}\n{result.detail}"):
+                kept = {name: getattr(result, name) for name in ("seconds", "trace", "rerun", "log")}
+                error = CaseResult(result.id, Outcome.ERROR, message=_CUT_OFF, **kept)
+                return replace(seen, result=error, problems=(*seen.problems, Problem(_CUT_OFF, line, _WAY_OUT)))
+        elif result.outcome is not Outcome.ERROR:
+            return seen
+        if result.log and not result.known_failure and not _advised(seen.problems):
+            with suppress(OSError):
+                return replace(seen, notices=(*seen.notices, *self._notices(log.read_text(errors="replace"))))
+        return seen
+
+    def on_visit(self, visit: Visit, output: str) -> Visit:
+        """The doctor's. `output` is what the implementation printed."""
+        said = "\n".join([*(fact.value for fact in visit.facts), output])
+        return visit if _advised(visit.problems) else replace(visit, notices=(*visit.notices, *self._notices(said)))
+
+    def on_problem(self, problem: Problem) -> Problem:
+        if self._connections.cut_off(f"{problem.message}\n{problem.detail}", starting=True):
+            return replace(problem, hint=f"{_CUT_OFF.capitalize()}. {_WAY_OUT}")
+        return problem
+
+    def _notices(self, text: str) -> list[Problem]:
+        return [Problem(_CUT_OFF, line, _WAY_OUT)] if (line := self._connections.cut_off(text)) else []
+
+
+def _advised(problems: Collection[Problem]) -> bool:
+    return any(_WAY_OUT in problem.hint for problem in problems)
 
 
 class Isolation:
@@ -75,7 +128,7 @@ class Isolation:
         self._target = target
         self._out = out
         self._why = hindrance
-        self._advise = advise
+        self._advice = Advice(target) if advise else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -90,18 +143,10 @@ class Isolation:
         if seen := handover.attached(report):
             network = Network(isolated=not self._why, reason=self._why)
             seen = replace(seen, subject=replace(seen.subject, network=network))
-            handover.attach(report, self._advised(seen) if network.isolated and self._advise else seen)
+            if network.isolated and self._advice:
+                seen = self._advice.on_case(seen, self._out / seen.result.log)
+            handover.attach(report, seen)
 
-    def _advised(self, seen: Observation) -> Observation:
-        result = seen.result
-        if seen.problems and (not result.log or self._looks_cut_off(result)):
-            return replace(seen, problems=tuple(map(with_way_out, seen.problems)))
-        if result.reason is Reason.BLOCKED or (result.outcome is Outcome.FAILED and self._looks_cut_off(result)):
-            return seen if result.known_failure else replace(seen, notices=(*seen.notices, _NOTICE))
-        return seen
-
-    def _looks_cut_off(self, result: CaseResult) -> bool:
-        said = [result.message, result.got, result.detail]
-        with suppress(OSError):
-            said.append((self._out / result.log).read_text(errors="replace"))
-        return any(map(_CUT_OFF.search, said))
+    def pytest_unconfigure(self) -> None:
+        if self._advice:
+            self._advice.close()

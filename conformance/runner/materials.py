@@ -1,11 +1,14 @@
 """Builds and fetches what a plan's worlds need: once a run, on each machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from conformance.runner import catalogue
 from conformance.runner.plan import Plan
+from conformance.world.placeholders import Placeholders, packages_in
 from conformance.world.prepare import kubernetes_binaries, run_build
+from conformance.world.tables import Table
+from conformance.world.target import filled
 from conformance.world.world import Materials
 from fakecloud.cluster.download import Progress
 
@@ -14,13 +17,24 @@ def prepare(plan: Plan, scratch: Path, say: Callable[[str], None], download: Pro
     """By suite."""
     target = plan.target
     sites = {suite: catalogue.suites()[suite].world.plan(target) for suite in plan.suites}
+    tables: dict[str, Table] = {suite: target.suites[suite] for suite in plan.suites}
     if any(site.cloud for site in sites.values()):
+        tables["cloud"] = target.cloud
         run_build(target, "cloud", target.cloud, scratch, say)
     commands = {}
     for suite in plan.suites:
         (folder := scratch / f"build-{suite}").mkdir()
         commands[suite] = catalogue.suites()[suite].prepare(target, folder, say)
+    _download_packages(target.folder, tables)
     return {
         suite: Materials(kubernetes_binaries(target, sites[suite], download), command)
         for suite, command in commands.items()
     }
+
+
+def _download_packages(folder: Path, tables: Mapping[str, Table]) -> None:
+    """Go may have to fetch the module of a {package:NAME}, which a world could not do once the run is isolated."""
+    placeholders = Placeholders(folder)
+    for _, text in (each for table in tables.items() for each in filled(*table)):
+        for package in packages_in(text):
+            placeholders.fill(package)

@@ -5,12 +5,13 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
 from rich.live import Live
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.segment import Segment
 from rich.text import Text
 
-from conformance.core.text import printable
+from conformance.report.escaping import inert
 
 _LIVE: set[Progress] = set()
 
@@ -30,11 +31,19 @@ def paused() -> Iterator[None]:
             bar.start()
 
 
+class _Console(Console):
+    """Whatever it is given stays text, in a terminal and in a job's log."""
+
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterator[Segment]:
+        for segment in super().render(renderable, options):
+            yield segment if segment.control else segment._replace(text=inert(segment.text))
+
+
 def make_console(*, stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     if reconfigure := getattr(stream, "reconfigure", None):
         reconfigure(errors="backslashreplace")
-    return Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
+    return _Console(stderr=stderr, soft_wrap=True, markup=False, highlight=False, emoji=False)
 
 
 class Display:
@@ -62,7 +71,7 @@ class Display:
             self._console.print(line)
 
     def say(self, step: str) -> None:
-        self.show([Text(printable(step), "dim")])
+        self.show([Text(inert(step), "dim")])
         self._bar.remove_task(self._task)
         self._task = self._bar.add_task("", total=None)
 

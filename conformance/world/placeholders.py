@@ -73,6 +73,11 @@ def variables_in(text: str) -> list[str]:
     return [body[4:] for _, body in _PLACEHOLDER.findall(text) if body.startswith("env:")]
 
 
+def packages_in(text: str) -> list[str]:
+    """Each {package:NAME} in `text`."""
+    return [f"{{{body}}}" for _, body in _PLACEHOLDER.findall(text) if body.startswith("package:")]
+
+
 def unset(variable: str, user: str) -> SetupError:
     nearest = did_you_mean(variable, os.environ, cutoff=0.85)
     return SetupError(f"{user} uses {{env:{variable}}}, but {variable} is not set", hint=f"{nearest}Export {variable}.")

@@ -98,7 +98,7 @@ class GateTable(Table):
 
 class NetworkTable(Table):
     isolate: StrictBool | None = None
-    """Left out, a run is isolated if it shows no need of the host's network, and the host allows it."""
+    """Left out, a run is isolated unless another key rules that out, or the machine refuses."""
 
 
 class ClusterTable(Table):

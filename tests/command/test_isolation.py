@@ -40,7 +40,7 @@ def network_of(done):
 
 
 def test_the_build_has_the_hosts_network_and_the_workers_have_only_loopback(tmp_path, network_namespaces):
-    target(tmp_path)
+    target(tmp_path, env={"METRICS_ADDR": ":8080", "KERNEL": "6.19.14.3"})
 
     done = run(tmp_path, "run", RULE, "-n", 2)
 
@@ -53,27 +53,34 @@ def test_the_build_has_the_hosts_network_and_the_workers_have_only_loopback(tmp_
 
 
 @pytest.mark.parametrize("command", [["run", RULE], ["doctor"]], ids=["run", "doctor"])
-def test_a_demand_overrides_a_doubt_and_a_failed_start_names_the_key(tmp_path, port, command, network_namespaces):
-    env = {"ENDPOINT": f"http://127.0.0.1:{port}"}
-    target(tmp_path, {"isolate": True}, command=[*PROBER, "{port}"], env=env)
+def test_a_fake_on_the_hosts_loopback_is_an_error_with_a_next_step(tmp_path, port, command, network_namespaces):
+    connect = "import os, urllib.request; urllib.request.urlopen(os.environ['ENDPOINT'], timeout=5)"
+    target(tmp_path, command=["{python}", "-c", connect, "{port}"], env={"ENDPOINT": f"http://127.0.0.1:{port}"})
 
     done = run(tmp_path, *command)
 
     assert done.code == 2
     assert "network isolated, with only loopback" in done.words
-    assert had_the_hosts_network(tmp_path, "build")
-    assert had_only_loopback(tmp_path, "[0-9]*")
     assert "set isolate = false under [network]" in done.words
 
 
-def test_a_target_that_names_a_port_of_the_host_reaches_it(tmp_path, port):
-    target(tmp_path, env={"ENDPOINT": f"http://127.0.0.1:{port}"})
+def test_a_start_that_fails_for_another_reason_is_not_blamed_on_the_isolation(tmp_path, network_namespaces):
+    target(tmp_path, command=[*PROBER, "{port}"])
+
+    done = run(tmp_path, "run", RULE)
+
+    assert (done.code, "isolate = false" in done.published()) == (2, False)
+    assert had_only_loopback(tmp_path, "[0-9]*")
+
+
+def test_a_target_that_refuses_the_isolation_reaches_the_host(tmp_path):
+    target(tmp_path, {"isolate": False})
 
     done = run(tmp_path, "run", RULE)
 
     assert (done.code, network_of(done)["isolated"]) == (0, False), done.output
     assert had_the_hosts_network(tmp_path, "extender")
-    assert "network not isolated: extender.env.ENDPOINT has an address" in done.words
+    assert "network not isolated: network.isolate is false" in done.words
 
 
 def test_where_namespaces_are_refused_the_run_goes_on_and_says_so(tmp_path, refusing):

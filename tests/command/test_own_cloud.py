@@ -99,7 +99,8 @@ def test_in_process_sequences_go_without_restarts(tmp_path):
 def test_a_fake_whose_port_is_taken_is_not_started(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as other:
         api = f"http://127.0.0.1:{other.getsockname()[1]}"
-        write_target(tmp_path, cloud={"tier": "bridge", "command": FAKE, "api": api}, karpenter={"env": ENV})
+        cloud = {"tier": "bridge", "command": FAKE, "api": api}
+        write_target(tmp_path, cloud=cloud, karpenter={"env": ENV}, network={"isolate": False})
 
         done = run(tmp_path, "run", "karpenter.meta.name")
 

@@ -3,11 +3,13 @@
 import json
 import os
 import signal
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from tests.report.samples import commands
 from tests.support import all_gone, descendants, finish, run, start, variant, wait_for, write_target
 
 SIMPLEST = "karpenter.instance-types.non-empty"
@@ -157,3 +159,33 @@ def test_secrets_stay_out_of_all_that_is_published_and_text_stays_text(tmp_path,
         assert hidden not in done.published()
     assert r"[redacted] \x1b[31m[bold]<b>&\x00]]>" in done.words
     assert "[bold]<b>&" in ElementTree.parse(done.out / "junit.xml").find(".//failure").text
+
+
+@pytest.mark.parametrize("command", ["run", "doctor"])
+def test_a_failing_build_publishes_no_token_and_no_workflow_command(tmp_path, command):
+    script = "env | grep FROM_CI; rev given | tee conf; echo '##[error]a'; exit 1"
+    (tmp_path / "given").write_text("password = made-by-the-build"[::-1] + "\n")
+    write_target(tmp_path, suite="extender", extender={"build": ["sh", "-c", script], "env": {"CONFIG": "conf"}})
+
+    done = run(tmp_path, command, env={"TOKEN_FROM_CI": "inherited-one"})
+
+    assert (done.code, commands(done.output)) == (2, [])
+    assert "TOKEN_FROM_CI=[redacted] | password = [redacted]" in done.words
+    assert "inherited-one" not in done.published()
+    assert "made-by-the-build" not in done.published()
+
+
+def test_under_pytest_a_reply_that_is_cut_shows_no_secret_and_no_workflow_command(tmp_path):
+    reply = f"no\n::error::a ##[error]b {'.' * 250} QQQQ{'q' * 60}"
+    serve = f"""if True:
+        from conformance.suites.extender.reference.main import Extender, run
+        run(type("Indiscreet", (Extender,), dict(answer=lambda *_: (500, {reply.encode()!r}))))"""
+    keys = {"command": ["{python}", "-c", serve, "--port={port}"], "env": {"DB_PASS": f"QQQQ{'q' * 60}"}}
+    write_target(tmp_path, suite="extender", extender=keys, timeouts={"converge": "100ms"})
+    checks = ["--pyargs", "conformance.suites.extender", "--target=conformance.toml", "-k", "http", "-vvra"]
+
+    done = run(tmp_path, *checks, command=[sys.executable, "-m", "pytest", "-pno:cacheprovider"])
+
+    assert (done.code, commands(done.output)) == (1, [])
+    assert "[redacted] ..." in done.words
+    assert "QQQQ" not in done.published()

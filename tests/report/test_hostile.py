@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from dataclasses import replace
 from xml.etree.ElementTree import fromstring
 
@@ -18,10 +19,14 @@ from conformance.report.badge import badge
 from conformance.report.diff import compare
 from conformance.report.diff_text import as_markdown, as_text
 from conformance.report.escaping import code, inert, row, table, words
+from conformance.report.html import html
 from conformance.report.junit import junit
 from conformance.report.markdown import markdown
 from conformance.report.matrix import matrix
 from conformance.report.reading import read_consistent_report
+from conformance.report.terminal import findings, rule_lines, summary
+from conformance.report.text import plain as for_pytest
+from conformance.runner.progress import make_console
 from tests.report.samples import Page, commands, make
 from tests.unit.results import result
 
@@ -124,6 +129,24 @@ def test_a_cell_reads_back_as_it_was_written(text):
     page = Page(table(["a", "b", "c"], ()) + "\n" + row([code(text), words(text), "last"]))
     assert [cell.replace("\\:", ":") for cell in page.rows[1]] == [shown.replace("\\:", ":")] * 2 + ["last"]
     assert not LIVE.search(page.prose)
+
+
+@pytest.mark.parametrize(
+    "text", ["\n::error::x", f"{'word ' * 17}::add-mask::x", "a ##[error]x", "\n ::set-env name=A::x", "##vso[task.x]"]
+)
+def test_the_terminal_pytest_and_the_page_obey_no_workflow_command(tmp_path, capsys, text):
+    (tmp_path / "report.json").write_text(NEW.replace(MARK, json.dumps(text.replace(".", "·"))[1:-1]))
+    report = read_consistent_report(tmp_path)
+    blocks = [*map(rule_lines, report.results), *findings(report, tmp_path), summary(report, tmp_path)]
+    lines = [line for block in blocks for line in block]
+
+    make_console().print(*lines, sep="\n")
+
+    wrapped = [textwrap.fill(for_pytest(blocks[-2]), width) for width in range(20, 30)]
+    for output in (capsys.readouterr().out, for_pytest(lines), *wrapped, html(report)):
+        assert output
+        assert not commands(output)
+        assert "##vso[" not in output
 
 
 def test_junit_gives_a_parser_the_very_text_of_a_workflow_command():

@@ -126,7 +126,9 @@ def test_the_catalogue_is_current():
     page = runpy.run_path(ROOT / "scripts" / "catalogue.py")["page"]()
 
     assert (ROOT / "docs" / "rules.md").read_text() == page, "run `make docs`"
-    assert re.findall(r"^\| `([^`]*)` \| (?:MUST|SHOULD)", page, re.MULTILINE) == [rule.id for rule in catalogue.rules()]
+    assert re.findall(r"^\| `([^`]*)` \| (?:MUST|SHOULD)", page, re.MULTILINE) == [
+        rule.id for rule in catalogue.rules()
+    ]
 
 
 def test_the_schema_is_current():

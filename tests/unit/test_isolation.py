@@ -1,20 +1,24 @@
 """Which targets keep the host's network, and what an isolated run says when something goes wrong."""
 
-import base64
-import os
+import socket
+import sys
+from types import SimpleNamespace
 
 import pytest
 import tomli_w
 
+from conformance.core.diagnosis import Visit
 from conformance.core.errors import Problem, SetupError
 from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, Subject
-from conformance.runner import handover, isolation
+from conformance.runner import handover, isolation, materials
+from conformance.runner.connections import Connections
 from conformance.runner.demo import demo_target
 from conformance.runner.plan import read_target
+from conformance.world import build
 from fakecloud import loopback
 from tests.support import ROOT, reference_target
 
-ANYWHERE = 'cloud.tier is "none"'
+UNREACHABLE = "dial tcp 192.0.2.1:443: connect: network is unreachable"
 OWN_FAKE = {"command": ["fake", "--listen=127.0.0.1:{port:api}"], "api": "http://127.0.0.1:{port:api}"}
 THROUGH_GATEWAY = {"env": {"URL": "{cloud_url}"}}
 EXISTING = {"backend": "existing", "kubeconfig": "config", "context": "mine"}
@@ -83,79 +87,34 @@ def test_a_need_keeps_the_network_and_refuses_a_demand(why_not, suite, tables, r
 @pytest.mark.parametrize(
     "keys",
     [
-        *({"env": {"A": each}} for each in ("http://127.0.0.1:8900", "localhost:5432", "[::1]:80", "http://localhost")),
-        *({"env": {"A": each}} for each in ("https://api.example.com", "db:5432", ":8900", "10.1.2.3")),
+        *({"env": {"A": each}} for each in (":8080", "6.19.14.3", "http://127.0.0.1:8900", "https://cloud.invalid")),
         *({"env": {"A": each}} for each in ("{env:A}", "~/.mycloud", "{package:example.com/a}")),
-        *({"env": {each: "thing"}} for each in ("DB_HOST", "MYCLOUD_ENDPOINT", "no_proxy", "KUBECONFIG")),
-        {"env": {"FAKE_PORT": "8900"}},
-        {"command": ["provider", "--api-server", "mine.internal"]},
-        {"command": ["provider", "--kubeconfig=config"]},
-        {"command": ["provider", "--port", "8900"]},
+        *({"env": {each: "thing"}} for each in ("DB_HOST", "no_proxy", "KUBECONFIG")),
+        {"command": ["provider", "--port", "8900", "--config=conf"]},
         {"command": ["sudo", "provider"]},
-        {"command": ["sh", "-c", "exec /usr/bin/docker run --network=host provider"]},
     ],
     ids=str,
 )
-def test_a_doubt_keeps_the_network_unless_the_target_overrides_it(why_not, keys):
-    [(key, value)] = keys.items()
+def test_no_value_costs_a_run_its_isolation(why_not, tmp_path, keys):
+    (tmp_path / "conf").write_text("url = http://localhost:4566")
 
-    why = why_not(karpenter=keys)
-
-    assert why.startswith(f"karpenter.{key}")
-    assert key == "command" or not any(each in why for each in value.values()), "a value may be a secret"
-    assert why_not(karpenter=keys, network={"isolate": True}) == ""
+    assert why_not(karpenter=keys) == ""
 
 
-@pytest.mark.parametrize(
-    "word",
-    [
-        *("--listen=127.0.0.1:{port}", "--url=http://localhost:{port:api}/v1", "--url={cloud_url}", "--host=127.0.0.1"),
-        *("--kubeconfig={kubeconfig}", "--secure-port=0", "--metrics-bind-address=0", "--cluster-cidr=10.244.0.0/16"),
-        *("--endpoint=unix:///csi/csi.sock", "--id=aws:///zone/i-1", "--image=pause:3.10", "--report=10"),
-    ],
-)
-def test_what_stays_in_the_world_raises_no_doubt(why_not, word):
-    assert why_not(karpenter={"command": ["provider", word]}) == ""
-
-
-def test_with_no_tier_only_a_cloud_that_we_start_is_known(why_not):
-    assert why_not(cloud={"tier": "none"}).startswith(ANYWHERE)
+def test_nor_does_the_tier(why_not):
+    assert why_not(cloud={"tier": "none"}) == ""
     assert why_not(cloud={"tier": "none", **OWN_FAKE}, karpenter=THROUGH_GATEWAY) == ""
-    assert why_not("dra", cloud={"tier": "none"}) == ""
-    assert why_not(cloud={"tier": "bridge", "command": "fake --upstream=localhost:4566"}).startswith("cloud.command")
 
 
-@pytest.mark.parametrize(
-    ("keys", "text"),
-    [
-        ({"command": ["ccm", "--cloud-config=given/file"]}, "[Global]\nURL = http://localhost:4566"),
-        ({"command": ["sh", "-c", "exec ccm --config 'given/file'"]}, "api: 127.0.0.1:4566"),
-        ({"env": {"CONFIG": "given/file"}}, '{"api": "http://[::1]:4566"}'),
-        ({"manifests": "given"}, f"data:\n  url: {base64.b64encode(b'http://127.0.0.1:4566').decode()}"),
-    ],
-)
-def test_a_file_that_the_target_names_is_searched_for_a_port_on_loopback(why_not, tmp_path, keys, text):
-    (tmp_path / "given").mkdir()
-    (tmp_path / "given" / "file").write_text("# See https://example.com/docs\n")
-    assert why_not("ccm", ccm=keys) == ""
+def test_a_package_that_a_command_names_is_fetched_before_the_network_goes(load, tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(build, "go", lambda _, *args: asked.append(args[-1]) or "/modules/a")
+    monkeypatch.setattr(materials, "kubernetes_binaries", lambda *_: None)
+    target = load(reference_target(suite="extender", extender={"env": {"A": "{package:example.com/a}/conf"}}))
 
-    (tmp_path / "given" / "file").write_text(text)
+    materials.prepare(SimpleNamespace(target=target, suites=["extender"]), tmp_path, print, print)
 
-    assert "names a file that has a fixed port on loopback" in why_not("ccm", ccm=keys)
-
-
-def test_a_word_that_names_a_pipe_or_no_possible_file_is_passed_over(why_not, tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-
-    assert why_not(karpenter={"command": ["provider", "pipe", "x" * 5000, "~nobody-of-that-name/x", "/"]}) == ""
-
-
-@pytest.mark.parametrize(("module", "doubted"), [("vishvananda/netlink", True), ("spf13/pflag", False)])
-def test_a_driver_that_is_built_with_netlink_keeps_the_hosts_interfaces(why_not, tmp_path, module, doubted):
-    (tmp_path / "driver").write_bytes(b"\x7fELF\xff Go buildinf:\x08\x02dep\tgithub.com/%s\tv1.3.0\n" % module.encode())
-    (tmp_path / "driver").chmod(0o755)
-
-    assert ("netlink" in why_not("dra", dra={"command": "./driver"})) == doubted
+    assert asked == ["example.com/a"]
 
 
 def test_only_the_suites_that_run_count(load):
@@ -168,30 +127,84 @@ def test_the_target_can_refuse(why_not):
     assert why_not(network={"isolate": False}) == "network.isolate is false"
 
 
-def told(target, out, result, problems=(), **settings):
-    report = pytest.TestReport("", ("", 0, ""), {}, "passed", None, "teardown")
-    handover.attach(report, Observation(result, Subject(), problems))
-    isolation.Isolation(target, out, **settings).pytest_runtest_logreport(report)
-    seen = handover.attached(report)
-    return any("isolate = false" in each.hint for each in (*seen.problems, *seen.notices))
+@pytest.fixture
+def host_port(monkeypatch):
+    """One that is listened on here, as if this were the host and the run had moved to where nothing listens."""
+    if sys.platform != "linux":
+        pytest.skip("this reads Linux's /proc")
+    monkeypatch.setattr(Connections, "_ports_inside", staticmethod(lambda: {1}))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
 
 
 @pytest.mark.parametrize(
-    ("result", "output", "named"),
+    ("said", "settings", "shown"),
     [
-        (CaseResult("", Outcome.FAILED, log="log"), "dial tcp 127.0.0.1:8900: connect: connection refused", True),
-        (CaseResult("", Outcome.FAILED, got="connect: network is unreachable"), "", True),
-        (CaseResult("", Outcome.NOT_RUN, Reason.BLOCKED), "", True),
-        (CaseResult("", Outcome.ERROR), "", True),
-        (CaseResult("", Outcome.ERROR, log="log"), "all is well", False),
-        (CaseResult("", Outcome.FAILED, log="log"), "all is well", False),
-        (CaseResult("", Outcome.PASSED, log="log"), "connection refused", False),
+        (UNREACHABLE, "", True),
+        ("dial tcp: lookup cloud.invalid on 127.0.0.53:53: read udp 127.0.0.1:3: read: connection refused", "", True),
+        ("sudo: /etc/sudo.conf is owned by uid 65534, should be 0", "", True),
+        ("dial tcp 127.0.0.1:PORT: connect: connection refused", "", True),
+        ("[Errno 111] Connection refused", "http://localhost:PORT", True),
+        ("[Errno 111] Connection refused", "", False),
+        ("main.go:PORT] dial tcp 127.0.0.1:2: connect: connection refused", "http://localhost:PORT", False),
+        ("dial tcp 127.0.0.1:1: connect: connection refused", "", False),
+        ("dial tcp 169.254.169.254:80: connect: network is unreachable", "", False),
+        ("lookup api.invalid: no such host", "", False),
     ],
 )
-def test_the_key_is_named_where_isolation_may_be_the_cause(load, tmp_path, result, output, named):
-    (tmp_path / "log").write_text(output)
-    given = (load(reference_target()), tmp_path, result, (Problem("it exited"),) * (result.outcome is Outcome.ERROR))
+def test_only_a_connection_that_would_have_worked_outside_counts(host_port, said, settings, shown):
+    said, connections = said.replace("PORT", str(host_port)), Connections(settings.replace("PORT", str(host_port)))
 
-    assert told(*given) == named
-    assert not told(*given, hindrance="it is not isolated")
-    assert not told(*given, advise=False)
+    assert connections.cut_off(f"before\n{said}\nafter") == (said if shown else "")
+    connections.close()
+
+
+def told(target, out, result, problems=(), **settings):
+    report = pytest.TestReport("", ("", 0, ""), {}, "passed", None, "teardown")
+    handover.attach(report, Observation(result, Subject(), problems))
+    plugin = isolation.Isolation(target, out, **settings)
+    plugin.pytest_runtest_logreport(report)
+    plugin.pytest_unconfigure()
+    seen = handover.attached(report)
+    return seen.result.outcome, any("isolate = false" in each.hint for each in (*seen.problems, *seen.notices))
+
+
+@pytest.mark.parametrize(
+    ("result", "output", "outcome", "named"),
+    [
+        (CaseResult("", Outcome.FAILED, got=UNREACHABLE), "", Outcome.ERROR, True),
+        (CaseResult("", Outcome.NOT_RUN, Reason.BLOCKED, got=UNREACHABLE), "", Outcome.ERROR, True),
+        (CaseResult("", Outcome.FAILED, log="log"), UNREACHABLE, Outcome.FAILED, True),
+        (CaseResult("", Outcome.ERROR), UNREACHABLE, Outcome.ERROR, True),
+        (CaseResult("", Outcome.ERROR), "flag provided but not defined", Outcome.ERROR, False),
+        (CaseResult("", Outcome.NOT_RUN, Reason.BLOCKED), "", Outcome.NOT_RUN, False),
+        (CaseResult("", Outcome.FAILED, log="log"), "dial tcp 127.0.0.1:2: connection refused", Outcome.FAILED, False),
+        (CaseResult("", Outcome.PASSED, log="log"), UNREACHABLE, Outcome.PASSED, False),
+    ],
+)
+def test_the_key_is_named_only_where_a_connection_was_cut_off(load, tmp_path, result, output, outcome, named):
+    (tmp_path / "log").write_text(output)
+    problems = (Problem("it exited", output),) if result.outcome is Outcome.ERROR else ()
+    given = (load(reference_target()), tmp_path, result, problems)
+
+    assert told(*given) == (outcome, named)
+    assert told(*given, hindrance="it is not isolated") == told(*given, advise=False) == (result.outcome, False)
+
+
+@pytest.mark.usefixtures("host_port")
+def test_a_program_that_cannot_reach_a_port_of_ours_as_it_starts_is_outside(load):
+    advice = isolation.Advice(load(reference_target()))
+
+    problem = advice.on_problem(Problem("it exited", "dial tcp 127.0.0.1:1: connect: connection refused"))
+    advice.close()
+
+    assert "isolate = false" in problem.hint
+
+
+def test_the_doctor_notes_a_connection_that_only_the_log_shows(load):
+    advice = isolation.Advice(load(reference_target()))
+
+    visits = [advice.on_visit(Visit(""), output) for output in (UNREACHABLE, "all is well")]
+    advice.close()
+
+    assert [[notice.detail for notice in visit.notices] for visit in visits] == [[UNREACHABLE], []]
