@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from conformance.bridge.client import Overdue
 from conformance.core.errors import SetupError, did_you_mean
-from conformance.core.findings import Blocked, Breach, Crash, Needs
+from conformance.core.findings import Blocked, Breach, Crash
 from conformance.core.outcome import Coverage
 from conformance.core.text import Scrubber, some
 from conformance.world.program import NoStart
@@ -171,8 +171,6 @@ class Sweep:
 
     def run(self) -> None:
         """A deep run goes on after a finding, and any other stops there."""
-        if self._world.target.cloud.in_process:  # The cloud would die with it.
-            raise Needs("cloud.command")
         try:
             self._sweep()
         except _Unprovoked as unprovoked:

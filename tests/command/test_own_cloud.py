@@ -92,8 +92,8 @@ def test_in_process_sequences_go_without_restarts(tmp_path):
     done = run(tmp_path, "run", "karpenter.sequence")
 
     [case] = done.results["karpenter.sequence.any-order"]["cases"]
-    assert (case["outcome"], case["coverage"]["trials"]) == ("passed", 2), done.output
-    assert "cloud.command" in " ".join(case["notes"])
+    assert (case["outcome"], case["coverage"]["trials"]) == ("not-run", 2), done.output
+    assert "cloud.command" in case["missing"]
 
 
 def test_a_fake_whose_port_is_taken_is_not_started(tmp_path):

@@ -31,7 +31,7 @@ class Hunt(Exploration):
 class Stack:
     """Runs checks on the product's own bench, with the fixtures of the suite's conftest."""
 
-    def __init__(self, suite, folder, binaries, ready="60s", version=None, keys=None, command=None):
+    def __init__(self, suite, folder, binaries, ready="60s", version=None, keys=None, command=None, **tables):
         """`keys` of the suite's table and the prepared `command` replace the launcher that `use` steers."""
         self._folder = Scratch.for_sockets()
         self._scratch = scratch = self._folder.path
@@ -39,7 +39,7 @@ class Stack:
         command = command or ["{python}", "-c", LAUNCHER, str(self._choice)]
         timeouts = {"converge": "1s", "terminate": "1s", "ready": ready}
         table = {suite: keys or {"command": command}}
-        target = write_target(folder, suite=suite, version=version, timeouts=timeouts, **table)
+        target = write_target(folder, suite=suite, version=version, timeouts=timeouts, **table, **tables)
         self._plan = Plan.of(Request(target, folder / "out", Options()))
         self._bench = Bench(self._plan, {suite: Materials(binaries, command)}, scratch, "")
         self._fixtures = importlib.import_module(f"conformance.suites.{suite}.checks.conftest")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import threading
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -412,3 +413,35 @@ class ResolvesEachGenerationOnce(Provider):
     def resolve(self, node_class):
         done = node_class.get("status", {}).get("observedGeneration") == node_class["metadata"]["generation"]
         return {} if done else super().resolve(node_class)
+
+
+class WaitsInDelete(Provider):
+    """Delete returns only once the instance has ended, as on Exoscale, OCI and Azure."""
+
+    def delete(self, claim):
+        super().delete(claim)
+        while True:
+            self.look_up(claim["status"]["providerID"])
+            time.sleep(0.2)
+
+
+class PollsAfterALaunch(Provider):
+    """If the poll fails, so does Create, and the instance is left for a collector to find through List."""
+
+    def launch(self, offer, node_class, tags):
+        return self.look_up(super().launch(offer, node_class, tags)["InstanceId"])
+
+
+class KnowsItsTypesByHeart(Provider):
+    def catalogue(self):
+        sizes = {"VCpuInfo": {"DefaultVCpus": 2}, "MemoryInfo": {"SizeInMiB": 4096}}
+        hardware = {"InstanceType": "only", "ProcessorInfo": {"SupportedArchitectures": []}, **sizes}
+        return [hardware], [Offer("only", "us-west-2a", "on-demand", 1.0)]
+
+
+class ReturnsPlainErrors(Provider):
+    def create(self, claim):
+        try:
+            return super().create(claim)
+        except go.CreateError as error:
+            raise GoError(str(error)) from None

@@ -33,6 +33,19 @@ class NeverCallsTheCloudInGet(Provider):
         return []
 
 
+class DoesNothing(Provider):
+    """Every method returns Go's zero values."""
+
+    def _nothing(self, *_):
+        return None
+
+    get_instance_types = create = get = list = delete = is_drifted = repair_policies = _nothing
+
+
+class OnlyListsTypes(DoesNothing):
+    get_instance_types = Provider.get_instance_types
+
+
 class UsesAnotherCloud(Provider):
     def create(self, claim):
         return {"status": {"providerID": f"other://{claim['metadata']['name']}"}}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from conformance.core.findings import NotApplicable, given, require
+from conformance.core.findings import Needs, given, require
 from conformance.core.text import some
 from conformance.suites.karpenter.instance_types import InstanceType, InstanceTypes, Offering, Resources, quantity, show
 from conformance.suites.karpenter.requirements import (
@@ -89,7 +89,7 @@ class Menu:
         preferred = regular if capacity_type == ON_DEMAND else [capacity_type] if capacity_type else [*regular, SPOT]
         kind = next((each for each in preferred if each in kinds), None)
         if kind is None:
-            raise NotApplicable(f"no {capacity_type} capacity is offered")
+            raise Needs(why=f"no {capacity_type} offering is available and has room for a small pod")
         names = dict.fromkeys(each.name for each, offering in self._usable if offering.capacity_type == kind)
         return Choice(tuple(names)[:types], kind)
 

@@ -1,7 +1,7 @@
 """Calls a provider's CloudProvider methods through the bridge, and writes each call into the trace."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Generic, TypeVar
 
@@ -10,6 +10,7 @@ from conformance.core.errors import SetupError
 from conformance.core.findings import Crash
 from conformance.core.release import Release
 from conformance.core.text import count, some
+from conformance.core.waiting import Deadline
 from conformance.suites.karpenter.generation import CORE_MODULE, NEWEST
 from conformance.suites.karpenter.instance_types import InstanceTypes
 from conformance.world.cloud import Outage
@@ -115,7 +116,10 @@ class Provider:
         return self._call("List", "", [], lambda claims: claims or [], lambda claims: count(len(claims), "NodeClaim"))
 
     def delete(self, claim: Object) -> Answer[None]:
-        return self._call("Delete", provider_id(claim), [claim], _as_is, lambda _: "nil")
+        """It may wait for the instance to end."""
+        call, terminate = self._world.deadlines.call, self._world.deadlines.terminate
+        deadline = replace(call.plus(terminate.seconds), origin="timeouts.call and timeouts.terminate")
+        return self._call("Delete", provider_id(claim), [claim], _as_is, lambda _: "nil", deadline)
 
     def is_drifted(self, claim: Object) -> Answer[str]:
         return self._call("IsDrifted", provider_id(claim), [claim], lambda reason: reason or "", _quoted)
@@ -158,10 +162,16 @@ class Provider:
         return self._world.implementation.call("karpenter", name).results[0]
 
     def _call(
-        self, method: str, shown_args: str, args: Any, parse: Callable[[Any], T], show: Callable[[T], str]
+        self,
+        method: str,
+        shown_args: str,
+        args: Any,
+        parse: Callable[[Any], T],
+        show: Callable[[T], str],
+        deadline: Deadline | None = None,
     ) -> Answer[T]:
         try:
-            reply = self._world.implementation.call("provider", method, *args)
+            reply = self._world.implementation.call("provider", method, *args, deadline=deadline)
         except Crash:
             self._world.trace.add("provider", f"{method}({shown_args}) did not return")
             raise

@@ -14,6 +14,7 @@ from conformance.suites.karpenter.claims import Claim, Claims
 from conformance.suites.karpenter.client import Answer
 from conformance.suites.karpenter.finalizer import Finalizer
 from conformance.suites.karpenter.instance_types import InstanceTypes
+from conformance.suites.karpenter.strays import Strays
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world.cloud import Instance, Outage
 from fakecloud.cluster.api import Object
@@ -30,6 +31,9 @@ class Core:
         self._provider = world.provider
         self._deadlines = world.deadlines
         self._made: list[Claim] = []
+        self._strays: Strays | None = None
+        self._asked: list[Claim] = []
+        """A claim for each call to Create."""
         world.on_end(self._clean_up)
 
     # Instance types.
@@ -58,13 +62,20 @@ class Core:
     # Launching.
 
     def claim(self, choice: Choice) -> Claim:
+        if self._strays is None and self._world.cloud.offers(Control.INSTANCES):
+            self._strays = Strays(self._world)
         self._made.append(claim := self.claims.new(choice))
         return claim
+
+    def strays(self) -> set[str]:
+        """The instances that have appeared since the first claim, and that no claim has."""
+        return self._strays.besides([each.id for each in self._made]) if self._strays else set()
 
     def attempt(self, claim: Claim) -> Answer[Object | None]:
         """One call to Create."""
         if self._world.target.cloud.tier != "aws":  # Only in our own fake is an instance sure not to become a Node.
             self._world.site.require_node_changes()
+        self._asked.append(claim)
         answer = self._provider.create(self.claims.current(claim), str(claim.choice))
         self.claims.keep_edits(claim, answer.argument)
         if not answer.error:
@@ -155,6 +166,9 @@ class Core:
             if not (claim.id and claim.released):
                 message = f"the instance {claim.id or 'of a claim with no ID'} may be left"
                 self._world.notices.append(Problem(message, hint="If the provider uses a real account, look there."))
+        some_gave_no_id = len(self._asked) > sum(bool(claim.id) for claim in self._made)
+        if self._strays and some_gave_no_id and self._world.target.cloud.tier != "aws":  # Our own fake is emptied.
+            self._strays.end([claim.id for claim in self._made])
         for claim in self._made:
             self.claims.remove(claim)
 

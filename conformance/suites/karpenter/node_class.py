@@ -3,15 +3,13 @@
 from dataclasses import replace
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Breach, Needs, NotApplicable
+from conformance.core.findings import Breach, Needs
 from conformance.core.release import Release
 from conformance.core.waiting import Deadline, attempts, overdue
 from conformance.suites.karpenter.generation import V1
 from conformance.suites.karpenter.inputs import Inputs
 from conformance.world.world import BridgedWorld
 from fakecloud.cluster.api import ApiError, Object
-
-_BREAK_IT = "Make it name something that does not exist."
 
 
 class NodeClass:
@@ -56,6 +54,9 @@ class NodeClass:
     def readiness(self) -> str:
         return f"Ready={status}" if (status := _ready(self._read())) else "with no Ready condition"
 
+    def has_ready_condition(self) -> bool:
+        return bool(_ready(self._read()))
+
     def withdraw_ready(self) -> None:
         """While the provider is down. Its last Ready would let checks begin before the next process has caught up."""
         if self._controlled and _ready(current := self._read()) == "True":
@@ -79,12 +80,10 @@ class NodeClass:
     def make_unready(self) -> None:
         """By the target's patch or, lacking one, by writing the status, which lasts if no controller owns it."""
         before = self._read()
-        if not _ready(before):
-            raise NotApplicable(f"{self._title} has no Ready condition")
         if "not_ready_patch" in self._patches:
             self._apply("not_ready_patch")
             if _ready(current := self._await("False", self._patience)) != "False":
-                raise self._stuck(current, "did not get Ready=False after not_ready_patch", _BREAK_IT)
+                raise overdue(self._not_unready(current, "still has"), self._world.deadlines.ready)
         else:
             conditions = before["status"]["conditions"]
             self._world.on_end(lambda: self._set_conditions(conditions))
@@ -93,11 +92,19 @@ class NodeClass:
         self._world.trace.add("cluster", f"{self._title} has Ready=False")
 
     def require_still_unready(self) -> None:
-        if _ready(self._read()) == "False":
+        if _ready(current := self._read()) == "False":
             return
         if "not_ready_patch" in self._patches:
-            raise SetupError(f"{self._title} did not stay at Ready=False after not_ready_patch", hint=_BREAK_IT)
+            raise self._not_unready(current, "went back to")
         raise Needs("karpenter.not_ready_patch")
+
+    def _not_unready(self, current: Object, verb: str) -> Breach:
+        """Core goes by the status alone, whatever generation it speaks of. Unknown stops it too, and is no breach."""
+        conditions = (current.get("status") or {}).get("conditions") or []
+        if not any((each["type"], each["status"]) == ("Ready", "True") for each in conditions):
+            raise Needs(why=f"not_ready_patch left {self._title} neither ready nor at Ready=False")
+        message = f"{self._title} {verb} Ready=True, although not_ready_patch has made it unusable"
+        return Breach(message, expected="Ready=False", got=self._evidence(current))
 
     def drift(self) -> None:
         self._apply("drift_patch")

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from conformance.core.errors import Problem
 from conformance.core.findings import Breach, require
 from conformance.core.rule import Control
 from conformance.core.text import some
@@ -12,6 +11,7 @@ from conformance.core.waiting import attempts, eventually
 from conformance.suites.karpenter.client import Answer, provider_id
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import POLLS_DELETE
+from conformance.suites.karpenter.hold import Hold
 from conformance.suites.karpenter.lookups import Lookups, once_booted, require_listed
 from conformance.suites.karpenter.termination import Termination
 from conformance.suites.karpenter.world import KarpenterWorld
@@ -27,9 +27,7 @@ class _Launch:
 
     def __init__(self, world: KarpenterWorld) -> None:
         self._world, self._cloud, self._core = world, world.cloud, Core(world)
-        self._earlier = {each.provider_id for each in world.cloud.instances()}
         self.claim = self._core.claim(self._core.menu().cheapest())
-        world.on_end(self._tell_of_strays)
 
     def try_once(self) -> Answer[Any]:
         answer = self._core.attempt(self.claim)
@@ -59,27 +57,16 @@ class _Launch:
         """Their kubelets would register Nodes, and some providers list an instance only through its Node."""
         api = self._world.site.cluster.api
         known = {node["spec"].get("providerID") for node in api.list(reference("v1", "Node"))}
-        for stray in self._strays() - known:
+        for stray in self._core.strays() - known:
             node = reference("v1", "Node") | {"metadata": {"generateName": "stray-"}, "spec": {"providerID": stray}}
             self._world.on_end(partial(api.delete, api.create(node)))
             self._world.trace.add("cluster", f"a Node has registered as {stray}")
 
     def _require_none_hidden(self) -> None:
-        if strays := self._strays():
+        if strays := self._core.strays():
             hidden = sorted(strays - self.listed())
             message = "Create left an instance that no claim has and List omits"
             require(not hidden, message, expected="the instance to be terminated or listed", got=some(hidden))
-
-    def _strays(self) -> set[str]:
-        """New instances that no claim has, so that core will never delete them."""
-        live = {each.provider_id for each in self._cloud.instances() if each.state != "terminating"}
-        owned = self._cloud.find(self.claim.id) if self.claim.id else None
-        return live - self._earlier - {owned.provider_id if owned else ""}
-
-    def _tell_of_strays(self) -> None:
-        if self._world.target.cloud.tier != "aws" and (strays := sorted(self._strays())):
-            hint = "No claim has it, so we did not end it. If the cloud outlives this run, look there."
-            self._world.notices.append(Problem(f"a Create that we made fail may have left {some(strays)}", hint=hint))
 
 
 def create(world: KarpenterWorld, attempt: Attempt) -> None:
@@ -176,12 +163,12 @@ def delete(world: KarpenterWorld, attempt: Attempt) -> None:
         with attempt.as_in("karpenter.delete.terminates" if cloud.find(claim.id) else _ENDS_IN_NOT_FOUND):
             raise Breach("the claim is never let go", expected="NodeClaimNotFoundError in the end", got=answer.in_full)
 
-    if strict and cloud.offers(Control.HOLD_TERMINATION):
-        cloud.hold_termination()
+    hold = Hold(world) if strict and cloud.offers(Control.HOLD_TERMINATION) else None
+    ask = partial(core.finalizer.ask, claim)
     core.claims.begin_deletion(claim)
     with attempt.at_risk():
         for _ in range(2):  # The first begins the termination, and the second asks after it.
-            judge(core.finalizer.ask(claim))
+            judge(hold.around(ask) if hold else ask())
             if claim.released or attempt.met:
                 break
     cloud.restore()

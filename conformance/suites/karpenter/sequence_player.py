@@ -17,7 +17,6 @@ from conformance.suites.karpenter.sequence_model import (
     CREATE,
     DELETE,
     RESTART,
-    RESTOCK,
     SELL_OUT,
     TERMINATE,
     Fleet,
@@ -42,20 +41,7 @@ class KarpenterPlayer:
         self._scarce = menu.cheapest()
         """What sells out: the type that a launch would otherwise get."""
         self._watched = menu.one_offering()
-        self._has_a_fallback = len(menu.cheapest(types=2).types) > 1
-
-    def lacks(self) -> dict[tuple[str, ...], str]:
-        """The verbs that cannot be played here, and what they need."""
-        found: dict[tuple[str, ...], str] = {}
-        if self._world.target.cloud.in_process:
-            found[RESTART,] = "cloud.command"
-        if not self._cloud.offers(Control.TERMINATE):
-            found[TERMINATE,] = f"the cloud control {Control.TERMINATE}"
-        if not self._cloud.offers(Control.SOLD_OUT):
-            found[SELL_OUT, RESTOCK] = f"the cloud control {Control.SOLD_OUT}"
-        elif not self._has_a_fallback:
-            found[SELL_OUT, RESTOCK] = "a second instance type"
-        return found
+        self.has_a_fallback = len(menu.cheapest(types=2).types) > 1
 
     def begin(self) -> None:
         if self._used:

@@ -40,7 +40,9 @@ class Shortage:
                 return listing
         with given("a sign that the provider has met the shortage", rule=_REFUSALS):
             require(noticed, f"it is still listed as available, and Create returned {refusal.in_full}")
-        self._world.trace.note("the list never showed the shortage; if a cache hides it, set karpenter.settle")
+        self._world.trace.note(
+            "what sold out stayed listed as available, which karpenter.offerings.marked-after-ice judges"
+        )
         return listing
 
     def await_refusal(self, claim: Claim, cause: str) -> None:

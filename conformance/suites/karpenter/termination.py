@@ -29,11 +29,11 @@ class Termination:
     def delete(self, claim: Claim) -> None:
         """For a check that needs an instance that the provider has deleted."""
         last = self.finalize(claim)
+        if self._provider.release < POLLS_DELETE or not claim.released:
+            self.confirm_gone(claim)
         with given("Delete to succeed", rule="karpenter.delete.not-found-when-gone"):
             done = claim.released if self._provider.release >= POLLS_DELETE else claim.terminating
             require(done, f"Delete still returns {last.in_full}")
-        if self._provider.release < POLLS_DELETE:
-            self.confirm_gone(claim)
 
     def lose(self, claim: Claim) -> None:
         """The instance ends behind the provider's back."""

@@ -1,9 +1,10 @@
 import os
 import signal
 
+from conformance.core.exploration import Effort
 from conformance.core.outcome import Outcome, Reason
 from conformance.runner import catalogue
-from tests.support import all_gone, descendants, processes, variant, wait_for
+from tests.support import ROOT, all_gone, descendants, processes, variant, wait_for
 
 
 def test_a_death_between_checks_blocks_the_next_and_the_rest_go_on(new_stack):
@@ -40,3 +41,17 @@ def test_a_controller_need_not_write_its_conditions_twice(new_stack):
     outcomes = [result.outcome for rule in (DISTURBS, NEXT) for result in stack.check(rule).values()]
 
     assert outcomes == [Outcome.PASSED, Outcome.PASSED]
+
+
+def test_in_a_cloud_of_the_authors_a_failed_create_leaves_nothing_for_the_next_check(new_stack):
+    fake = ["{python}", str(ROOT / "tests" / "variants" / "own_cloud.py"), "{port:api}", "{scratch}"]
+    env = {"AWS_DEFAULT_REGION": "us-west-2", "AWS_ENDPOINT_URL": "{cloud_url}"}
+    stack = new_stack(
+        keys={"env": env}, cloud={"tier": "bridge", "command": fake, "api": "http://127.0.0.1:{port:api}"}
+    )
+    stack.use(variant("PollsAfterALaunch"))
+    lost_reply = Effort(trial="RunInstances:lost-reply")
+
+    cases = [stack.one("*.create.no-leak"), stack.one("*.sweep.create", lost_reply), stack.one("*.empty-ok")]
+
+    assert [each.outcome for each in cases] == [Outcome.PASSED] * 3, cases

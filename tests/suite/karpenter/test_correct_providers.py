@@ -43,6 +43,7 @@ SIZING = ["*.create.allocatable", "*.capacity-matches-type", "*.fits-requests", 
         ("LaunchesInTheBackground", ["*.insufficient-capacity/spot", "*.offerings.unavailable-still-listed/spot"]),
         ("Lags", ["*.non-empty", "*.unique", "*.complete-or-error", "*.round-trip", "*.get.not-found"]),
         ("RemembersShortagesForMinutes", ["*.insufficient-capacity", "*.provider-id", "*.resolved-labels"]),
+        ("WaitsInDelete", ["*.terminates", "*.not-found-only-when-gone/slow-termination", "*.repeatable"]),
         ("SpellsIdsItsOwnWay", ["*.terminates", "*.not-found-when-gone"]),
     ],
 )
@@ -62,12 +63,12 @@ def test_a_cloud_without_prices_or_regions_only_warns(stack):
 
     failed = {rule.rpartition(".")[2]: each.level for rule, each in results.items() if each.outcome is Outcome.FAILED}
     assert failed == {"price-sane": "SHOULD", "well-known-defined": "SHOULD"}
-    assert results["karpenter.create.cheapest"].outcome is Outcome.NOT_APPLICABLE
+    assert results["karpenter.create.cheapest"].outcome is Outcome.NOT_RUN
 
 
 @pytest.mark.parametrize(
     ("provider", "outcomes"),
-    [("LeavesTheIdToACcm", ["not-applicable", "passed"]), ("BakesTheKubeletIntoItsImage", ["not-run", "not-run"])],
+    [("LeavesTheIdToACcm", ["not-run", "passed"]), ("BakesTheKubeletIntoItsImage", ["not-run", "not-run"])],
 )
 def test_a_node_is_judged_only_on_what_its_user_data_says(stack, provider, outcomes):
     stack.use(variant(provider))
@@ -75,13 +76,12 @@ def test_a_node_is_judged_only_on_what_its_user_data_says(stack, provider, outco
     assert [each.outcome for each in stack.check("karpenter.node").values()] == outcomes
 
 
-def test_a_stale_get_passes_with_a_note(stack):
+def test_a_stale_get_breaks_only_a_should(stack):
     stack.use(variant("RemembersForEver"))
 
-    [case] = stack.check("*.get.not-found/terminated")["karpenter.get.not-found"].cases
+    results = stack.check("*.get.not-found/terminated", "*.get.not-stale/terminated")
 
-    assert case.outcome is Outcome.PASSED
-    assert "Get still succeeded" in case.notes[0]
+    assert [(each.level, each.outcome) for each in results.values()] == [("MUST", "passed"), ("SHOULD", "failed")]
 
 
 def test_a_list_that_never_shows_the_shortage_passes_with_a_note(stack):
@@ -90,7 +90,7 @@ def test_a_list_that_never_shows_the_shortage_passes_with_a_note(stack):
     [result] = stack.check("*.instance-types.unavailable-still-listed").values()
 
     assert result.outcome is Outcome.PASSED
-    assert "karpenter.settle" in result.cases[0].notes[0]
+    assert "karpenter.offerings.marked-after-ice" in result.cases[0].notes[0]
 
 
 @pytest.mark.parametrize("tries", [2, 3])
@@ -101,7 +101,7 @@ def test_not_yet_is_not_a_refusal_of_the_node_class(stack, monkeypatch, tries):
 
     [result] = stack.check("*.nodeclass-not-ready").values()
 
-    assert result.outcome is Outcome.NOT_APPLICABLE
+    assert (result.outcome, result.cases[0].missing) == (Outcome.NOT_RUN, ("karpenter.readiness-check",))
 
 
 def test_refusing_to_start_in_an_outage_is_no_breach(stack):
@@ -113,15 +113,15 @@ def test_refusing_to_start_in_an_outage_is_no_breach(stack):
     assert "does not start" in results["karpenter.instance-types.complete-or-error"].cases[0].notes[0]
 
 
-def test_a_feature_that_is_not_offered_is_not_applicable(stack):
+def test_only_what_the_interface_rules_out_is_not_applicable(stack):
     stack.use(variant("OnDemandOnly"))
 
-    results = stack.check("*.resolved-labels", "*.reserved-identified")
+    results = stack.check("*.resolved-labels")
 
     labels = results["karpenter.create.resolved-labels"]
     assert [case.outcome for case in labels.cases] == [Outcome.PASSED, Outcome.NOT_APPLICABLE]
     assert labels.outcome is Outcome.PASSED
-    assert results["karpenter.offerings.reserved-identified"].outcome is Outcome.NOT_APPLICABLE
+    assert labels.cases[1].missing == ("karpenter.spot",)
 
 
 def test_a_fault_that_no_call_met_is_not_a_pass(stack):

@@ -7,6 +7,7 @@ from tests.suite.matrix import each_rule_of, effort_against_a_fault, prove, requ
 
 SIMPLEST = "karpenter.instance-types.non-empty"
 START_UP = ["karpenter.meta.nodeclass-ready"]
+OUTLASTS_READY = ["stays-ready"]
 
 
 @each_rule_of("karpenter")
@@ -16,6 +17,8 @@ def test_the_rule_fails_on_its_faults(rule, stack, new_stack):
     def play(fault, cases):
         version = FAULTS[fault].core_version
         chosen = stacks[version] = stacks.get(version) or new_stack()
+        if fault in OUTLASTS_READY:
+            chosen = new_stack(ready="5s")
         chosen.use(catalogue.suites()["karpenter"].demo(fault, None)["command"])
         if rule.id not in (SIMPLEST, *START_UP):
             require_the_rest_works(chosen.check(SIMPLEST)[SIMPLEST], fault)

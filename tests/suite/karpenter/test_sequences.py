@@ -3,7 +3,7 @@
 import pytest
 
 from conformance.core.exploration import Effort
-from conformance.core.outcome import Outcome
+from conformance.core.outcome import Outcome, Reason
 from conformance.core.rule import Control
 from conformance.runner import catalogue
 from conformance.world.cloud import Cloud
@@ -60,18 +60,14 @@ def test_what_a_fixed_rule_should_report_fails_and_names_that_rule(stack):
     assert (case.outcome, case.blocked_by) == (Outcome.FAILED, "karpenter.create.distinct-ids")
 
 
-def test_steps_that_the_cloud_has_no_control_for_are_left_out(stack, monkeypatch):
+def test_with_steps_left_out_the_rest_are_played_and_cannot_pass(stack, monkeypatch):
     offers = Cloud.offers
     monkeypatch.setattr(Cloud, "offers", lambda self, control: control is Control.FAULTS and offers(self, control))
     stack.use(reference())
 
-    case = explore(stack, trial="create a, create b, delete a")
+    case = explore(stack)
 
-    assert (case.outcome, case.coverage.steps) == (Outcome.PASSED, 3), case
-    assert case.notes == (
-        "the sequences have no terminate, for lack of the cloud control Terminate",
-        "the sequences have no sell out or restock, for lack of the cloud control SetSoldOut",
-    )
+    assert (case.reason, case.missing, case.coverage.steps) == (Reason.NEEDS, ("Terminate", "SetSoldOut"), 20), case
 
 
 def test_a_create_that_fails_only_in_some_order_is_a_finding(stack):

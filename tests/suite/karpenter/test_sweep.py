@@ -69,3 +69,9 @@ def test_a_fault_in_the_third_call_passes_the_fixed_rules_and_fails_its_trial(st
 
     assert [each.trial for each in case.findings] == [trial]
     assert {each.outcome for each in stack.check(f"karpenter.{group}").values()} == {Outcome.PASSED}
+
+
+def test_a_delete_that_waits_for_the_instance_is_no_hang(stack):
+    case = one(stack, variant("WaitsInDelete"), "karpenter.sweep.delete", Effort(trial="DescribeInstances@2:refused"))
+
+    assert (case.outcome, case.coverage.trials) == (Outcome.PASSED, 1), case

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from conformance.core.errors import SetupError
+from conformance.runner import catalogue
 from conformance.suites.karpenter.generation import NEWEST
 from tests.unit.starter.modules import (
     CCM,
@@ -51,7 +52,8 @@ def test_on_aws_the_node_class_selects_what_the_fake_holds(init):
         securityGroupSelectorTerms=[{"name": "mine"}],
         amiSelectorTerms=[{"alias": "al2023@${ALIAS_VERSION}"}],
     )
-    cloud = go("cloud", EC2, "github.com/x/hashstructure/v2", body='UserData string `json:"userData,omitempty"`')
+    body = 'UserData string `json:"userData,omitempty"`\nconst UnavailableTTL = 3 * time.Minute\n'
+    cloud = go("cloud", EC2, "github.com/x/hashstructure/v2", body=body)
 
     started = init("karpenter", KARPENTER | {"examples/pool.yaml": sample, "pkg/cloud/cloud.go": cloud})
 
@@ -63,6 +65,9 @@ def test_on_aws_the_node_class_selects_what_the_fake_holds(init):
     }
     assert "nowhere" in str(started.file(started["karpenter"]["not_ready_patch"])["spec"]["securityGroupSelectorTerms"])
     assert list(started.file(started["karpenter"]["drift_patch"])["spec"]) == ["userData"]
+    # The fault matrix runs on the demo's target, which must not declare more than init does.
+    assert catalogue.suites()["karpenter"].demo(None, None).keys() - {"command"} <= started["karpenter"].keys()
+    assert "without" not in started["karpenter"]
 
 
 def test_the_sample_that_can_become_ready_wins(init):

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 
-from conformance.core.findings import NotApplicable, require
+from conformance.core.findings import require
 from conformance.core.rule import MUST, Control, rule
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadlines, attempts, eventually
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.instance_types import InstanceTypes
+from conformance.world import cloud_features
 from conformance.world.cloud import Cloud, FaultKind, Scope
+from conformance.world.world import CLOUD_COMMAND
 
 
 def _require_whole(whole: InstanceTypes, listed: InstanceTypes) -> None:
@@ -32,12 +34,13 @@ def _require_whole(whole: InstanceTypes, listed: InstanceTypes) -> None:
     source=sources.TYPE_DRIFT,
     matters="Karpenter marks a node as drifted, and replaces it, when its type or offering is missing from the list.",
     fix="Follow every page, and return the error if any call fails. Cache only a list that is whole.",
+    when=[cloud_features.API, features.FETCHED_TYPES],
+    needs=[CLOUD_COMMAND],
     cases={
-        "small-pages": [Control.PAGE_SIZE],
-        "failed-page": [Control.PAGE_SIZE, Control.FAULTS],
+        "small-pages": [*features.SMALL_PAGES, features.PAGED_TYPES],
+        "failed-page": [*features.SMALL_PAGES, features.PAGED_TYPES, Control.FAULTS],
         "outage": [Control.FAULTS],
     },
-    may_need=["cloud.command"],
     faults=["first-page-only", "skips-failed-pages", "empty-list-on-error"],
 )
 def test_the_list_is_whole_or_an_error(
@@ -56,7 +59,7 @@ def test_the_list_is_whole_or_an_error(
         provider.restart()
         eventually(deadlines.converge, lambda: _require_whole(whole, core.types()))
         if cloud.split_answers() == splits:
-            raise NotApplicable("the provider reads no paged list from the cloud")
+            raise features.not_shown(features.PAGED_TYPES, "the provider read no list that has pages")
         return
 
     outage = cloud.inject(FaultKind.SERVER_ERROR, Scope.EVERY_CALL if case == "outage" else Scope.LATER_PAGES)
@@ -72,4 +75,5 @@ def test_the_list_is_whole_or_an_error(
             if (judged := judged + 1) == 3:  # Later answers show what the first one left in the cache.
                 break
     if not judged:
-        raise NotApplicable("the provider lists its types without such a call to the cloud")
+        unseen = features.FETCHED_TYPES if case == "outage" else features.PAGED_TYPES
+        raise features.not_shown(unseen, "the provider listed its types without any call that was to fail")

@@ -1,23 +1,26 @@
 """Delete, which core repeats until it returns NodeClaimNotFoundError."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from conformance.core.errors import SetupError
 from conformance.core.findings import Breach, given, require
 from conformance.core.release import since
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.waiting import Deadlines, eventually
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.claims import Claim
 from conformance.suites.karpenter.client import Answer, Provider, Typed
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import POLLS_DELETE
+from conformance.suites.karpenter.hold import Hold
 from conformance.suites.karpenter.lookups import Lookups
 from conformance.suites.karpenter.outage import Outages
 from conformance.suites.karpenter.termination import Termination
+from conformance.suites.karpenter.world import KarpenterWorld
+from conformance.world import cloud_features
 from conformance.world.cloud import Cloud, FaultKind, Scope
 
-SLOW_TERMINATION = [Control.HOLD_TERMINATION, Control.INSTANCES]
 _REPEATS = 4
 
 
@@ -28,7 +31,7 @@ _REPEATS = 4
     matters="An instance that outlives its claim is paid for and forgotten. Ending another one is an outage.",
     fix="Terminate the instance that Status.ProviderID names, and only that one.",
     needs=[Control.INSTANCES],
-    faults=["delete-does-nothing", "delete-takes-the-whole-pool"],
+    faults=["delete-does-nothing", "delete-takes-the-whole-pool", "repeated-delete-takes-another"],
 )
 def test_that_instance_goes_and_no_other(
     core: Core, termination: Termination, cloud: Cloud, deadlines: Deadlines
@@ -45,6 +48,8 @@ def test_that_instance_goes_and_no_other(
     termination.finalize(doomed, gone=lambda: cloud.find(doomed.id) is None)
 
     termination.await_gone(doomed, deadlines.terminate)
+    if not doomed.released:  # Core does not know that it is gone, and calls again.
+        termination.finalize(doomed, gone=lambda: True)
     survivor = cloud.find(bystander.id)
     require(
         survivor and survivor.state != "terminating",
@@ -91,17 +96,19 @@ def test_delete_ends_in_not_found(
         eventually(deadlines.converge, done)
 
 
-def _deletes_while_held(provider: Provider, core: Core, cloud: Cloud, claim: Claim) -> Iterator[Answer[None]]:
-    """Answers to repeated calls, while the cloud keeps the instance from finishing its shutdown."""
+def _deletes_while_held(world: KarpenterWorld, core: Core, claim: Claim) -> Iterator[Answer[None]]:
+    """Answers to repeated calls while the instance cannot finish its shutdown. One that waits for it is the last."""
     core.instance_of(claim)
-    cloud.hold_termination()
+    hold = Hold(world)
     core.claims.begin_deletion(claim)
     for _ in range(_REPEATS):
-        answer = provider.delete(core.claims.current(claim))
-        if cloud.find(claim.id) is None:
+        answer = hold.around(partial(world.provider.delete, core.claims.current(claim)))
+        if not hold.lifted and world.cloud.find(claim.id) is None:
             raise SetupError("an instance finished terminating despite HoldTermination", hint="Fix the cloud control.")
         yield answer
-        provider.list()
+        if hold.lifted:
+            return
+        world.provider.list()
 
 
 @rule(
@@ -111,8 +118,8 @@ def _deletes_while_held(provider: Provider, core: Core, cloud: Cloud, claim: Cla
     matters="On NotFound Karpenter drops the claim and stops trying, so an instance that fails to terminate is leaked.",
     fix="Return nil while the instance is shutting down, and pass API errors on as they are.",
     cases={
-        "slow-termination": [*SLOW_TERMINATION, since(POLLS_DELETE)],
-        **dict.fromkeys(FaultKind, (Control.FAULTS, Control.INSTANCES)),
+        "slow-termination": [*features.SLOW_TERMINATION, since(POLLS_DELETE)],
+        **dict.fromkeys(FaultKind, (*features.API_ERRORS, Control.INSTANCES)),
     },
     faults=[
         "not-found-at-once",
@@ -122,17 +129,18 @@ def _deletes_while_held(provider: Provider, core: Core, cloud: Cloud, claim: Cla
     ],
 )
 def test_not_found_means_gone(
-    case: str, provider: Provider, core: Core, lookups: Lookups, cloud: Cloud, outages: Outages
+    case: str, world: KarpenterWorld, provider: Provider, core: Core, lookups: Lookups, cloud: Cloud, outages: Outages
 ) -> None:
     """Delete never returns NodeClaimNotFoundError while the instance exists, nor because the API failed.
 
-    The API first fails only calls that change something, then every call.
+    The API first fails only calls that change something, then every call. A Delete may wait for a slow shutdown,
+    which is then let finish.
     """
     claim = lookups.launch_found()
 
     def answers() -> Iterator[Answer[None]]:
         if case == "slow-termination":
-            yield from _deletes_while_held(provider, core, cloud, claim)
+            yield from _deletes_while_held(world, core, claim)
             return
         core.instance_of(claim)
         core.claims.begin_deletion(claim)
@@ -151,20 +159,21 @@ def test_not_found_means_gone(
     source=sources.CLAIM_FINALIZER,
     matters="Karpenter calls Delete every 5 seconds. Errors make it back off, which delays the node's removal.",
     fix="Return nil for an instance that is already shutting down.",
-    needs=SLOW_TERMINATION,
+    when=[cloud_features.SLOW_TERMINATION],
+    needs=[Control.HOLD_TERMINATION, Control.INSTANCES],
     faults=["conflict-while-terminating"],
 )
-def test_delete_can_be_repeated(provider: Provider, core: Core, lookups: Lookups, cloud: Cloud) -> None:
-    """While the instance is shutting down, repeated calls to Delete return nil.
+def test_delete_can_be_repeated(world: KarpenterWorld, core: Core, lookups: Lookups, cloud: Cloud) -> None:
+    """While the instance is shutting down, repeated calls to Delete return nil, or Delete waits until it is gone.
 
     Before 1.3, NodeClaimNotFoundError passes too.
     """
     claim = lookups.launch_found()
 
-    _, *repeats = _deletes_while_held(provider, core, cloud, claim)
+    first, *repeats = _deletes_while_held(world, core, claim)
 
-    for answer in repeats:
-        if answer.not_found and provider.release < POLLS_DELETE:
+    for answer in repeats or [first]:
+        if answer.not_found and (world.provider.release < POLLS_DELETE or cloud.find(claim.id) is None):
             continue
         with given("Delete not to report it as gone", rule="karpenter.delete.not-found-only-when-gone"):
             require(not answer.not_found, f"Delete returned {answer}")

@@ -1,16 +1,15 @@
 """IsDrifted, which decides whether a node is replaced."""
 
-from conformance.core.findings import Blocked, Breach, Needs, given, require
+from conformance.core.findings import Blocked, Breach, given, require
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.waiting import Deadlines, eventually
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.claims import Claim
 from conformance.suites.karpenter.client import Answer, Provider
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.lookups import Lookups
 from conformance.suites.karpenter.node_class import NodeClass
-from conformance.suites.karpenter.requirements import ON_DEMAND, SPOT
-from conformance.suites.karpenter.target import KarpenterTable
+from conformance.world.world import CLOUD_COMMAND
 
 
 def _await_undrifted(provider: Provider, core: Core, lookups: Lookups, claim: Claim) -> None:
@@ -35,8 +34,7 @@ def _await_undrifted(provider: Provider, core: Core, lookups: Lookups, claim: Cl
     source=sources.DRIFT,
     matters="Karpenter replaces a drifted node, and its replacement drifts too, so the pool churns for ever.",
     fix="Return what IsDrifted compares, such as the NodeClass's hash, in Create's annotations and status.",
-    cases=[ON_DEMAND, SPOT, "restarted"],
-    may_need=["cloud.command"],
+    cases={**features.BY_CAPACITY_TYPE, "restarted": [CLOUD_COMMAND]},
     faults=["hash-not-stored", "hash-kept-in-memory"],
 )
 def test_a_fresh_claim_is_not_drifted(case: str, provider: Provider, core: Core, lookups: Lookups) -> None:
@@ -54,20 +52,13 @@ def test_a_fresh_claim_is_not_drifted(case: str, provider: Provider, core: Core,
     source=sources.interface("CloudProvider.IsDrifted"),
     matters="Nodes keep the old image or settings for ever, and nothing shows that they differ from the NodeClass.",
     fix='Compare the claim with the current NodeClass, and return a CamelCase reason such as "NodeClassDrift".',
-    may_need=["karpenter.drift_patch"],
+    needs=[features.DRIFT_PATCH],
     faults=["never-drifts", "sentence-as-drift-reason"],
 )
 def test_a_changed_node_class_drifts_its_claims(
-    provider: Provider,
-    core: Core,
-    lookups: Lookups,
-    node_class: NodeClass,
-    declared: KarpenterTable,
-    deadlines: Deadlines,
+    provider: Provider, core: Core, lookups: Lookups, node_class: NodeClass, deadlines: Deadlines
 ) -> None:
     """After the target's drift_patch, IsDrifted gives a reason that the API server accepts in a condition."""
-    if not declared.drift_patch:
-        raise Needs("karpenter.drift_patch")
     claim = core.launch()
     with given("a claim that has not drifted yet", rule="karpenter.drift.fresh-not-drifted"):
         _await_undrifted(provider, core, lookups, claim)

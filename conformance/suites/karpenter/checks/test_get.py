@@ -1,18 +1,21 @@
 """Get, for instances that run, that are gone, and that cannot be looked up."""
 
-from collections.abc import Callable
-
-from conformance.core.findings import Breach, require
-from conformance.core.rule import MUST, Control, rule
-from conformance.core.waiting import Deadlines, attempts, overdue
+from conformance.core.findings import Breach, Needs, require
+from conformance.core.rule import MUST, RELEASE_0_2, SHOULD, Control, rule
+from conformance.core.waiting import attempts, overdue
 from conformance.suites.karpenter import sources
-from conformance.suites.karpenter.client import Provider, Typed
+from conformance.suites.karpenter.claims import Claim
+from conformance.suites.karpenter.client import Answer, Provider, Typed
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import POLLS_GET
 from conformance.suites.karpenter.lookups import Lookups
 from conformance.suites.karpenter.outage import Outages
 from conformance.suites.karpenter.termination import Termination
+from conformance.suites.karpenter.world import KarpenterWorld
+from conformance.world import cloud_features
 from conformance.world.cloud import FaultKind
+from conformance.world.world import CLOUD_COMMAND
+from fakecloud.cluster.api import Object
 
 
 @rule(
@@ -31,6 +34,24 @@ def test_a_live_instance_is_found(core: Core, lookups: Lookups) -> None:
         lookups.await_found(claim)
 
 
+def _gone(case: str, lookups: Lookups, termination: Termination) -> Claim:
+    claim = lookups.launch_found()
+    if case == "terminated":
+        termination.lose(claim)
+    else:
+        termination.delete(claim)
+    return claim
+
+
+def _get_until_not_found(world: KarpenterWorld, claim: Claim) -> Answer[Object | None]:
+    """Returns the last answer."""
+    for _ in attempts(world.deadlines.converge):
+        if (answer := world.provider.get(claim.id)).not_found:
+            break
+        world.provider.list()  # Some providers drop gone instances from their cache only here.
+    return answer
+
+
 @rule(
     "karpenter.get.not-found",
     level=MUST,
@@ -38,37 +59,54 @@ def test_a_live_instance_is_found(core: Core, lookups: Lookups) -> None:
     matters="On any other answer Karpenter may keep the dead node's finalizer, so the node is stuck terminating.",
     fix="Return cloudprovider.NewNodeClaimNotFoundError, and wrap it only with %w.",
     cases={"deleted": [], "terminated": [Control.TERMINATE]},
+    may_need=[CLOUD_COMMAND],
     faults=["get-flattens-not-found", "get-caches-for-ever"],
 )
 def test_a_gone_instance_is_not_found(
-    case: str,
-    provider: Provider,
-    lookups: Lookups,
-    termination: Termination,
-    deadlines: Deadlines,
-    note: Callable[[str], None],
+    case: str, world: KarpenterWorld, lookups: Lookups, termination: Termination
 ) -> None:
     """Get returns NodeClaimNotFoundError for an instance that is gone.
 
     It is deleted through the provider, or terminated behind its back. A stale success fails from 1.0 to 1.2, where
-    core polls Get to finish a deletion. Elsewhere it passes with a note, since core learns the truth from Delete.
+    core polls Get to finish a deletion. Elsewhere core learns the truth from Delete, so the provider is restarted to
+    empty its cache, and asked again.
     """
-    claim = lookups.launch_found()
-    if case == "terminated":
-        termination.lose(claim)
-    else:
-        termination.delete(claim)
+    claim, may_be_stale = _gone(case, lookups, termination), world.provider.release not in POLLS_GET
 
-    for _ in attempts(deadlines.converge):
-        answer = provider.get(claim.id)
-        if answer.not_found:
-            return
-        provider.list()  # Some providers drop gone instances from their cache only here.
+    answer = _get_until_not_found(world, claim)
 
-    if answer.error or provider.release in POLLS_GET:
+    if may_be_stale and not answer.error:
+        world.provider.restart()
+        answer = _get_until_not_found(world, claim)
+        if not answer.error:
+            raise Needs(why="Get never told of the instance's end, even after a restart, so it gave no error to judge")
+    if not answer.not_found:
         message = "Get did not report a gone instance as NodeClaimNotFoundError"
-        raise overdue(Breach(message, expected=Typed.NOT_FOUND, got=answer.in_full), deadlines.converge)
-    note(f"Get still succeeded {deadlines.converge} after the instance was gone, which slows the removal of dead nodes")
+        raise overdue(Breach(message, expected=Typed.NOT_FOUND, got=answer.in_full), world.deadlines.converge)
+
+
+@rule(
+    "karpenter.get.not-stale",
+    level=SHOULD,
+    source=sources.NODE_FINALIZER,
+    matters="While Get still finds a dead node's instance, Karpenter tries to drain the node, which slows its removal.",
+    fix="Drop an instance from Get's cache when List or Delete misses it. If it expires, set karpenter.settle.",
+    cases={"deleted": [], "terminated": [Control.TERMINATE]},
+    faults=["get-outlives-the-instance"],
+    added=RELEASE_0_2,
+)
+def test_get_stops_finding_a_gone_instance(
+    case: str, world: KarpenterWorld, lookups: Lookups, termination: Termination
+) -> None:
+    """Get stops succeeding for an instance that is gone, with no restart.
+
+    It is deleted through the provider, or terminated behind its back.
+    """
+    answer = _get_until_not_found(world, _gone(case, lookups, termination))
+
+    if not answer.error:
+        breach = Breach("Get still finds an instance that is gone", expected=Typed.NOT_FOUND, got=answer.in_full)
+        raise overdue(breach, world.deadlines.converge)
 
 
 @rule(
@@ -77,6 +115,7 @@ def test_a_gone_instance_is_not_found(
     source=sources.NODE_FINALIZER,
     matters="Karpenter takes NotFound as proof that the machine is gone, and removes its node without draining it.",
     fix="Return NodeClaimNotFoundError only for the API's own not-found answer, and pass every other error on.",
+    when=[cloud_features.API],
     needs=[Control.FAULTS],
     cases=list(FaultKind),
     faults=["get-maps-errors-to-not-found", "failed-list-empties-the-cache"],

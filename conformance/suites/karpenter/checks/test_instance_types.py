@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.findings import require, require_none
 from conformance.core.release import since
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.text import count, some
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import DYNAMIC_RESOURCES
@@ -220,13 +220,11 @@ def test_overhead_is_within_capacity(types: InstanceTypes) -> None:
     matters="Karpenter silently ignores the devices of such a template, so pods that claim them stay pending.",
     fix="Put SharedCounters in a template of their own, in the same pool.",
     applies=since(DYNAMIC_RESOURCES),
+    when=[features.DRA_TEMPLATES],
     faults=["devices-with-counters"],
 )
 def test_no_template_mixes_devices_and_counters(types: InstanceTypes) -> None:
     """No ResourceSliceTemplate has both Devices and SharedCounters."""
-    if not any(each.slice_templates for each in types):
-        raise NotApplicable("no type has a ResourceSliceTemplate")
-
     mixed = {
         each.name: f"{template.driver} has {count(template.devices, 'device')} beside its counters"
         for each in types

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from conformance.core.findings import Breach, Needs, NotApplicable, given, require, require_none
+from conformance.core.findings import Breach, Needs, given, require, require_none
 from conformance.core.release import since
 from conformance.core.rule import MUST, Control, rule
-from conformance.core.text import some
-from conformance.suites.karpenter import sources
+from conformance.core.text import count, some
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.choice import Choice, Menu
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.core import Core
@@ -15,8 +15,6 @@ from conformance.suites.karpenter.requirements import (
     CAPACITY_TYPE,
     INSTANCE_TYPE,
     NODE_POOL,
-    ON_DEMAND,
-    SPOT,
     ZONE,
     Requirement,
     compatible,
@@ -30,7 +28,7 @@ from conformance.suites.karpenter.requirements import (
     source=sources.interface("CloudProvider.Create"),
     matters="Karpenter finds a node's offering by these labels. Without them the node has no price, and drifts.",
     fix="Set the labels on the returned NodeClaim from the instance that was launched.",
-    cases=[ON_DEMAND, SPOT],
+    cases=features.BY_CAPACITY_TYPE,
     faults=["echoes-the-claim", "no-capacity-type-on-spot"],
 )
 def test_labels_say_what_was_launched(case: str, core: Core) -> None:
@@ -58,7 +56,7 @@ def test_labels_say_what_was_launched(case: str, core: Core) -> None:
     source=sources.LIFECYCLE,
     matters="Karpenter cannot store the launch, so the claim never registers, and its instance is replaced in a loop.",
     fix="Sanitise values that come from the cloud: at most 63 letters, digits, '-', '_' and '.', alphanumeric at ends.",
-    cases=[ON_DEMAND, SPOT],
+    cases=features.BY_CAPACITY_TYPE,
     faults=["space-in-a-label"],
 )
 def test_labels_can_be_stored(case: str, core: Core) -> None:
@@ -72,9 +70,11 @@ def test_labels_can_be_stored(case: str, core: Core) -> None:
 def _by_zone(menu: Menu, *, excluding: bool) -> list[Choice]:
     """For two zones, so that a provider's favourite cannot pass by luck."""
     choice = menu.cheapest(types=3)
-    zones = sorted({offering.zone for _, offering in menu.within(choice)} - {""})
+    firsts = {offering.zone: each.name for each, offering in reversed(menu.within(replace(choice, types=())))}
+    zones = sorted(firsts.keys() - {""})
+    choice = replace(choice, types=(*choice.types, *(firsts[zone] for zone in (*zones[:1], *zones[-1:]))))
     if len(zones) < 1 + excluding:
-        raise NotApplicable("the cloud has only one zone" if zones else "the cloud has no zones")
+        raise Needs(why=f"offerings are available in {count(len(zones), 'zone')}, which is too few")
     if excluding:
         others = [Requirement(frozenset(zones) - {zone}, complement=True) for zone in (zones[0], zones[-1])]
         narrowed = [replace(choice, further=((ZONE, each),)) for each in others]
@@ -106,7 +106,13 @@ def _by_every_label(core: Core, menu: Menu, well_known: set[str]) -> Choice:
     source=sources.REQUIREMENTS_DRIFT,
     matters="A node whose labels do not meet its pool's requirements is drifted at once, and so is its replacement.",
     fix="Filter offerings with scheduling.Requirements, and return a label for each well-known key that has a value.",
-    cases=["instance-type", "zone", "excluded-zone", "capacity-type", "other-labels"],
+    cases={
+        "instance-type": [],
+        "zone": [features.ZONES],
+        "excluded-zone": [features.SEVERAL_ZONES],
+        "capacity-type": [],
+        "other-labels": [],
+    },
     faults=["ignores-the-type", "ignores-the-zone", "reads-only-in", "prefers-spot", "no-arch-label"],
 )
 def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core) -> None:
@@ -144,7 +150,7 @@ def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core)
     matters="Pods are placed, spread and priced by these labels, so they end up somewhere other than they asked.",
     fix="Take the labels from the cloud's description of the instance, not from what was requested.",
     needs=[Control.INSTANCES],
-    cases=[ON_DEMAND, SPOT],
+    cases=features.BY_CAPACITY_TYPE,
     faults=["spot-label-on-on-demand", "labels-the-first-type"],
 )
 def test_labels_describe_the_instance(case: str, core: Core) -> None:
@@ -154,9 +160,9 @@ def test_labels_describe_the_instance(case: str, core: Core) -> None:
     instance = core.instance_of(claim)
 
     facts = {INSTANCE_TYPE: instance.type, ZONE: instance.zone, CAPACITY_TYPE: instance.capacity_type}
-    if not any(facts.values()):
-        raise Needs("Instance.type")
     compared = {key: fact for key, fact in facts.items() if fact and key in claim.labels}
+    if not (compared or instance.type or instance.capacity_type):
+        raise Needs(why="the cloud control's Instances gives no type, zone or capacity type to compare the labels with")
     with given("labels to compare", rule="karpenter.create.resolved-labels"):
         require(compared, f"Create returned only {some(sorted(claim.labels))}")
     untrue = {key: f"{claim.labels[key]}, on {fact}" for key, fact in compared.items() if claim.labels[key] != fact}
@@ -170,7 +176,7 @@ def test_labels_describe_the_instance(case: str, core: Core) -> None:
     matters="Karpenter marks a node as drifted when its labels match no listed offering, and so its replacement too.",
     fix="Spell types, zones and capacity types the same way in Create as in GetInstanceTypes.",
     applies=since(TYPE_DRIFT),
-    cases=[ON_DEMAND, SPOT],
+    cases=features.BY_CAPACITY_TYPE,
     faults=["zone-alias-in-label"],
 )
 def test_labels_match_an_offering(case: str, provider: Provider, core: Core) -> None:

@@ -4,13 +4,15 @@ from conformance.core.findings import Blocked, Breach, given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.core.waiting import Deadlines, attempts, eventually, overdue
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.client import Answer, Provider, live_ids, provider_id
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.lookups import Lookups, require_listed
 from conformance.suites.karpenter.outage import Outages
 from conformance.suites.karpenter.termination import Termination
+from conformance.world import cloud_features
 from conformance.world.cloud import Cloud, FaultKind, Scope
+from conformance.world.world import CLOUD_COMMAND
 from fakecloud.cluster.api import Object
 
 _PAGE = 2
@@ -22,8 +24,7 @@ _PAGE = 2
     source=sources.COLLECTOR,
     matters="Karpenter deletes any claim that List omits as soon as its node is NotReady, with no drain.",
     fix="Filter by the tags that Create sets, follow every page, and format provider IDs as Create does.",
-    cases={"one-page": [], "small-pages": [Control.PAGE_SIZE]},
-    may_need=["cloud.command"],
+    cases={"one-page": [], "small-pages": [*features.SMALL_PAGES, CLOUD_COMMAND]},
     faults=[
         "lists-by-another-tag",
         "lists-another-spelling",
@@ -51,8 +52,9 @@ def test_live_instances_are_listed(case: str, provider: Provider, core: Core, lo
     source=sources.COLLECTOR,
     matters="Karpenter takes a shortened list as proof that instances are gone, and deletes their NotReady nodes.",
     fix="Return the error if any call or page fails, and leave any cache as it was.",
+    when=[cloud_features.API],
     needs=[Control.FAULTS],
-    cases={**dict.fromkeys(FaultKind, ()), "failed-page": [Control.PAGE_SIZE]},
+    cases={**dict.fromkeys(FaultKind, ()), "failed-page": [cloud_features.PAGES, Control.PAGE_SIZE]},
     faults=["lists-nothing-on-error", "lists-the-pages-that-came"],
 )
 def test_an_api_error_does_not_shorten_the_list(
@@ -137,8 +139,7 @@ def test_a_gone_instance_is_not_listed(
     source=sources.ORPHAN_SWEEP,
     matters="Providers terminate listed instances that have no claim, which would be every node of the other cluster.",
     fix="Tag instances with the cluster's name, and filter List by it.",
-    needs=[Control.LAUNCH, Control.TERMINATE],
-    may_need=["cloud.command"],
+    needs=[Control.LAUNCH, Control.TERMINATE, CLOUD_COMMAND],
     faults=["lists-every-cluster"],
 )
 def test_another_clusters_instance_is_not_listed(

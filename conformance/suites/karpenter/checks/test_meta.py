@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.findings import require, require_none
 from conformance.core.release import before, since
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.text import some
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.generation import REPAIR_ACTIONS, REPAIR_POLICIES, V1
 from conformance.suites.karpenter.node_class import NodeClass
@@ -117,6 +117,7 @@ def _flaws(policy: Object, *, has_actions: bool) -> Iterator[str]:
     matters="With node repair on, a bad policy replaces healthy nodes, never matches, or stops Karpenter starting.",
     fix="Name an unhealthy condition, and how long to tolerate it. From 1.15 also set Action, and have one fallback.",
     applies=since(REPAIR_POLICIES),
+    when=[features.REPAIR_POLICIES],
     faults=["repairs-ready-nodes", "repairs-at-once", "two-fallback-policies"],
 )
 def test_repair_policies_are_valid(provider: Provider) -> None:
@@ -125,8 +126,6 @@ def test_repair_policies_are_valid(provider: Provider) -> None:
     From 1.15 each also needs a valid Action and Priority, and exactly one, which replaces the node, has no ReasonRegex.
     """
     policies, has_actions = provider.repair_policies(), provider.release >= REPAIR_ACTIONS
-    if not policies:
-        raise NotApplicable("the provider has no repair policies")
 
     flawed = {
         f"[{index}] {each['ConditionType']}={each['ConditionStatus']}": flaws

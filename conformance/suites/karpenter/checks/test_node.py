@@ -1,10 +1,10 @@
 """The Node that an instance would register, going by its own user data. A Node that we made is never judged."""
 
-from conformance.core.findings import Needs, NotApplicable, require
+from conformance.core.findings import Needs, require
 from conformance.core.release import since
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.claims import Claim
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import DEMANDS_TAINT, V1
@@ -16,7 +16,7 @@ _UNREGISTERED = "karpenter.sh/unregistered"
 def _registration(core: Core, cloud: Cloud, claim: Claim) -> Registration:
     registration = cloud.registration(core.instance_of(claim))
     if registration is None:
-        raise Needs("user data that Registration can read")
+        raise Needs(why="the cloud control's Registration cannot tell the Node from this instance's user data")
     return registration
 
 
@@ -26,6 +26,7 @@ def _registration(core: Core, cloud: Cloud, claim: Claim) -> Registration:
     source=sources.REGISTRATION,
     matters="Karpenter finds a claim's Node by this exact text. Without a match it gives up, and launches again.",
     fix="Return from Create the ID that the kubelet registers with, in the same letter case.",
+    when=[features.KUBELET_PROVIDER_ID],
     needs=[Control.REGISTRATION, Control.INSTANCES],
     faults=["kubelet-spells-the-id-otherwise"],
 )
@@ -36,7 +37,7 @@ def test_the_node_has_the_claims_provider_id(core: Core, cloud: Cloud) -> None:
     registered = _registration(core, cloud, claim).provider_id
 
     if not registered:
-        raise NotApplicable("the kubelet sets no provider ID, and leaves that to a cloud-controller-manager")
+        raise features.not_shown(features.KUBELET_PROVIDER_ID, "the user data gives the kubelet no provider ID")
     require(
         registered == claim.id, "the Node would register under another provider ID", expected=claim.id, got=registered
     )

@@ -3,18 +3,20 @@
 import math
 from collections import Counter
 
-from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.findings import Needs, require, require_none
 from conformance.core.release import since
-from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.text import count
 from conformance.core.waiting import Deadlines, attempts
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import OFFERING_REQUIREMENTS, RESERVATIONS
 from conformance.suites.karpenter.instance_types import InstanceTypes, Offering
 from conformance.suites.karpenter.requirements import CAPACITY_TYPE, ZONE, conflicts
+from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world.cloud import Cloud
+from conformance.world.world import CLOUD_COMMAND
 
 
 @rule(
@@ -23,8 +25,7 @@ from conformance.world.cloud import Cloud
     source=sources.interface("InstanceType.Offerings"),
     matters="With two prices for one offering, launches and consolidation can each use a different one.",
     fix="Emit one offering a zone and capacity type. If only the warm case fails, copy cached types before use.",
-    cases=["cold", "warm"],
-    may_need=["cloud.command"],
+    cases={"cold": [CLOUD_COMMAND], "warm": []},
     faults=["offering-per-subnet", "appends-to-cached-offerings"],
 )
 def test_offerings_are_unique(case: str, provider: Provider, core: Core) -> None:
@@ -148,7 +149,7 @@ def test_prices_can_be_compared(types: InstanceTypes) -> None:
     """Available offerings have prices that are finite, not negative, and not all zero."""
     prices = {f"{each.name}, {offering}": offering.price for each, offering in types.offerings() if offering.available}
     if not prices:
-        raise NotApplicable("no offering is available")
+        raise Needs(why="no offering is available, so there is no price to judge")
 
     odd = {name: f"Price is {price}" for name, price in prices.items() if not (math.isfinite(price) and price >= 0)}
 
@@ -165,13 +166,18 @@ def test_prices_can_be_compared(types: InstanceTypes) -> None:
     matters="Karpenter counts a reservation's use by its id. Without one it overbooks, or panics.",
     fix="Set cloudprovider.ReservationIDLabel at start, and give each reserved offering one value for that label.",
     applies=since(RESERVATIONS),
-    may_need=[Control.RESERVE, "cloud.command"],
+    when=[features.RESERVED],
+    needs=[features.A_RESERVATION],
+    may_need=[features.RESERVED, CLOUD_COMMAND],
     faults=["reservation-without-id", "negative-reservation-capacity"],
 )
-def test_reserved_offerings_are_identified(provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines) -> None:
+def test_reserved_offerings_are_identified(
+    world: KarpenterWorld, provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines
+) -> None:
     """A reserved offering has one reservation id, and a ReservationCapacity of zero or more.
 
-    If none is listed, a reservation is made in the cloud. A provider that then lists none does not offer them.
+    If none is listed, a reservation is made in the cloud. A provider that then lists none, and has no
+    ReservationIDLabel, does not offer them.
     """
 
     def reserved() -> dict[str, Offering]:
@@ -180,13 +186,14 @@ def test_reserved_offerings_are_identified(provider: Provider, core: Core, cloud
         }
 
     label, found = provider.reservation_id_label(), reserved()
-    if not found and (label or cloud.offers(Control.RESERVE)):
+    if not found:
         choice = core.menu().one_offering()
         cloud.reserve(choice.types[0], choice.zone, count=2)
         provider.restart()
         found = next(filter(None, (reserved() for _ in attempts(deadlines.converge))), {})
     if not found:
-        raise NotApplicable("no reserved capacity is offered")
+        world.require(features.RESERVED)
+        raise features.not_shown(features.RESERVED, "ReservationIDLabel is set, but our reservation was not listed")
 
     def flaw(offering: Offering) -> str:
         if not label:

@@ -3,12 +3,12 @@
 import time
 from functools import partial
 
-from conformance.core.findings import Blocked, Breach, NotApplicable, require
+from conformance.core.findings import Blocked, Breach, require
 from conformance.core.release import before, since
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.core.waiting import Deadlines, attempts, eventually, overdue
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.client import Answer, Provider, Typed, provider_id
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import (
@@ -16,6 +16,7 @@ from conformance.suites.karpenter.generation import (
     V1,
 )
 from conformance.suites.karpenter.node_class import NodeClass
+from conformance.world import cloud_features
 from conformance.world.cloud import Cloud, FaultKind, Scope
 from fakecloud.cluster.api import Object
 
@@ -25,16 +26,18 @@ from fakecloud.cluster.api import Object
     level=MUST,
     source=sources.interface("NodeClassNotReadyError"),
     matters="On this error Karpenter deletes the claim and names the cause. On a plain one it retries for minutes.",
-    fix="Check the Ready condition first, and return cloudprovider.NewNodeClassNotReadyError if it is False.",
+    fix="Set Ready=False when the NodeClass cannot be used. In Create, check that first and return "
+    "cloudprovider.NewNodeClassNotReadyError.",
     other_level=(SHOULD, before(V1)),
-    may_need=["karpenter.not_ready_patch"],
-    faults=["plain-error-when-not-ready", "shortage-when-not-ready"],
+    when=[features.READINESS_CHECK, features.READY_CONDITION],
+    may_need=[features.NOT_READY_PATCH],
+    faults=["plain-error-when-not-ready", "shortage-when-not-ready", "stays-ready"],
 )
 def test_a_refusal_for_the_node_class_is_typed(core: Core, node_class: NodeClass, deadlines: Deadlines) -> None:
-    """When Create refuses because the NodeClass has Ready=False, the error is NodeClassNotReadyError.
+    """A NodeClass that cannot be used gets Ready=False, and Create then refuses with NodeClassNotReadyError.
 
     The NodeClass is broken with the target's not_ready_patch. Without one, its status is written directly, which
-    works unless a controller writes it back. The rule does not apply to a provider that launches regardless.
+    works unless a controller writes it back. A provider that launches regardless is not judged.
     """
     tries = core.keep_trying(core.menu().cheapest())
     node_class.make_unready()
@@ -59,7 +62,7 @@ def test_a_refusal_for_the_node_class_is_typed(core: Core, node_class: NodeClass
         return
 
     if not answer.error:
-        raise NotApplicable("Create launches whatever the NodeClass's Ready condition says")
+        raise features.not_shown(features.READINESS_CHECK, "Create launched although the NodeClass has Ready=False")
     message = "Create did not report a NodeClass with Ready=False as NodeClassNotReadyError"
     raise overdue(Breach(message, expected=Typed.NOT_READY, got=answer.in_full), deadlines.converge)
 
@@ -70,6 +73,7 @@ def test_a_refusal_for_the_node_class_is_typed(core: Core, node_class: NodeClass
     source=sources.CLAIM_FINALIZER,
     matters="Karpenter never calls Delete for a claim with no provider ID, so only List can lead to the instance.",
     fix="Tag the instance in the call that launches it. If a later step fails, terminate it before returning.",
+    when=[cloud_features.API],
     needs=[Control.FAULTS, Control.INSTANCES],
     faults=["tags-afterwards"],
 )
@@ -109,6 +113,7 @@ def test_a_failed_create_hides_no_instance(provider: Provider, core: Core, cloud
     matters="The API server refuses the claim's status, so nobody learns why the launch failed.",
     fix='Give NewCreateError a CamelCase reason, such as "Unauthorized". The cloud\'s own words go in the message.',
     applies=since(CREATE_ERROR_REASON),
+    when=[cloud_features.API, features.CREATE_ERRORS],
     needs=[Control.FAULTS],
     cases=list(FaultKind),
     faults=["sentence-as-error-reason"],
@@ -120,10 +125,10 @@ def test_a_create_error_can_be_stored(case: str, core: Core, cloud: Cloud) -> No
 
     claim, answer = core.try_until_met(choice, outage)
 
-    if answer.error and not outage.hits:
+    if not outage.hits:
         raise Blocked(f"this needs Create to meet the fault on {Scope.WRITES}", got=answer.in_full)
     if answer.refusal or not answer.create_error:
-        raise NotApplicable("Create does not report an API error as a CreateError")
+        raise features.not_shown(features.CREATE_ERRORS, f"Create met an API error, and returned {answer}")
     reason, message = (str(answer.create_error.fields.get(f"Condition{part}", "")) for part in ("Reason", "Message"))
     refusal = core.claims.set_condition(claim, "Launched", "Unknown", reason, message)
     require(

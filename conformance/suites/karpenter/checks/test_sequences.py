@@ -1,11 +1,15 @@
 """Generated orders of the steps that the other rules take in one order each."""
 
+from conformance.core.conditions import Need
+from conformance.core.findings import Needs
 from conformance.core.rule import MUST, Control, rule
 from conformance.suites.karpenter import sources
-from conformance.suites.karpenter.sequence_model import MODEL, RESTOCK, SELL_OUT, TERMINATE
+from conformance.suites.karpenter.sequence_model import MODEL, RESTART, RESTOCK, SELL_OUT, TERMINATE
 from conformance.suites.karpenter.sequence_player import KarpenterPlayer
 from conformance.suites.karpenter.world import KarpenterWorld
+from conformance.world import cloud_features
 from conformance.world.sequences.search import Fixed, Search, Share
+from conformance.world.world import CLOUD_COMMAND
 
 QUICK = Share(sequences=2, steps=10, restarts=2)
 _SHORTAGE = (SELL_OUT, RESTOCK)
@@ -34,7 +38,7 @@ FIXED = [
     "instance, remove a healthy node, or keep a dead one.",
     fix="Look for what the provider keeps only in memory, and for a cache that one of these steps leaves wrong. The "
     "cloud's own answer must win.",
-    may_need=[Control.TERMINATE, Control.SOLD_OUT],
+    may_need=[Control.TERMINATE, Control.SOLD_OUT, CLOUD_COMMAND, cloud_features.SHORTAGES],
     faults=["deletes-only-its-own-launches", "early-launch-hides-older-ones", "shortage-hides-instances"],
     explores=True,
 )
@@ -42,11 +46,20 @@ def test_steps_work_in_any_order(world: KarpenterWorld) -> None:
     """Create, Delete, Get and List keep their promises in any order, between terminations, shortages and restarts.
 
     Sequences over three claims are drawn from the seed. Each step is held to what another MUST rule requires of it.
-    A sequence that fails is shortened.
+    A sequence that fails is shortened. If the target cannot take some kind of step, the others are still played,
+    and can fail the rule but not pass it. A cloud that is without shortages needs no step for them.
     """
-    player, model = KarpenterPlayer(world), MODEL
-    for verbs, need in player.lacks().items():
-        model = model.without(*verbs)
-        world.trace.note(f"the sequences have no {' or '.join(verbs)}, for lack of {need}")
+    player, sells_out = KarpenterPlayer(world), world.has(cloud_features.SHORTAGES)
+    needs: dict[str, Control | Need] = {RESTART: CLOUD_COMMAND, TERMINATE: Control.TERMINATE}
+    if sells_out:
+        needs |= dict.fromkeys(_SHORTAGE, Control.SOLD_OUT)
+    model = MODEL.without(*(verb for verb, need in needs.items() if not world.has(need)))
+    if not (sells_out and player.has_a_fallback):
+        model = model.without(*_SHORTAGE)
 
     Search(model, player, FIXED, world.exploration, world.trace).run(QUICK)
+
+    if not world.exploration.effort.trial:
+        world.require(*dict.fromkeys(needs.values()))
+        if sells_out and not player.has_a_fallback:
+            raise Needs(why="a shortage in a sequence needs a second instance type to fall back on")

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from conformance.core.findings import Needs, NotApplicable, given, require
+from conformance.core.findings import given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.core.waiting import Deadlines, eventually
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.choice import Choice
 from conformance.suites.karpenter.client import Answer
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.instance_types import InstanceTypes
-from conformance.suites.karpenter.requirements import ON_DEMAND, SPOT
 from conformance.suites.karpenter.shortage import SOLD_OUT, Shortage
 from conformance.suites.karpenter.target import KarpenterTable
+from conformance.world import cloud_features
 from conformance.world.cloud import Cloud
 
 SELLING_OUT = [Control.SOLD_OUT, Control.INSTANCES]
@@ -25,6 +25,7 @@ SELLING_OUT = [Control.SOLD_OUT, Control.INSTANCES]
     source=sources.interface("CloudProvider.GetInstanceTypes"),
     matters="Karpenter marks running nodes of a missing type as drifted, and replaces them while capacity is short.",
     fix="Keep the type and set Available=false on its offerings.",
+    when=[cloud_features.SHORTAGES],
     needs=SELLING_OUT,
     faults=["drops-sold-out-types"],
 )
@@ -71,8 +72,9 @@ def _require_marked(choice: Choice, answer: Answer[InstanceTypes]) -> None:
     source=sources.TYPE_DRIFT,
     matters="Karpenter marks running nodes on a missing offering as drifted, and replaces them in mid-shortage.",
     fix="Keep the offering and set Available=false.",
+    when=[cloud_features.SHORTAGES],
     needs=SELLING_OUT,
-    cases=[ON_DEMAND, SPOT],
+    cases=features.BY_CAPACITY_TYPE,
     faults=["drops-sold-out-offerings"],
 )
 def test_a_sold_out_offering_is_still_listed(case: str, core: Core, shortage: Shortage) -> None:
@@ -89,8 +91,9 @@ def test_a_sold_out_offering_is_still_listed(case: str, core: Core, shortage: Sh
     source=sources.LAUNCH,
     matters="Karpenter deletes the refused claim and picks the same offering again, in a loop, while pods wait.",
     fix="Remember refused offerings for a few minutes, and list them with Available=false.",
+    when=[cloud_features.SHORTAGES],
     needs=SELLING_OUT,
-    cases=[ON_DEMAND, SPOT],
+    cases=features.BY_CAPACITY_TYPE,
     faults=["always-available"],
 )
 def test_a_refused_offering_turns_unavailable(case: str, core: Core, shortage: Shortage) -> None:
@@ -107,17 +110,15 @@ def test_a_refused_offering_turns_unavailable(case: str, core: Core, shortage: S
     source=sources.FITS,
     matters="Karpenter never tries an unavailable offering, so the capacity is lost until the controller restarts.",
     fix="Let the mark expire, and make that invalidate any cached instance types.",
-    needs=SELLING_OUT,
-    may_need=["karpenter.unavailable_ttl"],
+    when=[cloud_features.SHORTAGES],
+    needs=[*SELLING_OUT, features.UNAVAILABLE_TTL],
     faults=["sold-out-for-ever"],
 )
 def test_an_offering_comes_back(
     core: Core, cloud: Cloud, shortage: Shortage, declared: KarpenterTable, deadlines: Deadlines
 ) -> None:
     """Once capacity is back, the offering is available again within the declared unavailable_ttl."""
-    if declared.unavailable_ttl is None:
-        raise Needs("karpenter.unavailable_ttl")
-    choice = core.menu().one_offering()
+    choice, ttl = core.menu().one_offering(), declared.unavailable_ttl or 0.0
     shortage.begin(choice)
     with given("the offering to turn unavailable", rule="karpenter.offerings.marked-after-ice"):
         _require_marked(choice, shortage.discover())
@@ -127,12 +128,12 @@ def test_an_offering_comes_back(
     def available() -> None:
         require(
             any(offering.available for offering in choice.offerings(core.types())),
-            f"the offering {choice} stayed unavailable for longer than unavailable_ttl ({declared.unavailable_ttl:g}s)",
+            f"the offering {choice} stayed unavailable for longer than unavailable_ttl ({ttl:g}s)",
             expected="Available=true",
             got="Available=false",
         )
 
-    eventually(deadlines.converge.plus(declared.unavailable_ttl), available)
+    eventually(deadlines.converge.plus(ttl), available)
 
 
 @rule(
@@ -141,8 +142,9 @@ def test_an_offering_comes_back(
     source=sources.interface("InsufficientCapacityError"),
     matters="After any other error Karpenter retries the same claim for minutes, with no fallback to other capacity.",
     fix="Return cloudprovider.NewInsufficientCapacityError, and wrap it only with %w.",
+    when=[cloud_features.SHORTAGES],
     needs=SELLING_OUT,
-    cases=[ON_DEMAND, SPOT],
+    cases=features.BY_CAPACITY_TYPE,
     faults=["plain-error-when-sold-out", "plain-error-when-known-sold-out", "launches-something-else"],
 )
 def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Shortage) -> None:
@@ -165,14 +167,12 @@ def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Sh
     source=sources.LAUNCH,
     matters="A claim can outlive the type or zone it names. On a plain error its pods wait for the launch to time out.",
     fix="Return cloudprovider.NewInsufficientCapacityError when no offering is compatible with the claim.",
-    cases=["unknown-type", "unknown-zone"],
+    cases={"unknown-type": [], "unknown-zone": [features.ZONES]},
     faults=["plain-error-when-nothing-matches", "falls-back-to-any-zone"],
 )
 def test_an_impossible_claim_is_insufficient_capacity(case: str, core: Core, cloud: Cloud, shortage: Shortage) -> None:
     """A claim that no offering can meet gets InsufficientCapacityError, and no instance."""
     choice = core.menu().one_offering()
-    if case == "unknown-zone" and not choice.zone:
-        raise NotApplicable("the cloud has no zones")
     choice = (
         replace(choice, zone="no-such-zone") if case == "unknown-zone" else replace(choice, types=("no-such-type",))
     )

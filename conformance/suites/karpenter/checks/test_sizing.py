@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from conformance.core.findings import NotApplicable, given, require
+from conformance.core.findings import Needs, given, require
 from conformance.core.rule import MUST, SHOULD, rule
-from conformance.suites.karpenter import sources
-from conformance.suites.karpenter.choice import Menu
+from conformance.suites.karpenter import features, sources
+from conformance.suites.karpenter.choice import Choice, Menu
 from conformance.suites.karpenter.claims import Claim
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.instance_types import InstanceType, Offering, Resources, quantity, show
@@ -19,6 +19,7 @@ from conformance.suites.karpenter.requirements import (
     conflicts,
     of_labels,
 )
+from conformance.suites.karpenter.rivals import telling_pairs
 
 _SIZES = ("cpu", "memory")
 _MOST = Decimal("0.9")
@@ -32,9 +33,20 @@ def _launched(menu: Menu, claim: Claim) -> list[tuple[InstanceType, Offering]]:
         for each, offering in menu.within(claim.choice)
         if each.name == claim.labels.get(INSTANCE_TYPE) and not conflicts(labels, offering.requirements)
     ]
-    with given("labels that name a permitted offering", rule="karpenter.create.honours-requirements"):
+    wanted = claim.choice.requirements()
+    unmet = any(key not in claim.labels or not each.has(claim.labels[key]) for key, each in wanted.items())
+    # Labels can meet the requirements and still name an offering that is listed as unavailable.
+    with given("labels that name a permitted offering", rule="karpenter.create.honours-requirements" if unmet else ""):
         require(matching, ", ".join(claim.labels.get(key, f"no {key}") for key in (INSTANCE_TYPE, CAPACITY_TYPE, ZONE)))
     return matching
+
+
+def _by_type(menu: Menu, choice: Choice) -> dict[str, list[tuple[InstanceType, Offering]]]:
+    """The usable offerings of the choice's capacity type. The types, and the offerings of each, come cheapest first."""
+    grouped: dict[str, list[tuple[InstanceType, Offering]]] = {}
+    for each, offering in menu.within(replace(choice, types=())):
+        grouped.setdefault(each.name, []).append((each, offering))
+    return grouped
 
 
 def _show(amounts: Resources, names: Sequence[str]) -> str:
@@ -100,27 +112,34 @@ def test_capacity_is_that_of_the_type(core: Core) -> None:
     matters="Core lists only types that fit, but a NodeClaim that someone writes may not. Its pods then stay pending.",
     fix="Skip types for which resources.Fits(claim.Spec.Resources.Requests, it.Allocatable()) is false.",
     cases=list(_SIZES),
-    faults=["ignores-requests"],
+    faults=["ignores-requests", "first-listed-whatever-its-size"],
 )
 def test_a_type_that_is_too_small_is_skipped(case: str, core: Core) -> None:
-    """Of the types that a claim permits, Create launches one that has room for its requests."""
-    menu = core.menu()
-    small = menu.cheapest()
-    most = max(each.allocatable(offering)[case] for each, offering in menu.within(small))
-    needed = most + (Decimal("0.1") if case == "cpu" else 2**26)
-    usable = menu.within(replace(small, types=()))
-    large = next((each.name for each, offering in usable if each.allocatable(offering)[case] >= needed), None)
-    if large is None:
-        raise NotApplicable(f"no type has more {case} than the cheapest")
+    """Of the types that a claim permits, Create launches one that has room for its requests.
 
-    claim, _ = core.create(replace(small, types=(*small.types, large)).asking({case: needed}))
+    Each claim permits two types, of which one is too small. By price, by name and in the provider's own list, from
+    either end, that one comes first in some claim.
+    """
+    menu, margin = core.menu(), Decimal("0.1") if case == "cpu" else Decimal(2**26)
+    choice = menu.cheapest()
+    room = {
+        name: max(each.allocatable(offering)[case] for each, offering in offered)
+        for name, offered in _by_type(menu, choice).items()
+    }
+    listed = [each.name for each in menu.types]
+    pairs = telling_pairs(list(room), listed, lambda large, small: room[large] >= room[small] + margin)
+    if not pairs:
+        raise Needs(why=f"every type has the same {case}, so none can be too small where another fits")
 
-    require(
-        _launched(menu, claim)[0][0].name == large,
-        f"Create launched {small.types[0]}, which is too small for the claim",
-        expected=f"{large}, with room for {case} {show(needed)}",
-        got=f"{small.types[0]}, with room for {case} {show(most)}",
-    )
+    for large, small in pairs:
+        needed = room[small] + margin
+        claim, _ = core.create(replace(choice, types=(small, large)).asking({case: needed}))
+        require(
+            _launched(menu, claim)[0][0].name == large,
+            f"Create launched {small}, which is too small for the claim",
+            expected=f"{large}, with room for {case} {show(needed)}",
+            got=f"{small}, with room for {case} {show(room[small])}",
+        )
 
 
 @rule(
@@ -129,27 +148,29 @@ def test_a_type_that_is_too_small_is_skipped(case: str, core: Core) -> None:
     source=sources.interface("Offerings.WorstLaunchPrice"),
     matters="Consolidation sees that a cheaper node would do and replaces this one, perhaps again and again.",
     fix="Order the permitted types with InstanceTypes.OrderByPrice. The claim lists them by name, not by price.",
-    faults=["first-type-by-name"],
+    when=[features.ON_DEMAND],
+    faults=["first-type-by-name", "first-listed-whatever-its-price"],
 )
 def test_on_demand_takes_the_cheapest_offering(core: Core) -> None:
     """An on-demand launch takes the cheapest offering that the claim permits.
 
-    The claim permits the cheapest type and, where there are any, dearer ones that come before and after it by name.
+    Each claim permits two types, of which one is dearer. By name and in the provider's own list, from either end,
+    that one comes first in some claim.
     """
     menu = core.menu()
     choice = menu.cheapest(ON_DEMAND)
-    (best, cheapest), *rest = menu.within(replace(choice, types=()))
-    dearer = [each.name for each, offering in rest if offering.price > cheapest.price]
-    if not dearer:
-        raise NotApplicable("all on-demand offerings cost the same")
-    around = [*[name for name in dearer if name < best.name][:1], *[name for name in dearer if name > best.name][:1]]
+    best = {name: offered[0][1] for name, offered in _by_type(menu, choice).items()}
+    listed = [each.name for each in menu.types]
+    pairs = telling_pairs(list(best), listed, lambda cheap, dear: best[cheap].price < best[dear].price)
+    if not pairs:
+        raise Needs(why="all on-demand types cost the same, so none can be passed over")
 
-    claim, _ = core.create(replace(choice, types=(best.name, *around)))
-
-    launched, offering = _launched(menu, claim)[0]
-    require(
-        offering.price <= cheapest.price,
-        "Create passed over a cheaper offering",
-        expected=f"{best.name}, {cheapest}, at {cheapest.price:g}",
-        got=f"{launched.name}, {offering}, at {offering.price:g}",
-    )
+    for cheap, dear in pairs:
+        claim, _ = core.create(replace(choice, types=(cheap, dear)))
+        launched, offering = _launched(menu, claim)[0]
+        require(
+            offering.price <= best[cheap].price,
+            "Create passed over a cheaper offering",
+            expected=f"{cheap}, {best[cheap]}, at {best[cheap].price:g}",
+            got=f"{launched.name}, {offering}, at {offering.price:g}",
+        )

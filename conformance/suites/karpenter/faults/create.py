@@ -12,8 +12,8 @@ from conformance.suites.karpenter.reference import shapes
 from conformance.suites.karpenter.reference.aws import ApiError
 from conformance.suites.karpenter.reference.cloud import Offer
 from conformance.suites.karpenter.reference.go import CreateError, InsufficientCapacity, NodeClassNotReady, Object
-from conformance.suites.karpenter.reference.provider import Provider
-from conformance.suites.karpenter.requirements import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
+from conformance.suites.karpenter.reference.provider import Catalogue, Provider
+from conformance.suites.karpenter.requirements import ARCH, CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, SPOT, ZONE
 
 # What it launches.
 
@@ -80,6 +80,41 @@ class IgnoresRequests(Provider):
 class FirstTypeByName(Provider):
     def candidates(self, claim: Object) -> Sequence[Offer]:
         return sorted(super().candidates(claim), key=lambda each: each.type)
+
+
+@fault
+class FirstListedWhateverItsSize(Provider):
+    """It lists the cheapest type last, so a claim for that one and a larger one goes well."""
+
+    def catalogue(self) -> Catalogue:
+        hardware, offers = _by_price(super().catalogue())
+        return [*hardware[1:], hardware[0]], offers
+
+    def candidates(self, claim: Object) -> Sequence[Offer]:
+        return _as_listed(self, super().candidates({"spec": claim["spec"] | {"resources": {}}}))
+
+
+@fault
+class FirstListedWhateverItsPrice(Provider):
+    """It lists the cheapest type first, so a claim that permits that one goes well."""
+
+    def catalogue(self) -> Catalogue:
+        hardware, offers = _by_price(super().catalogue())
+        return [hardware[0], *hardware[:0:-1]], offers
+
+    def candidates(self, claim: Object) -> Sequence[Offer]:
+        return _as_listed(self, super().candidates(claim))
+
+
+def _by_price(catalogue: Catalogue) -> Catalogue:
+    hardware, offers = catalogue
+    prices = {each.type: each.price for each in offers if each.capacity_type == ON_DEMAND}
+    return sorted(hardware, key=lambda each: prices[each["InstanceType"]]), offers
+
+
+def _as_listed(provider: Provider, offers: Sequence[Offer]) -> Sequence[Offer]:
+    names = [each["InstanceType"] for each in provider.catalogue()[0]]
+    return sorted(offers, key=lambda each: names.index(each.type))
 
 
 @fault

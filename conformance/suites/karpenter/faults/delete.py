@@ -24,6 +24,19 @@ class DeleteTakesTheWholePool(Provider):
 
 
 @fault
+class RepeatedDeleteTakesAnother(Provider):
+    """Lowers the size of a group on every call. When the claim's own instance has gone, the group loses another."""
+
+    def delete(self, claim: Object) -> None:
+        try:
+            super().delete(claim)
+        except NodeClaimNotFound:
+            for instance in self.cloud.instances(self.ours)[:1]:
+                self.cloud.terminate(instance["InstanceId"])
+            raise
+
+
+@fault
 class DeleteReturnsNilForEver(Provider):
     def delete(self, claim: Object) -> None:
         with suppress(NodeClaimNotFound):

@@ -77,6 +77,11 @@ class GetCachesForEver(Provider):
         return self.answers.get(provider_id) or self.answers.setdefault(provider_id, super().get(provider_id))
 
 
+@fault
+class GetOutlivesTheInstance(GetCachesForEver):
+    core_version = Provider.core_version
+
+
 # List.
 
 

@@ -16,6 +16,14 @@ class NoReadyCondition(Provider):
 
 
 @fault
+class StaysReady(Provider):
+    def resolve(self, node_class: Object) -> Object:
+        status = super().resolve(node_class)
+        status["conditions"][0]["status"] = "True"
+        return status
+
+
+@fault
 class NoName(Provider):
     def name(self) -> str:
         return ""

@@ -5,3 +5,5 @@ package main
 import karpv1 "sigs.k8s.io/karpenter/pkg/apis/v1"
 
 func (conformanceGlobals) WellKnownLabels() []string { return karpv1.WellKnownLabels.UnsortedList() }
+
+func (conformanceGlobals) NodePoolHash(pool *karpv1.NodePool) string { return pool.Hash() }

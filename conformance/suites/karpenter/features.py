@@ -1,0 +1,122 @@
+"""What a provider may not have, and what its target must supply, for the conditions of `@rule`."""
+
+from collections.abc import Callable
+
+from conformance.core.conditions import Feature, Need
+from conformance.core.findings import Needs, given, require
+from conformance.core.rule import Control
+from conformance.suites.karpenter import requirements
+from conformance.suites.karpenter.core import Core
+from conformance.suites.karpenter.generation import V1
+from conformance.suites.karpenter.instance_types import Offering
+from conformance.suites.karpenter.target import table_of
+from conformance.suites.karpenter.world import KarpenterWorld
+from conformance.world import cloud_features
+
+# The provider tells core of these through its interface, so the target has no say.
+
+
+def _told(name: str, meaning: str, probe: Callable[[KarpenterWorld], object]) -> Feature:
+    return Feature(f"karpenter.{name}", meaning, probe=lambda world: bool(probe(world)), live=True, waivable=False)
+
+
+def _offerings(world: KarpenterWorld) -> list[Offering]:
+    """A provider that lists no offering at all has not said which kinds it lacks."""
+    types = Core(world).types()
+    with given("an offering"):
+        require(offerings := [offering for _, offering in types.offerings()], f"none of {types} has one")
+    return offerings
+
+
+def _capacity_types(world: KarpenterWorld) -> set[str]:
+    return {each.capacity_type for each in _offerings(world)}
+
+
+def _zones(world: KarpenterWorld) -> set[str]:
+    return {each.zone for each in _offerings(world)} - {""}
+
+
+ON_DEMAND = _told(
+    "on-demand",
+    "GetInstanceTypes offers capacity that is neither spot nor reserved",
+    lambda world: _capacity_types(world) - {requirements.SPOT, requirements.RESERVED},
+)
+SPOT = _told("spot", "GetInstanceTypes offers spot capacity", lambda world: requirements.SPOT in _capacity_types(world))
+ZONES = _told("zones", "the offerings name a zone", _zones)
+SEVERAL_ZONES = _told("several-zones", "the offerings name several zones", lambda world: len(_zones(world)) > 1)
+DRA_TEMPLATES = _told(
+    "dra-templates",
+    "an instance type has a ResourceSliceTemplate",
+    lambda world: any(each.slice_templates for each in Core(world).types()),
+)
+REPAIR_POLICIES = _told("repair-policies", "RepairPolicies returns any", lambda world: world.provider.repair_policies())
+READY_CONDITION = _told(
+    "ready-condition",
+    "the NodeClass has a Ready condition, as it must from 1.0",
+    lambda world: world.provider.release >= V1 or world.node_class.has_ready_condition(),
+)
+
+BY_CAPACITY_TYPE = {requirements.ON_DEMAND: [ON_DEMAND], requirements.SPOT: [SPOT]}
+"""The cases of a rule that is checked on each."""
+
+
+def _lists_reservations(world: KarpenterWorld) -> bool:
+    return requirements.RESERVED in _capacity_types(world)
+
+
+def _may_offer_reservations(world: KarpenterWorld) -> bool:
+    """An unset ReservationIDLabel says no, unless a reservation that we can still make would show it to be a slip."""
+    untried = world.cloud.offers(Control.RESERVE) and not world.cloud.disturbed
+    return bool(untried or world.provider.reservation_id_label() or _lists_reservations(world))
+
+
+RESERVED = Feature(
+    "karpenter.reserved", "the provider offers reserved capacity", probe=_may_offer_reservations, live=True
+)
+
+# A provider is taken to do these. One that does not looks like one that is broken, so only its target can say so.
+
+
+def _usual(name: str, meaning: str) -> Feature:
+    return Feature(f"karpenter.{name}", meaning, declared=lambda _: True)
+
+
+FETCHED_TYPES = _usual("fetched-types", "the provider gets its instance types from the cloud's API")
+PAGED_TYPES = _usual("paged-types", "the provider reads its instance types from a list that has pages")
+READINESS_CHECK = _usual("readiness-check", "Create refuses to launch while the NodeClass is not ready")
+CREATE_ERRORS = _usual("create-errors", "Create reports an error of the cloud's API as a CreateError")
+KUBELET_PROVIDER_ID = _usual("kubelet-provider-id", "the user data gives the kubelet its provider ID")
+
+
+def not_shown(feature: Feature, seen: str) -> Needs:
+    """For a check that has found nothing to judge."""
+    return Needs(feature.key, why=f'{seen}. If that is by design, add "{feature.name}" to {feature.table}.without')
+
+
+# What a cloud must have, with the control that acts on it.
+
+API_ERRORS = (cloud_features.API, Control.FAULTS)
+SMALL_PAGES = (cloud_features.API, cloud_features.PAGES, Control.PAGE_SIZE)
+SLOW_TERMINATION = (cloud_features.SLOW_TERMINATION, Control.HOLD_TERMINATION, Control.INSTANCES)
+
+DRIFT_PATCH = Need(
+    "karpenter.drift_patch",
+    "Name a file with a `spec` that, merged into the NodeClass, makes its nodes drift.",
+    lambda world: table_of(world.target).drift_patch,
+)
+NOT_READY_PATCH = Need(
+    "karpenter.not_ready_patch",
+    "Name a file with a `spec` that leads to Ready=False. It is needed if a controller corrects the status that we "
+    "write.",
+    lambda world: table_of(world.target).not_ready_patch,
+)
+UNAVAILABLE_TTL = Need(
+    "karpenter.unavailable_ttl",
+    'Say how long the provider remembers a shortage, such as "3m".',
+    lambda world: table_of(world.target).unavailable_ttl is not None,
+)
+A_RESERVATION = Need(
+    Control.RESERVE,
+    "Serve Reserve and CancelReservation from your cloud control, or have your cloud hold a reservation already.",
+    lambda world: world.cloud.offers(Control.RESERVE) or _lists_reservations(world),
+)
