@@ -48,6 +48,7 @@ def test_a_label_that_stops_the_kubelet_fails_its_own_rule_and_blocks_the_rest(t
     done = check(tmp_path, kubelet_flags="--node-labels=node-role.kubernetes.io/worker=,node.kubernetes.io/fine=")
 
     found = {rule: result["reason"] or result["outcome"] for rule, result in done.results.items()}
+    found = {rule: outcome for rule, outcome in found.items() if outcome != "not-applicable"}
     assert (done.code, found.pop("node.label.allowed"), set(found.values())) == (1, "failed", {"blocked"}), done.output
     assert "got node-role.kubernetes.io/worker matters" in done.words
 

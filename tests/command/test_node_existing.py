@@ -60,10 +60,8 @@ def test_their_nodes_are_only_read(tmp_path, neighbour):
         everyone = read(tmp_path, neighbour, "node.ready")
 
     assert everyone.code == 1
-    assert (
-        f"1 Node not Ready expected Ready=True, within 0s (timeouts.ready) got {NODES[1]}: Ready=Unknown"
-        in everyone.words
-    )
+    assert "1 Node not Ready: Ready=Unknown expected Ready=True, within 0s (timeouts.ready)" in everyone.words
+    assert f"got {NODES[1]}: Ready=Unknown" in everyone.words
 
 
 def test_an_agent_is_started_only_if_allowed_and_its_node_is_removed(tmp_path, neighbour):

@@ -1,7 +1,7 @@
 """Has a CCM initialize the agent's Node, for the rules about what the two do together."""
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Crash, Needs, given, require
+from conformance.core.findings import Crash, given, require
 from conformance.core.waiting import eventually
 from conformance.suites.node.nodes import Nodes
 from conformance.suites.node.program import Agent
@@ -13,8 +13,6 @@ from fakecloud.kubelet.machine import DEFAULT_ADDRESS
 def initialize(world: NodeWorld, nodes: Nodes) -> None:
     """The author's CCM runs for this check alone. A cluster that is not ours may have its own."""
     ccm = _start(world, world.table.ccm_command) if world.table.ccm_command else None
-    if not ccm and world.site.bare:
-        raise Needs("node.ccm_command")
 
     def initialized() -> None:
         got = _output_of(ccm) if ccm else ""

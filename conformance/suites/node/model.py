@@ -90,6 +90,10 @@ class Node:
         return f"Node {self.name}, {self.readiness}, taints: {self.show_taints()}"
 
     @property
+    def provider(self) -> str:
+        return self.provider_id.partition(":")[0]
+
+    @property
     def uninitialized(self) -> bool:
         return any(each.key == UNINITIALIZED for each in self.taints)
 

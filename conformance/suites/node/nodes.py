@@ -6,10 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from conformance.core.errors import Problem, SetupError
-from conformance.core.findings import Blocked, Breach, NotApplicable, given, require, require_none
+from conformance.core.findings import Blocked, Breach, Needs, given, require, require_none
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadline, eventually
-from conformance.suites.node.model import Node, Object
+from conformance.suites.node.model import CLOUD_LABELS, Node, Object
 from conformance.suites.node.world import NodeWorld, lease_of
 from fakecloud.cluster.api import ApiError, reference
 
@@ -96,7 +96,8 @@ class Nodes:
             if self._world.table.read_only:
                 waiting = {each.uid for each, what in flaws.items() if what}
             wrong = {each.name: str(what) for each, what in flaws.items() if what}
-            require_none(wrong, "Node", claim, expected=expected)
+            told = f"{claim}: {next(iter(wrong.values()))}" if len(wrong) == 1 else claim
+            require_none(wrong, "Node", told, expected=expected)
 
         eventually(deadline or self._world.deadlines.converge, flawless)
         if not right:
@@ -104,8 +105,14 @@ class Nodes:
 
     def initialized(self) -> list[Node]:
         if not (found := [each for each in self.judged() if not each.uninitialized]):
-            raise NotApplicable("no Node has been initialized by a CCM yet")
+            raise Needs(why="no Node has been initialized by a CCM yet")
         return found
+
+    def in_a_cloud(self) -> list[Node]:
+        """Those of each provider that gives any Node a cloud label. A provider ID alone shows no CCM: kind sets one."""
+        known = [each for each in self.judged() if each.provider_id and not each.uninitialized]
+        clouds = {each.provider for each in known if any(map(each.labels.get, CLOUD_LABELS))}
+        return [each for each in known if each.provider in clouds]
 
     def edit(self, story: str, **changes: Any) -> Node:
         """Changes the agent's Node. Only with `status` can its labels and its status be changed in one write."""

@@ -85,14 +85,10 @@ class NodeWorld(World):
         release = Release.find(self.subject.kubernetes)
         self.subject = replace(self.subject, contract=f"kubelet v{release and release.series}")
 
-    def begin(self, case: Case) -> None:
-        if not self.table.read_only:
-            self.site.require_node_changes()
-        super().begin(case)
-
     def await_ready(self, case: Case) -> None:
         self._touched = False
         if not self.table.read_only:
+            self.site.require_node_changes()
             self._await_registration()
             if case.rule != self.registration.duty:
                 self.require_registered()

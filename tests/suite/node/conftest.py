@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from conformance.runner import catalogue
+from conformance.suites.node import intent
 from conformance.suites.node.target import NodeTable
 from tests.suite.stack import Stack
 
@@ -20,9 +21,11 @@ class NodeStack(Stack):
         """`seconds` shortens deadlines."""
         world = self._world
         world.table = NodeTable(**{key: value for key, value in keys.items() if value is not None})
+        world.target = replace(world.target, suites={"node": world.table})
         world._materials = replace(world._materials, command=world.table.command)
         world.implementation.hopeless = False
         world.implementation.stop()
+        world.intent = intent.declared(world.table, world._placeholders.fill)
         self._bench._broken.clear()
         self.hurry(**seconds)
 
@@ -33,6 +36,14 @@ class NodeStack(Stack):
 
 def demo(fault=None):
     return catalogue.suites()["node"].demo(fault, None)
+
+
+def as_init_writes(fault=None):
+    """Of an agent's settings, init finds only its provider ID."""
+    return {
+        "command": [*demo(fault)["command"][: 4 if fault else 3], "--provider-id={provider_id}"],
+        "provider_id": "{provider_id}",
+    }
 
 
 @pytest.fixture(scope="package")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.suite.node.conftest import demo
+from conformance.core.verdict import verdict
+from tests.suite.node.conftest import as_init_writes, demo
 from tests.support import ROOT
 
 pytestmark = pytest.mark.xdist_group("node")
@@ -31,14 +32,14 @@ def test_huge_pages_and_other_spellings_pass(node):
     assert outcomes(node, "node.capacity", "node.allocatable", "node.label.beta") == {
         "node.capacity": "passed",
         "node.allocatable": "passed",
-        "node.label.beta": "not-applicable",
+        "node.label.beta": "passed",
     }
 
 
 def test_with_no_node_ip_the_address_is_the_ccms_to_give(node):
     node.use_table(variant("Agent", ["--node-ip"], node_ip=None), converge=15)
     assert outcomes(node, "node.ip.reported", "node.ip.annotation") == {
-        "node.ip.annotation": "not-applicable",
+        "node.ip.annotation": "needs",
         "node.ip.reported": "passed",
     }
 
@@ -64,20 +65,51 @@ def test_a_provider_id_with_no_scheme_fails_even_if_it_is_the_configured_one(nod
     table = variant("Agent", ["--provider-id"], provider_id="i-123")
     node.use_table(table | {"command": [*table["command"], "--provider-id=i-123"]}, converge=0.1)
 
-    assert node.one("node.provider-id").message == "1 Node with a malformed provider ID"
+    assert node.one("node.provider-id").message == "1 Node with a malformed provider ID: i-123"
 
 
 def test_an_empty_node_passes_only_what_it_has_done(node):
     node.use_table({"command": variant("Idle")["command"]}, converge=0, ready=0)
 
-    found = outcomes(node, "node")
+    results = node.check("node")
 
+    found = {rule: result.outcome for rule, result in results.items()}
+    assert verdict(list(results.values())) == "not-conformant"
     assert [rule for rule in found if found[rule] == "passed"] == [
         "node.registers",
         "node.taint.uninitialized",
         "node.label.allowed",
     ]
     assert "error" not in found.values()
+
+
+SETTINGS = ("node.taint.configured", "node.label.user", "node.allocatable")
+
+
+def test_a_setting_that_the_target_does_not_mention_is_not_taken_to_be_absent(node):
+    node.use_table(as_init_writes(), converge=15)
+
+    results = node.check(*SETTINGS)
+
+    assert verdict(list(results.values())) == "partial"
+    assert {each.cases[0].missing for each in results.values()} == {
+        ("node.taints",),
+        ("node.labels",),
+        ("node.reserved",),
+    }
+
+
+def test_an_agent_that_is_said_to_have_no_settings_is_conformant(node):
+    node.use_table(as_init_writes() | {"taints": [], "reserved": {}, "without": ["labels"]}, converge=15)
+
+    assert verdict(list(node.check(*SETTINGS, "node.label.cloud", "node.ip.cloud-wins").values())) == "conformant"
+
+
+@pytest.mark.parametrize(("keys", "outcome"), [({}, "needs"), ({"without": ["provider-id"]}, "not-applicable")])
+def test_setting_no_provider_id_does_not_excuse_the_rule(node, keys, outcome):
+    node.use_table({"command": as_init_writes()["command"][:-1]} | keys)
+
+    assert outcomes(node, "node.provider-id") == {"node.provider-id": outcome}
 
 
 def test_an_agent_that_registers_nothing_is_awaited_once_and_blocks_the_rest(node):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Blocked, Breach, NotApplicable
+from conformance.core.findings import Blocked, Breach, Needs
 from conformance.core.trace import Trace
 from conformance.core.waiting import Deadline
 from conformance.suites.node import model
@@ -103,7 +103,7 @@ def test_cloud_labels_are_asked_only_of_a_provider_that_sets_any():
     labelled, on_premises = node("a", labels=CLOUD_LABELS, provider_id="cloud://a"), node("b", provider_id="kind://b")
 
     judge(CLOUD, [labelled, on_premises])
-    with pytest.raises(NotApplicable):
+    with pytest.raises(Needs):
         judge(CLOUD, [on_premises])
     with pytest.raises(Breach, match=r"^1 Node without a cloud label"):
         judge(CLOUD, [labelled, node("c", provider_id="cloud://c")])
@@ -116,7 +116,7 @@ def test_a_lease_must_be_current_or_be_seen_to_move():
 
     judge(LEASE, [node("a")], lease=renewed(0))
     judge(LEASE, [node("a")], lease=renewed(10, 9))  # Its clock is behind ours.
-    with pytest.raises(Breach, match="without its Lease"):
+    with pytest.raises(Breach, match="a Lease that was last renewed"):
         judge(LEASE, [node("a")], lease=renewed(10))
 
 

@@ -15,5 +15,4 @@ def nodes(world: NodeWorld) -> Nodes:
 @pytest.fixture
 def configured(world: NodeWorld) -> Intent:
     """For a rule about an agent. The Nodes of a cluster do not show how theirs were configured."""
-    _ = world.agent
     return world.intent

@@ -1,8 +1,8 @@
 """A Node's addresses, which its agent and the CCM must not fight over."""
 
-from conformance.core.findings import NotApplicable, require
+from conformance.core.findings import require
 from conformance.core.rule import MUST, SHOULD, rule
-from conformance.suites.node import ccm, sources
+from conformance.suites.node import ccm, conditions, sources
 from conformance.suites.node.intent import Intent, addresses_in
 from conformance.suites.node.model import Node
 from conformance.suites.node.nodes import Nodes
@@ -22,13 +22,12 @@ _SOURCE = sources.setter("NodeAddress")
     source=_SOURCE,
     matters="Only through this annotation does the CCM learn which of a machine's addresses the Node is to use.",
     fix=f"Set {_PROVIDED} to the node IP. A kubelet does so only for a usable one: not loopback or link-local.",
-    may_need=["node.command"],
+    when=[conditions.EXTERNAL_CLOUD, conditions.NODE_IP],
+    needs=[conditions.AGENT],
     faults=["no-ip-annotation"],
 )
 def test_the_node_ip_is_told_to_the_ccm(configured: Intent, nodes: Nodes) -> None:
     """With an external cloud provider, the configured node IP is put in the provided-node-ip annotation."""
-    if not (configured.external_cloud and configured.node_ips):
-        raise NotApplicable("it takes an external cloud provider and a node IP")
 
     def wrong(node: Node) -> object:
         told = node.annotations.get(_PROVIDED, "")
@@ -45,7 +44,7 @@ def test_the_node_ip_is_told_to_the_ccm(configured: Intent, nodes: Nodes) -> Non
     source=_SOURCE,
     matters="The API server dials this address for logs and exec, and load balancers and CNI plugins route to it.",
     fix="Report the node IP as an InternalIP. A kubelet with a loopback --node-ip is Ready, but has no address.",
-    may_need=["node.ccm_command"],
+    may_need=conditions.CCM_FOR_ADDRESS,
     faults=["reports-another-ip", "reports-no-ip"],
 )
 def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
@@ -60,6 +59,7 @@ def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
         return not (internal and wanted <= set(internal)) and node.show_addresses()
 
     if world.intent.external_cloud and not wanted and wrong(nodes.given_ready()):
+        world.require(*conditions.CCM_FOR_ADDRESS)
         ccm.initialize(world, nodes)
 
     expected = f"InternalIP {' and '.join(sorted(wanted))}" if wanted else "an InternalIP"
@@ -73,13 +73,12 @@ def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
     source=_SOURCE,
     matters="If both write the addresses they flap, and so do the serving certificate and every route to the Node.",
     fix="With an external cloud provider, write addresses only while the Node has none.",
-    may_need=["node.command"],
+    when=[conditions.EXTERNAL_CLOUD],
+    needs=[conditions.AGENT],
     faults=["overwrites-addresses"],
 )
-def test_the_clouds_addresses_are_kept(configured: Intent, nodes: Nodes) -> None:
+def test_the_clouds_addresses_are_kept(nodes: Nodes) -> None:
     """With an external cloud provider, the addresses that the CCM has written outlast the agent's status updates."""
-    if not configured.external_cloud:
-        raise NotApplicable("it takes an external cloud provider")
     written = [*nodes.given_ready().addresses, *_FROM_THE_CLOUD]
 
     node = nodes.after_a_status_update("a CCM adds two addresses", status={"addresses": written})

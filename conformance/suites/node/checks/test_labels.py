@@ -1,8 +1,8 @@
 """The labels by which pods choose a Node."""
 
-from conformance.core.findings import NotApplicable
+from conformance.core.findings import Needs, given
 from conformance.core.rule import MUST, SHOULD, rule
-from conformance.suites.node import ccm, sources
+from conformance.suites.node import ccm, conditions, sources
 from conformance.suites.node.intent import Intent
 from conformance.suites.node.model import ARCH, CLOUD_LABELS, HOSTNAME, OS, Node
 from conformance.suites.node.nodes import Nodes
@@ -16,6 +16,10 @@ def _not_as_in_node_info(node: Node) -> str:
     info = node.status.get("nodeInfo") or {}
     wrong = [key for key, field in _INFO.items() if not node.labels.get(key) or node.labels[key] != info.get(field)]
     return "; ".join(f"{node.show_label(key)}, and nodeInfo has {info.get(_INFO[key], '')!r}" for key in wrong)
+
+
+def _lacks_os_or_arch(node: Node) -> str:
+    return ", ".join(node.show_label(key) for key in _INFO if key not in node.labels)
 
 
 @rule(
@@ -57,7 +61,7 @@ def test_os_and_arch_match_node_info(nodes: Nodes) -> None:
     faults=["beta-arch-differs"],
 )
 def test_beta_labels_match(world: NodeWorld, nodes: Nodes) -> None:
-    """The beta os and arch labels, where they are set, equal the stable ones."""
+    """The beta os and arch labels are left out, or equal the stable ones."""
     first = {} if world.table.read_only else nodes.created().labels  # A control plane repairs them.
 
     def betas(node: Node) -> dict[str, str]:
@@ -69,8 +73,8 @@ def test_beta_labels_match(world: NodeWorld, nodes: Nodes) -> None:
         wrong = {key: value for key, value in betas(node).items() if value not in (node.labels[key], first.get(key))}
         return "; ".join(f"beta.{key}={value}, and {node.show_label(key)}" for key, value in wrong.items())
 
-    if not any(map(betas, nodes.judged())):
-        raise NotApplicable("no Node has both forms of a label; the beta ones are deprecated")
+    with given("the stable os and arch labels", rule="node.label.os-arch"):
+        nodes.require_each(_lacks_os_or_arch, "without an os or arch label", expected=f"{OS} and {ARCH}")
     nodes.require_each(mismatch, "with a beta label that differs", expected="the value of the stable label")
 
 
@@ -80,13 +84,13 @@ def test_beta_labels_match(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.INITIAL_NODE,
     matters="Node pools, and the pods that ask for one, exist only as labels.",
     fix="Apply the configured labels last, over your defaults.",
-    may_need=["node.command"],
+    when=[conditions.LABELS],
+    needs=[conditions.AGENT],
     faults=["drops-configured-labels", "default-labels-win"],
 )
 def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
     """The configured labels are set, and beat the defaults, except for os and arch."""
-    if not (wanted := {key: value for key, value in configured.labels.items() if key not in _INFO}):
-        raise NotApplicable("no label is configured")
+    wanted = {key: value for key, value in configured.labels.items() if key not in _INFO}
 
     nodes.require_each(
         lambda node: "; ".join(node.show_label(key) for key, value in wanted.items() if node.labels.get(key) != value),
@@ -102,13 +106,12 @@ def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
     matters="A kubelet exits when given such a label, and NodeRestriction refuses any Node that sets one on itself.",
     fix="Use a domain of your own, or have a controller add the label. For an agent that does not authenticate as "
     "system:node:NAME, set node.node_credentials = false.",
-    may_need=["node.command"],
+    when=[conditions.NODE_CREDENTIALS],
+    needs=[conditions.AGENT],
     faults=["claims-a-role"],
 )
 def test_own_labels_are_allowed(configured: Intent, world: NodeWorld, nodes: Nodes) -> None:
     """In kubernetes.io and k8s.io, the Node gives itself only labels that a kubelet may set."""
-    if not configured.node_credentials:
-        raise NotApplicable("the agent has no node credentials, so NodeRestriction does not bind it")
     world.trace.add("suite", f"has started {world.agent.name}")
     world.registration.require()
 
@@ -122,15 +125,15 @@ def test_own_labels_are_allowed(configured: Intent, world: NodeWorld, nodes: Nod
     source=sources.status("updateNode"),
     matters="A Node that has lost them is left by every DaemonSet that selects on them.",
     fix="Set both labels with each status update, and not only at registration.",
-    may_need=["node.command"],
+    needs=[conditions.AGENT],
     faults=["labels-set-once"],
 )
-def test_os_and_arch_come_back(configured: Intent, nodes: Nodes) -> None:
+def test_os_and_arch_come_back(nodes: Nodes) -> None:
     """The os and arch labels come back after someone has removed them."""
     nodes.after_a_status_update("someone removes the os and arch labels", metadata={"labels": dict.fromkeys(_INFO)})
 
     nodes.require_each(
-        lambda node: ", ".join(node.show_label(key) for key in _INFO if key not in node.labels),
+        _lacks_os_or_arch,
         "whose labels did not come back",
         expected=f"{OS} and {ARCH}",
     )
@@ -142,7 +145,8 @@ def test_os_and_arch_come_back(configured: Intent, nodes: Nodes) -> None:
     source=sources.CLOUD_LABELS,
     matters="Zonal volumes and topology spread need the zone, and autoscalers the instance type.",
     fix="Have InstanceMetadata return all three. With no CCM, set all three at registration.",
-    may_need=["node.ccm_command"],
+    when=[conditions.CLOUD_LABELS],
+    needs=conditions.CCM_FOR_LABELS,
     faults=["ccm-sets-no-zone"],
 )
 def test_cloud_labels_are_set(world: NodeWorld, nodes: Nodes) -> None:
@@ -153,11 +157,8 @@ def test_cloud_labels_are_set(world: NodeWorld, nodes: Nodes) -> None:
     if world.intent.external_cloud:
         ccm.initialize(world, nodes)
         in_a_cloud = [nodes.own()]
-    else:  # A provider ID alone shows no CCM: kind's Nodes have one.
-        known = [(each.provider_id.partition(":")[0], each) for each in nodes.initialized() if each.provider_id]
-        clouds = {provider for provider, each in known if any(map(each.labels.get, CLOUD_LABELS))}
-        if not (in_a_cloud := [each for provider, each in known if provider in clouds]):
-            raise NotApplicable("no Node has a provider ID and a cloud label, so no CCM seems to run")
+    elif not (in_a_cloud := nodes.in_a_cloud()):
+        raise Needs(why="the Nodes that had a cloud label have left")
 
     nodes.require_each(
         lambda node: ", ".join(f"no {key}" for key in CLOUD_LABELS if not node.labels.get(key)),

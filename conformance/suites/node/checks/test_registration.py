@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 
-from conformance.core.findings import NotApplicable, require, require_none
+from conformance.core.findings import Needs, require, require_none
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.text import some
 from conformance.core.waiting import eventually
-from conformance.suites.node import sources
+from conformance.suites.node import conditions, sources
 from conformance.suites.node.intent import Intent
 from conformance.suites.node.model import UNINITIALIZED
 from conformance.suites.node.nodes import Nodes
@@ -24,7 +24,7 @@ _OTHERS_LABEL = "conformance.example.com/owner"
     source=sources.INITIAL_NODE,
     matters="A node's credentials cover only the Node of its own name, and the cloud is asked for it by that name.",
     fix="Create the Node under the configured name. For a kubelet, leave --register-node on.",
-    may_need=["node.command"],
+    needs=[conditions.AGENT],
     faults=["registers-another-name"],
 )
 def test_the_node_is_registered(world: NodeWorld, nodes: Nodes) -> None:
@@ -41,13 +41,12 @@ def test_the_node_is_registered(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.INITIAL_NODE,
     matters="A taint that is added later comes too late: pods may have been placed on the Node by then.",
     fix="Put the taints in the Node that you create, as --register-with-taints does.",
-    may_need=["node.command"],
+    when=[conditions.TAINTS],
+    needs=[conditions.AGENT],
     faults=["taints-later"],
 )
 def test_configured_taints_are_there_from_the_start(configured: Intent, nodes: Nodes) -> None:
     """The configured taints are on the Node when it is created."""
-    if not configured.taints:
-        raise NotApplicable("no taint is configured")
     node = nodes.created()
 
     missing = [str(each) for each in configured.taints if each not in node.taints]
@@ -61,11 +60,14 @@ def test_configured_taints_are_there_from_the_start(configured: Intent, nodes: N
     source=sources.INITIAL_NODE,
     matters="A CCM initializes only Nodes with this taint. Where there is no CCM, nothing ever removes it.",
     fix="Register with it if, and only if, a CCM runs. For a command, node.external_cloud tells us which it is.",
-    may_need=["node.command"],
+    needs=[conditions.AGENT],
     faults=["never-uninitialized", "always-uninitialized"],
 )
 def test_the_cloud_taint_is_there_if_external(configured: Intent, nodes: Nodes) -> None:
-    """The Node is created with the uninitialized taint if the cloud provider is external, and else without it."""
+    """The Node is created with the uninitialized taint if the cloud provider is external, and else without it.
+
+    If that taint is among the configured ones, the Node must have it either way.
+    """
     node = nodes.created()
 
     if configured.external_cloud:
@@ -73,7 +75,8 @@ def test_the_cloud_taint_is_there_if_external(configured: Intent, nodes: Nodes) 
         message, expected = "the Node does not wait for the CCM", f"{UNINITIALIZED}=true:NoSchedule"
         require(held, message, expected=expected, got=node.show_taints())
     elif any(each.key == UNINITIALIZED for each in configured.taints):
-        raise NotApplicable("the taint is configured by hand")
+        message = "the Node does not wait for the CCM, though that taint is configured"
+        require(node.uninitialized, message, expected=UNINITIALIZED, got=node.show_taints())
     else:
         message = "the Node waits for a CCM, though the cloud provider is not external"
         require(not node.uninitialized, message, expected=f"no {UNINITIALIZED}", got=node.show_taints())
@@ -85,6 +88,7 @@ def test_the_cloud_taint_is_there_if_external(configured: Intent, nodes: Nodes) 
     source=sources.api("NodeSpec.ProviderID"),
     matters="Karpenter, the autoscaler and the CCM match a Node to its machine by this ID, which can never be changed.",
     fix="Set spec.providerID to provider://machine, exactly as your other controllers spell it.",
+    when=[conditions.PROVIDER_ID],
     faults=["reports-another-provider-id", "registers-a-twin"],
 )
 def test_the_provider_id_is_right(world: NodeWorld, nodes: Nodes) -> None:
@@ -96,7 +100,7 @@ def test_the_provider_id_is_right(world: NodeWorld, nodes: Nodes) -> None:
             expected=wanted,
         )
     if not (identified := [each for each in nodes.judged() if each.provider_id]):
-        raise NotApplicable("no provider ID is set")
+        raise Needs(why="the Nodes that had a provider ID have left")
 
     nodes.require_each(
         lambda node: not re.fullmatch(r"[^:/]+://.+", node.provider_id) and node.provider_id,
@@ -125,13 +129,11 @@ def test_the_provider_id_is_right(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.INITIAL_NODE,
     matters="The attach-detach controller ignores a Node without it, so pods there wait for their disks for ever.",
     fix=f'Set {_ATTACH} to "true". If the node attaches nothing, say so with node.attach_detach = false.',
+    when=[conditions.ATTACH_DETACH],
     faults=["no-attach-annotation"],
 )
-def test_the_attach_annotation_is_set(world: NodeWorld, nodes: Nodes) -> None:
+def test_the_attach_annotation_is_set(nodes: Nodes) -> None:
     """The Node asks the control plane to attach its volumes, unless that is turned off."""
-    if not world.intent.attach_detach:
-        raise NotApplicable("attaching by the controller is turned off")
-
     nodes.require_each(
         lambda node: _ATTACH not in node.annotations and "no such annotation",
         "without the attach annotation",
@@ -145,7 +147,7 @@ def test_the_attach_annotation_is_set(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.status("tryRegisterWithAPIServer"),
     matters="Agents restart during upgrades and drains. A Node that is reset takes pods again, or loses those it has.",
     fix="If the Node exists, keep it: update only its status and the labels that you own.",
-    may_need=["node.command"],
+    needs=[conditions.AGENT],
     faults=["recreates-the-node", "taints-again", "uncordons", "replaces-all-labels"],
 )
 def test_a_restart_keeps_the_node(configured: Intent, world: NodeWorld, nodes: Nodes) -> None:

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from conformance.core.rule import MUST, SHOULD, rule
-from conformance.suites.node import sources
+from conformance.suites.node import conditions, sources
 from conformance.suites.node.model import Node, age, show_amount
 from conformance.suites.node.nodes import Nodes
 from conformance.suites.node.world import NodeWorld
@@ -60,12 +60,13 @@ def test_capacity_is_positive(nodes: Nodes) -> None:
     source=sources.setter("MachineInfo"),
     matters="The scheduler fills a Node up to its allocatable, so too much starves the system and too little is waste.",
     fix="Subtract what is reserved, the hard eviction threshold and huge pages from the capacity.",
+    may_need=[conditions.RESERVED],
     faults=["reserves-nothing", "allocatable-above-capacity"],
 )
 def test_allocatable_is_what_is_left(world: NodeWorld, nodes: Nodes) -> None:
     """Allocatable is the capacity less what is reserved, the hard eviction threshold and huge pages.
 
-    Where the reservation is not known, it must only not exceed the capacity.
+    The Nodes of a cluster do not show their reservations, so theirs must only not exceed the capacity.
     """
 
     def wrong(node: Node) -> str:
@@ -85,6 +86,7 @@ def test_allocatable_is_what_is_left(world: NodeWorld, nodes: Nodes) -> None:
     less = " and ".join(show_amount(name, value) for name, value in world.intent.reserved.items())
     expected = f"the capacity, less {less}" if less else "at most the capacity"
     nodes.require_each(wrong, "with a wrong allocatable", expected=expected)
+    world.require(conditions.RESERVED)
 
 
 @rule(
@@ -116,5 +118,8 @@ def test_the_node_holds_a_lease(world: NodeWorld, nodes: Nodes) -> None:
         return f"a Lease that was last renewed at {renewed}" if renewed else "a Lease with no renewTime"
 
     nodes.require_each(
-        wrong, "without its Lease", expected="one that it holds, owns and renews", deadline=world.deadlines.ready
+        wrong,
+        "without a live Lease of its own",
+        expected="one that it holds, owns and renews",
+        deadline=world.deadlines.ready,
     )

@@ -5,6 +5,7 @@ import time
 from argparse import Namespace
 from typing import Any
 
+from fakecloud.kubelet.node import kubelet_node
 from fakecloud.plain import PlainKube
 
 Object = dict[str, Any]
@@ -21,6 +22,7 @@ class Agent:
         self.kube = kube
         self.options = options
         self.name: str = options.name
+        self._machine: Object = kubelet_node(self.name, kube.request("GET", "/version")[1]["gitVersion"])["status"]
 
     @property
     def path(self) -> str:
@@ -76,8 +78,7 @@ class Agent:
     def status(self, node: Object) -> Object:
         left = MILLICORES - self.options.reserve_millicores, MEBIBYTES - self.options.reserve_mebibytes
         return {
-            "nodeInfo": {"operatingSystem": OS, "architecture": ARCH},
-            "conditions": [{"type": "Ready", "status": "True", "reason": "AgentReady"}],
+            **self._machine,
             "capacity": {"cpu": f"{MILLICORES}m", "memory": f"{MEBIBYTES}Mi", "pods": "110"},
             "allocatable": {"cpu": f"{left[0]}m", "memory": f"{left[1]}Mi", "pods": "110"},
             "addresses": self.addresses(node),
