@@ -13,6 +13,7 @@ from fakecloud.cluster.api import Kube, Object, reference
 from fakecloud.kubelet.node import kubelet_node
 
 _ROOM = {"cpu": "64", "memory": "256Gi", "pods": "1000"}
+USABLE_NODE_NAME = "an untainted Node in volumes.zones that the class's allowedTopologies admits"
 _CSI_NODE = ("storage.k8s.io/v1", "CSINode")
 
 

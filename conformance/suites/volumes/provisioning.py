@@ -11,7 +11,7 @@ from conformance.core.waiting import Deadline
 from conformance.suites.volumes import affinity, objects
 from conformance.suites.volumes.disks import Disk, all_disks, disk_behind, handles
 from conformance.suites.volumes.leftovers import Leftovers
-from conformance.suites.volumes.nodes import require_described, usable_nodes
+from conformance.suites.volumes.nodes import USABLE_NODE_NAME, require_described, usable_nodes
 from conformance.suites.volumes.objects import labels_of, name_of, stub, title, uid_of
 from conformance.suites.volumes.target import table_of
 from conformance.suites.volumes.workloads import VOLUME, Workloads
@@ -50,6 +50,11 @@ class Provisioning:
     def nodes(self) -> list[Object]:
         return self._api.list(stub("Node"))
 
+    def usable_nodes(self) -> list[Object]:
+        if nodes := usable_nodes(self._api, self._table, self.storage_class):
+            return nodes
+        raise Needs(USABLE_NODE_NAME)
+
     def require_described_nodes(self, made: Provisioned) -> None:
         """Raises SetupError if the PV may be right, and our Nodes wrong."""
         if self._target.cluster.backend == "embedded":
@@ -61,7 +66,7 @@ class Provisioning:
     def provision(self, zones: int) -> list[Provisioned]:
         """A pod and its volume in each of so many zones, if the cluster has them and the class waits for pods."""
         self._spare_the_clusters_volumes()
-        known = list(dict.fromkeys(filter(None, map(self.zone_of, self._usable_nodes()))))
+        known = list(dict.fromkeys(filter(None, map(self.zone_of, self.usable_nodes()))))
         selectors = [{self.topology_key: zone} for zone in known[:zones] if self.binds_late] or [{}]
         volumes = {VOLUME: objects.ephemeral({"spec": self._spec})}
         pods = [self._workloads.pod("", volumes, mounted=True, nodeSelector=each) for each in selectors]
@@ -72,7 +77,7 @@ class Provisioning:
 
     def try_out(self, deadline: Deadline) -> None:
         """Ask for a volume as the scheduler would. Raises Breach if none comes."""
-        selected = {objects.SELECTED_NODE: name_of(self._usable_nodes()[0])} if self.binds_late else {}
+        selected = {objects.SELECTED_NODE: name_of(self.usable_nodes()[0])} if self.binds_late else {}
         claim = self._workloads.claim(self._workloads.new_name("first"), self._spec, annotations=selected)
         self._leftovers.expect(claim)
         self._workloads.wait(deadline, lambda: self._volume_of(claim))
@@ -116,11 +121,6 @@ class Provisioning:
         self._api.adopt(claim, pod)  # And with it the PV to come.
         self._leftovers.expect(claim)
         return claim
-
-    def _usable_nodes(self) -> list[Object]:
-        if nodes := usable_nodes(self._api, self._table, self.storage_class):
-            return nodes
-        raise Needs("an untainted Node in volumes.zones that the class's allowedTopologies admits")
 
     def _volume_of(self, claim: Object) -> Object:
         for volume in self._leftovers.volumes():

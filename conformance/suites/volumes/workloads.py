@@ -18,6 +18,7 @@ from fakecloud.cluster.api import ApiError, Kube, Object
 T = TypeVar("T")
 
 VOLUME = "scratch"
+_CLAIMING = "an ephemeral volume to get its PVC"
 _LONGEST_PAUSE = 0.1
 """Most answers come within a second, and a check waits for several in a row."""
 REMINDER_SECONDS = 2.0
@@ -185,6 +186,7 @@ class Workloads:
         except Breach:
             self.admitted(objects.template_of(pod, volume))
             raise
+        self._place.held[_CLAIMING] = True  # No check may be blocked for want of what has now been seen.
         self.trace.add("cluster", f"has made {title(claim)}")
         return claim
 
@@ -240,7 +242,7 @@ class Workloads:
         held[precondition] = True
 
     def given_a_claim(self, pod: Object) -> Object:
-        with self.basic("an ephemeral volume to get its PVC", "volumes.created"):
+        with self.basic(_CLAIMING, "volumes.created"):
             return self.await_claim(pod, self.deadlines.ready)
 
     def given_scheduling(self) -> AbstractContextManager[None]:

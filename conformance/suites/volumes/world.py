@@ -95,7 +95,7 @@ class VolumesWorld(World):
         self.subject = replace(self.subject, contract="generic ephemeral volumes", policies=tuple(policies))
         self._place.require_alive = self._require_alive
         self._let_it_start()
-        if self.table.command:
+        if self.table.command and self.provisions:
             try:
                 self._try_provisioner()
             except Needs as lack:
@@ -106,10 +106,6 @@ class VolumesWorld(World):
         if self._first_volume:
             raise self._first_volume
 
-    def require_applicable(self, case: Case) -> None:
-        if case.needs:  # Cloud control is of no use without one.
-            self.provisioned_class()
-
     def await_ready(self, case: Case) -> None:
         self.implementation.require_alive()
         self._let_it_start()
@@ -117,9 +113,13 @@ class VolumesWorld(World):
         self.on_end(self.workloads.clean_up)
 
     def storage_class(self) -> Object:
-        if not self._class:
-            raise Needs("volumes.storage_class")
+        """Only if the target names one."""
+        assert self._class
         return self._class
+
+    @property
+    def provisions(self) -> bool:
+        return self._class is not None and self._class["provisioner"] != _STATIC
 
     def provisioning(self) -> Provisioning:
         provisioning = self._provisioning(self.workloads)
@@ -127,15 +127,7 @@ class VolumesWorld(World):
         return provisioning
 
     def _provisioning(self, workloads: Workloads) -> Provisioning:
-        return Provisioning(workloads, self.cloud, self.target, self.provisioned_class(), self._leftovers)
-
-    def provisioned_class(self) -> Object:
-        storage_class = self.storage_class()
-        if storage_class["provisioner"] == _STATIC:
-            raise Needs("a volumes.storage_class that has a provisioner")
-        if self.site.bare and not self.table.command:
-            raise Needs("volumes.command")
-        return storage_class
+        return Provisioning(workloads, self.cloud, self.target, self.storage_class(), self._leftovers)
 
     def _reclaim(self, workloads: Workloads) -> None:
         workloads.clean_up()

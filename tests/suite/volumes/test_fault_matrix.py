@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.suite.matrix import caught, require_the_rest_works, rules_of
+from tests.suite.matrix import caught, require_the_rest_works, rules_of, says_what_is_wrong
 from tests.suite.volumes.conftest import SIMPLEST, demo
 
-RULES = rules_of("volumes")
+RULES = {rule.id: rule for rule in rules_of("volumes")}
 CASE_OF = {
     "adopts-unowned-claim": "unowned",
     "replaces-foreign-claim": "another-pods",
@@ -22,13 +22,13 @@ CASE_OF = {
 # A test for each fault, not each rule: those that replace controllers run together, so that kube-controller-manager
 # is restarted only twice.
 FAULTS = sorted(
-    ((rule.id, fault) for rule in RULES for fault in rule.faults),
+    ((rule.id, fault) for rule in RULES.values() for fault in rule.faults),
     key=lambda pair: "replaced_controllers" in demo(pair[1]),
 )
 
 
 def test_every_case_of_every_rule_has_a_fault():
-    for rule in RULES:
+    for rule in RULES.values():
         assert {CASE_OF.get(fault, "") for fault in rule.faults} == {case.name for case in rule.cases}, rule.id
 
 
@@ -41,3 +41,4 @@ def test_the_rule_fails_on_its_fault(volumes, rule, fault):
     result = volumes.one(f"{rule}/{CASE_OF[fault]}" if fault in CASE_OF else rule)
 
     assert caught(result, fault), f"{fault} went unnoticed: {result}"
+    assert says_what_is_wrong(RULES[rule], fault, result), f"messages.toml lacks {fault} = {result.message!r}"

@@ -21,6 +21,7 @@ from tests.suite.volumes.conftest import TargetStack, demo
 from tests.support import wait_for
 
 PROVISIONER = ("volumes.late-binding", "volumes.topology", "volumes.reclaimed")
+RETAINED = "it applies only if the class's reclaimPolicy is Delete"
 OWN_KEY = "topology.reference.example.com/zone"
 
 
@@ -54,7 +55,12 @@ def test_with_no_class_the_control_plane_is_checked_and_the_other_rules_say_what
     left = volumes.outcomes("volumes.collected/scheduled", *PROVISIONER)
 
     assert {case.partition("/")[0] for case in left} == set(PROVISIONER)
-    assert set(left.values()) == {("not-run", "needs volumes.storage_class")}
+    assert set(left.values()) == {
+        ("not-run", "needs volumes.storage_class"),
+        ("not-run", "nothing shows that a StorageClass provisions volumes"),
+    }
+    volumes.choose({"without": ["provisioning"]})
+    assert verdict(list(volumes.check("volumes.created", *PROVISIONER).values())) == "conformant"
 
 
 @pytest.fixture
@@ -98,8 +104,8 @@ def test_a_cluster_with_its_own_parts_is_checked_and_left_as_it_was(volumes, the
     assert world.notices == []
     assert left == {
         "volumes.topology/disk": ("not-run", "needs Disks"),
-        "volumes.reclaimed/pv": ("not-applicable", "the class's reclaimPolicy is Retain"),
-        "volumes.reclaimed/disk": ("not-run", "needs Disks"),
+        "volumes.reclaimed/pv": ("not-applicable", RETAINED),
+        "volumes.reclaimed/disk": ("not-applicable", RETAINED),
     }
     assert holdings() <= before
     assert [*map(api.get, kept)] == kept
@@ -116,34 +122,55 @@ def test_a_slow_provisioner_with_its_own_topology_in_some_zones_passes(volumes, 
 def test_storage_in_no_zone_that_is_retained_passes(volumes, class_file, monkeypatch):
     zoneless = lambda cloud: [disk.model_copy(update={"zones": None}) for disk in all_disks(cloud)]  # noqa: E731
     monkeypatch.setattr(provisioning, "all_disks", zoneless)
-    volumes.choose(running("Networked", storage_class=class_file(reclaimPolicy="Retain")))
+    table = running("Networked", storage_class=class_file(reclaimPolicy="Retain"))
+    volumes.choose(table)
+    assert volumes.one("volumes.topology/disk").missing == ("volumes.zonal-disks",)
+    volumes.choose(table | {"without": ["zonal-disks"]})
 
     assert volumes.outcomes(*PROVISIONER) == {
-        "volumes.topology/disk": ("not-applicable", "its disks are in no one zone"),
-        "volumes.reclaimed/pv": ("not-applicable", "the class's reclaimPolicy is Retain"),
-        "volumes.reclaimed/disk": ("not-applicable", "the class's reclaimPolicy is Retain"),
+        "volumes.topology/disk": (
+            "not-applicable",
+            "it applies only if a disk can be attached only in its own zones; volumes.without has zonal-disks",
+        ),
+        "volumes.reclaimed/pv": ("not-applicable", RETAINED),
+        "volumes.reclaimed/disk": ("not-applicable", RETAINED),
     }
 
 
 def test_a_class_that_binds_at_once_breaks_no_must(volumes):
     volumes.choose(demo("immediate-class"))
 
-    assert volumes.outcomes("volumes.topology", "volumes.reclaimed") == {
-        "volumes.topology/affinity": ("not-applicable", "the class binds at once, so no Node is selected")
-    }
+    assert volumes.outcomes("volumes.topology", "volumes.reclaimed") == {}
 
 
-@pytest.mark.parametrize("fields", [{}, {"volumeBindingMode": "Immediate", "reclaimPolicy": "Retain"}], ids=str)
-def test_a_provisioner_that_does_nothing_is_not_conformant(volumes, class_file, fields):
-    volumes.choose(running("Idle", storage_class=class_file(**fields)))
+def test_a_volume_that_binds_at_once_must_suit_some_node(volumes):
+    volumes.choose(demo("immediate-class") | {"command": demo("pv-names-no-real-zone")["command"]})
+
+    assert volumes.one("volumes.topology/affinity").message.endswith("cannot be used on any Node")
+
+
+@pytest.mark.parametrize(
+    ("fields", "without"),
+    [({}, []), ({"volumeBindingMode": "Immediate", "reclaimPolicy": "Retain"}, ["zonal-disks"])],
+    ids=["every-duty", "fewest-duties"],
+)
+def test_a_provisioner_that_does_nothing_is_not_conformant(volumes, class_file, fields, without):
+    volumes.choose(running("Idle", storage_class=class_file(**fields), without=without))
     results = volumes.check("volumes.owner")
     volumes.allow(ready=0.3)
 
     results |= volumes.check(*PROVISIONER)
 
     assert verdict(list(results.values())) == "partial"
-    assert {case.reason for case in results["volumes.topology"].cases} == {"blocked"}
+    assert results["volumes.topology"].cases[0].reason == "blocked"
     assert "within 0.3s (timeouts.ready)" in results["volumes.topology"].cases[0].message
+
+
+def test_controllers_that_do_nothing_are_not_conformant(volumes):
+    volumes.choose(running("Idle", replaced_controllers=REPLACED))
+    volumes.allow(start=0.1, converge=0.1, ready=0.1)
+
+    assert verdict(list(volumes.check("volumes.created").values())) == "not-conformant"
 
 
 def test_a_pv_with_no_disk_is_not_taken_for_a_disk_that_was_deleted(volumes):

@@ -1,7 +1,8 @@
 """The PVC that an ephemeral volume gets."""
 
-from conformance.core.findings import given, require, require_none
+from conformance.core.findings import given, require
 from conformance.core.rule import MUST, SHOULD, rule
+from conformance.core.text import some
 from conformance.core.waiting import Deadlines
 from conformance.suites.volumes import sources
 from conformance.suites.volumes.objects import controlled_by, ephemeral, owners_of, template_of, title, uncopied
@@ -73,7 +74,12 @@ def test_the_template_is_copied(cluster: Workloads) -> None:
 
     stored = template_of(pod, VOLUME)  # Admission may have changed the pod, and that is what must be copied.
     differing = uncopied(stored, claim, cluster.admitted(stored))
-    require_none(differing, "field", f"of the template did not reach {title(claim)}", expected="an unchanged copy")
+    require(
+        not differing,
+        f"the PVC lacks {some(differing)} of the template",
+        expected=f"an unchanged copy in {title(claim)}",
+        got="\n".join(f"{field}: {change}" for field, change in differing.items()),
+    )
 
 
 @rule(

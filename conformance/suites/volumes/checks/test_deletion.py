@@ -1,6 +1,6 @@
 """A PVC lasts as long as its pod, and no longer."""
 
-from conformance.core.findings import given, require
+from conformance.core.findings import Breach, given, require
 from conformance.core.rule import MUST, rule
 from conformance.core.waiting import Deadlines
 from conformance.suites.volumes import sources
@@ -18,9 +18,10 @@ def _require_protected(cluster: Workloads, pod: Object, claim: Object) -> None:
     # In this order: a real kubelet may finish with the pod at any moment.
     kept, now = cluster.current(claim), cluster.current(pod)
     if now and not shut_down(now):
+        place = "still terminating on" if "deletionTimestamp" in now["metadata"] else "on"
         require(
             kept,
-            f"{title(claim)} was removed while its pod is on {now['spec']['nodeName']}",
+            f"{title(claim)} was removed while its pod is {place} {now['spec']['nodeName']}",
             expected="the finalizer kubernetes.io/pvc-protection holds it until the kubelet has stopped the pod",
             got=f"the PVC is gone\n{state_of(now)}",
         )
@@ -66,7 +67,12 @@ def test_the_claim_goes_with_the_pod(cluster: Workloads, deadlines: Deadlines, c
     cluster.delete(pod)
     cluster.finish(pod)
 
-    cluster.await_gone(deadlines.converge, f"{title(claim)} outlived its pod", claim)
+    def collected() -> None:
+        if now := cluster.current(claim):
+            why = "held by a finalizer" if "deletionTimestamp" in now["metadata"] else "and nothing deleted it"
+            raise Breach(f"{title(claim)} outlived its pod, {why}", expected="it to go", got=state_of(now))
+
+    cluster.wait(deadlines.converge, collected, claim)
 
 
 @rule(

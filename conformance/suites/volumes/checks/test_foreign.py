@@ -6,7 +6,7 @@ from conformance.core.findings import Breach, given, require
 from conformance.core.rule import MUST, rule
 from conformance.core.waiting import Deadlines
 from conformance.suites.volumes import sources
-from conformance.suites.volumes.objects import controlled_by, ephemeral, labels_of, name_of, owners_of, title
+from conformance.suites.volumes.objects import controlled_by, ephemeral, labels_of, name_of, owners_of, state_of, title
 from conformance.suites.volumes.workloads import VOLUME, Workloads
 from fakecloud.cluster.api import Object
 
@@ -16,10 +16,10 @@ _MARK = "example.com/from-template"
 def _interference(cluster: Workloads, claim: Object) -> str:
     now = cluster.current(claim)
     if not now or "deletionTimestamp" in now["metadata"]:
-        return "it was deleted"
+        return "was deleted"
     if owners_of(now) != owners_of(claim):
-        return f"it now has {owners_of(now)}"
-    return "it now has the template's labels" if _MARK in labels_of(now) else ""
+        return "was given another owner"
+    return "was given the template's labels" if _MARK in labels_of(now) else ""
 
 
 @rule(
@@ -53,9 +53,9 @@ def test_a_foreign_claim_is_left_alone(cluster: Workloads, deadlines: Deadlines,
     done = _interference(cluster, foreign)
     require(
         not done,
-        f"{title(foreign)} is not that of {title(pod)}, and was not left alone",
+        f"{title(foreign)} is not that of {title(pod)}, and {done}",
         expected=f"it stays as it was, with {owners_of(foreign)}",
-        got=done,
+        got=state_of(now) if (now := cluster.current(foreign)) else "it is gone",
     )
 
 

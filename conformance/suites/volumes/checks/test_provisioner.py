@@ -1,16 +1,23 @@
 """The author's StorageClass and provisioner."""
 
-from conformance.core.findings import Needs, NotApplicable, given, require
+from conformance.core.findings import Needs, given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.core.waiting import Deadlines
 from conformance.suites.volumes import affinity, sources
+from conformance.suites.volumes.conditions import (
+    CLASS,
+    DELETION,
+    PROVISIONER,
+    PROVISIONING,
+    USABLE_NODE,
+    ZONAL_DISKS,
+    ZONED_NODES,
+)
 from conformance.suites.volumes.objects import labels_of, name_of, state_of, title
 from conformance.suites.volumes.provisioning import Provisioned, Provisioning
 from conformance.suites.volumes.workloads import Workloads
 from fakecloud.cluster.api import Object
-
-_KEYS = ("volumes.storage_class", "volumes.command")
 
 
 @rule(
@@ -19,7 +26,7 @@ _KEYS = ("volumes.storage_class", "volumes.command")
     source=sources.LATE_BINDING,
     matters="The volume is placed before the pod is, perhaps where the pod has no room or may not run.",
     fix="Set volumeBindingMode: WaitForFirstConsumer in the class that you offer for ephemeral volumes.",
-    may_need=_KEYS[:1],
+    needs=[CLASS],
     faults=["immediate-class"],
 )
 def test_the_class_binds_late(storage_class: Object, cluster: Workloads) -> None:
@@ -35,9 +42,24 @@ def test_the_class_binds_late(storage_class: Object, cluster: Workloads) -> None
     )
 
 
+def _require_usable_somewhere(provisioning: Provisioning, volume: Object) -> None:
+    """For a class that binds at once. Its own settings may send a volume to a zone that has no Node."""
+    if any(affinity.admits(volume, labels_of(node)) for node in provisioning.usable_nodes()):
+        return
+    steered = any(map(provisioning.storage_class.get, ("allowedTopologies", "parameters")))
+    require(
+        steered or any(affinity.admits(volume, labels_of(node)) for node in provisioning.nodes()),
+        f"{title(volume)} cannot be used on any Node",
+        expected="nodeAffinity that admits a Node of the cluster",
+        got=affinity.spell(volume),
+    )
+    raise Needs(USABLE_NODE.name, why=f"no Node that takes pods is where {title(volume)} was made")
+
+
 def _require_reachable(provisioning: Provisioning, made: Provisioned) -> None:
     if not made.node:
-        raise NotApplicable("the class binds at once, so no Node is selected")
+        _require_usable_somewhere(provisioning, made.volume)
+        return
     zone = provisioning.zone_of(made.node)
     require(
         affinity.admits(made.volume, labels_of(made.node)),
@@ -50,10 +72,8 @@ def _require_reachable(provisioning: Provisioning, made: Provisioned) -> None:
 def _require_true_to_disk(provisioning: Provisioning, made: Provisioned) -> None:
     disk = provisioning.disk_of(made.volume)
     if not disk.zones:
-        raise NotApplicable("its disks are in no one zone")
+        raise Needs(ZONAL_DISKS.key, why=f"the cloud control's Disks gives no zones for {disk.id}")
     nodes = provisioning.nodes()
-    if not any(map(provisioning.zone_of, [made.node] if made.node else nodes)):
-        raise Needs("a volumes.topology_key that the Nodes have")
     where = ", ".join(disk.zones)
     if made.node:
         zone = provisioning.zone_of(made.node)
@@ -85,8 +105,9 @@ def _require_true_to_disk(provisioning: Provisioning, made: Provisioned) -> None
     matters="The scheduler trusts the PV's nodeAffinity. If it is wrong the pod is Pending, or its disk cannot attach.",
     fix="Make the disk in the zone of the PVC's selected-node, and put that zone in the PV's nodeAffinity. In CSI, "
     "follow accessibility_requirements.preferred and return accessible_topology.",
-    may_need=_KEYS,
-    cases={"affinity": [], "disk": [Control.DISKS]},
+    when=[PROVISIONING],
+    needs=[PROVISIONER, USABLE_NODE],
+    cases={"affinity": [], "disk": [ZONAL_DISKS, Control.DISKS, ZONED_NODES]},
     faults=["always-first-zone", "pv-without-affinity", "disk-in-first-zone", "pv-names-no-real-zone"],
 )
 def test_the_volume_is_where_the_pod_is(
@@ -94,7 +115,7 @@ def test_the_volume_is_where_the_pod_is(
 ) -> None:
     """A volume is made where the selected Node can use it, and a zonal PV's affinity names its disk's zone.
 
-    Pods are sent to two zones. A PV with no affinity is right if its disk is in no one zone.
+    Pods are sent to two zones. If the class binds at once, no Node is selected, and the PV must suit any one of them.
     """
     volumes = provisioning.provision(zones=2)
 
@@ -114,7 +135,8 @@ def test_the_volume_is_where_the_pod_is(
     source=sources.api("PersistentVolumeReclaimDelete"),
     matters="Every pod leaves a disk behind, which costs money and keeps its data.",
     fix="Copy the class's reclaimPolicy into the PV. Once the PV is Released, delete the disk and then the PV.",
-    may_need=_KEYS,
+    when=[PROVISIONING, DELETION],
+    needs=[PROVISIONER, USABLE_NODE],
     cases={"pv": [], "disk": [Control.DISKS]},
     faults=["ignores-reclaim-policy", "keeps-disk"],
 )
@@ -122,8 +144,6 @@ def test_the_disk_goes_with_the_pod(
     provisioning: Provisioning, cluster: Workloads, deadlines: Deadlines, case: str
 ) -> None:
     """With the reclaim policy Delete, the PV and its disk go once the pod and its PVC have."""
-    if (policy := provisioning.storage_class["reclaimPolicy"]) != "Delete":
-        raise NotApplicable(f"the class's reclaimPolicy is {policy}")
     [made] = provisioning.provision(zones=1)
     disk = provisioning.disk_of(made.volume) if case == "disk" else None
     with given("the PV to suit its PVC"):
@@ -136,7 +156,9 @@ def test_the_disk_goes_with_the_pod(
     deadline = provisioning.await_detached(made.volume)
 
     if not disk:
-        cluster.await_gone(deadline, f"{title(made.volume)} outlived its PVC", made.volume)
+        policy = made.volume["spec"]["persistentVolumeReclaimPolicy"]
+        message = f"{title(made.volume)} outlived its PVC, with the reclaim policy {policy}"
+        cluster.await_gone(deadline, message, made.volume)
         return
 
     def deleted() -> None:
