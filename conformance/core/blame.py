@@ -25,6 +25,32 @@ def unexplained(results: Sequence[RuleResult]) -> list[CaseResult]:
     return list(failures.values())
 
 
+def repeated(results: Sequence[RuleResult]) -> list[CaseResult]:
+    """The blocked cases to put in place of the failures that another rule already tells of.
+
+    A sweep or a sequence that fails in a fixed rule's own steps names that rule. The failure stands unless that rule
+    has failed or been blocked in this run, so that one bug is one finding and one known failure.
+    """
+    cases = [case for result in results for case in result.cases]
+    told = {
+        case.id.partition("/")[0] for case in cases if case.outcome is Outcome.FAILED or case.reason is Reason.BLOCKED
+    }
+    return [
+        replace(
+            case,
+            outcome=Outcome.NOT_RUN,
+            reason=Reason.BLOCKED,
+            message=f"this needs {case.blocked_by} to hold",
+            expected="",
+            got="\n".join(filter(None, [case.message, case.got])),
+            detail="",
+            findings=(),
+        )
+        for case in cases
+        if case.outcome is Outcome.FAILED and case.blocked_by in told
+    ]
+
+
 def _only_passed(result: RuleResult) -> bool:
     left = {case.reason for case in result.cases} & {Reason.BLOCKED, Reason.INTERRUPTED}
     outcomes = {case.outcome for case in result.cases}

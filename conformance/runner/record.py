@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from conformance import __version__
-from conformance.core.blame import unexplained
+from conformance.core.blame import repeated, unexplained
 from conformance.core.errors import Problem
 from conformance.core.outcome import CaseResult, Observation, Outcome, Reason, RuleResult, Subject, without
 from conformance.core.scope import Scope
@@ -74,7 +74,7 @@ class Record:
     def result(self, rule_id: str) -> RuleResult:
         """As far as the run has got."""
         result = self._result(rule_id, self._cases)
-        return self._result(rule_id, self._blamed()) if result.reason is Reason.BLOCKED else result
+        return self._result(rule_id, self._blamed()) if any(case.blocked_by for case in result.cases) else result
 
     def _result(self, rule_id: str, cases: Mapping[str, CaseResult]) -> RuleResult:
         rule = self._plan.rules[rule_id]
@@ -82,11 +82,12 @@ class Record:
         return RuleResult.of(rule, (cases[case.id] for case in rule.cases))
 
     def _blamed(self) -> dict[str, CaseResult]:
-        failures = unexplained([self._result(rule_id, self._cases) for rule_id in self._plan.rules])
-        return self._cases | {
+        results = [self._result(rule_id, self._cases) for rule_id in self._plan.rules]
+        failures = {
             each.id: replace(each, known_failure=self._plan.known_failure(self._plan.cases[each.id]))
-            for each in failures
+            for each in unexplained(results)
         }
+        return self._cases | failures | {each.id: each for each in repeated(results)}
 
     def whole_suites(self) -> list[str]:
         narrowed = {
