@@ -45,6 +45,10 @@ class Instance(BaseModel, extra="allow"):
     region: str = ""
     capacity_type: str = Field("", alias="capacityType")
     addresses: list[Address] | None = None
+    labels: dict[str, str] | None = None
+    annotations: dict[str, str] | None = None
+    node_info: dict[str, Any] | None = Field(None, alias="nodeInfo")
+    """These three are read from Launch, and laid over what the instance's kubelet would put on its Node."""
 
 
 class Taint(BaseModel):

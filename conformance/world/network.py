@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from conformance.core.findings import Needs
 from conformance.core.rule import Control
 from conformance.world.cloud import Cloud, Instance
 
@@ -29,6 +30,10 @@ class LoadBalancer(BaseModel):
     backends: list[str] | None = None
     ranges: list[Cidr] | None = None
     probe: Probe | None = None
+
+    def needs(self, *fields: str) -> None:
+        if omitted := [field for field in fields if field not in self.model_fields_set]:
+            raise Needs(*(f"{field} in LoadBalancers" for field in omitted))
 
 
 class Part(BaseModel, frozen=True):

@@ -64,12 +64,16 @@ def test_a_command_alone_is_enough_and_its_own_flags_win(tmp_path):
 
     assert done.code == 0, done.output
     assert [each["outcome"] for each in done.results["ccm.instances.running-exists"]["cases"]] == [
-        "not-applicable",
+        "not-run",
         "passed",
     ]
-    assert "n/a ccm.provider.accessors only the bridge can see this" in done.words
-    assert done.outcome("ccm.instances.gone-by-name") == done.outcome("ccm.lb.ensure-address") == "not-applicable"
-    assert "lb is not in ccm.features" in done.words
+    unsaid = ["ccm.provider.accessors", "ccm.instances.gone-by-name", "ccm.lb.ensure-address"]
+    assert [done.results[rule]["cases"][-1]["missing"] for rule in unsaid] == [
+        ["ccm.interface"],
+        ["ccm.by-name"],
+        ["ccm.lb"],
+    ]
+    assert done.report["verdicts"] == {"ccm": "partial"}
     flags = (tmp_path / "flags").read_text().split()
     assert {"--leader-elect=false", "--secure-port=0", "--cluster-name=conformance"} <= set(flags)
     assert sum(flag.startswith("--node-monitor-period") for flag in flags) == 1
@@ -81,7 +85,7 @@ def on_another_cloud(tmp_path):
     control = ["{python}", str(ROOT / "tests" / "variants" / "ccm_cloud.py"), "{scratch}/address"]
     command = ["sh", "-c", 'AWS_ENDPOINT_URL=$(cat "$0") exec "$@"', "{scratch}/address", *REFERENCE]
     cloud, env = {"tier": "bridge", "command": control}, {"AWS_REGION": "us-west-2"}
-    target(tmp_path, cloud, command=command, bridge_command=None, env=env)
+    target(tmp_path, cloud, command=command, bridge_command=None, without=["interface"], env=env)
 
 
 def test_routes_that_were_there_before_are_not_put_at_risk(tmp_path):

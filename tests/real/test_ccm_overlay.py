@@ -14,6 +14,7 @@ TARGET = """
 build = "go build -o ccm ."
 command = ["./ccm", "--cloud-provider=tiny", "--allow-untagged-cloud"]
 main = "."
+without = ["ensure"]
 
 [cloud]
 tier = "aws"

@@ -144,7 +144,7 @@ def test_karpenter_runs_and_a_ccm_runs_only_through_its_bridge(tmp_path, machine
     assert (done.code, done.outcome("karpenter.create.provider-id")) == (0, "passed"), done.output
     cases = {case["id"].partition("/")[2]: case for case in done.results["ccm.metadata.labels-valid"]["cases"]}
     assert cases["interface"]["outcome"] == "passed"
-    assert cases["black-box"]["missing"] == ['cluster.backend = "embedded"']
+    assert cases["black-box"]["missing"] == ["ccm.black-box"]
     assert len({line.split()[2] for line in machine.calls("run")}) == 2, "each world has a name of its own"
 
 

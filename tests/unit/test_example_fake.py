@@ -41,6 +41,11 @@ def test_it_passes_the_self_check_and_its_api_shows_what_its_control_does(start_
         [named] = http.get("/v2/droplets?name=web").json()["droplets"]
         assert (f"digitalocean://{named['id']}", named["status"]) == (web.provider_id, "active")
         assert [each["ip_address"] for each in named["networks"]["v4"]] == [each.address for each in web.addresses]
+        cloud.set_page_size(1)
+        first, second = (http.get(f"/v2/droplets?per_page=200&page={number}").json() for number in (1, 2))
+        assert [[each["name"] for each in page["droplets"]] for page in (first, second)] == [["web"], ["other"]]
+        assert ("page=2" in first["links"]["pages"]["next"], cloud.split_answers()) == (True, 1)
+        assert "next" not in second["links"]["pages"]
         cloud.set_state(web, "stopped")
         assert http.get(f"/v2/droplets/{named['id']}").json()["droplet"]["status"] == "off"
         cloud.terminate(web)

@@ -35,6 +35,56 @@ class BalancersAlone(InstancesV2Alone):
     load_balancer = Provider.load_balancer
 
 
+class SupportsNothing(InstancesV2Alone):
+    instances_v2 = InstancesV2Alone.instances
+
+
+class AsksTheCloudFirst(Provider):
+    """Its accessors make a call, and say "unsupported" if that fails."""
+
+    def instances(self):
+        return UNSUPPORTED
+
+    zones = instances
+
+    def _supported(self, kind):
+        try:
+            self.ec2.call("DescribeRouteTables")
+        except GoError:
+            return UNSUPPORTED
+        return super()._supported(kind)
+
+
+class KeepsStateInItsHandle(Provider):
+    """Only the object that Routes() gave first has what it needs."""
+
+    def routes(self):
+        vars(self).setdefault("asked", []).append("Routes")
+        return super().routes() if len(self.asked) == 1 else self._supported(Balancers)
+
+
+class BySystemUuid(Instances):
+    """It knows a joining Node by what its kubelet says of the machine."""
+
+    def instance_metadata(self, node):
+        found = super().instance_metadata(node)
+        told = node["status"].get("nodeInfo", {}).get("systemUUID"), node["metadata"]["labels"].get("example.com/id")
+        if {*told, node["metadata"].get("annotations", {}).get("example.com/id")} != {found["ProviderID"][-8:]}:
+            raise GoError(f"no machine is known by {told}")
+        return found
+
+
+class SortsItsCopy(Instances):
+    def instance_exists(self, node):
+        node["status"]["addresses"].sort(key=lambda each: each["address"])
+        return super().instance_exists(node)
+
+
+class BrokenShutdown(Instances):
+    def instance_shutdown(self, node):
+        raise GoError("unknown field power_state")
+
+
 class Bare(Instances):
     """No zone, no region, no InternalIP, and a scheme that is not the provider's name."""
 
@@ -199,6 +249,64 @@ class EmptyStatus(Balancers):
         return {}
 
 
+class Annotating(Balancers):
+    """It notes its work on the Service, and so is called again."""
+
+    def ensure_load_balancer(self, cluster, service, nodes):
+        if "example.com/made" in (service["metadata"].get("annotations") or {}):
+            return self.again(cluster, service, nodes)
+        status = super().ensure_load_balancer(cluster, service, nodes)
+        self.context[Api].patch(service, {"metadata": {"annotations": {"example.com/made": "true"}}})
+        return self.at_first(status)
+
+    def at_first(self, status):
+        return status
+
+    def again(self, cluster, service, nodes):
+        return super().ensure_load_balancer(cluster, service, nodes)
+
+
+class AddressComesSecond(Annotating):
+    def at_first(self, status):
+        return {}
+
+
+class AwaitsItsBalancer(Annotating):
+    """The second call takes a while, and then waits long for the load balancer that it knows to be there."""
+
+    def again(self, cluster, service, nodes):
+        time.sleep(1)
+        while not self.find_balancer(self.name(service)):
+            time.sleep(0.2)
+        return super().again(cluster, service, nodes)
+
+
+class Allocates(Balancers):
+    """It has no cloud. It picks an address, which an agent on the Nodes would announce and put in the status."""
+
+    def get_load_balancer(self, cluster, service):
+        return Results((None, bool(service["spec"].get("loadBalancerIP"))))
+
+    def ensure_load_balancer(self, cluster, service, nodes):
+        if not service["spec"].get("loadBalancerIP"):
+            self.context[Api].patch(service, {"spec": {"loadBalancerIP": self.pick(service)}})
+        return {}
+
+    def update_load_balancer(self, cluster, service, nodes):
+        return
+
+    def ensure_load_balancer_deleted(self, cluster, service):
+        return
+
+    def pick(self, service):
+        return service["spec"]["clusterIP"]
+
+
+class AllocatesOneAddress(Allocates):
+    def pick(self, service):
+        return "192.0.2.1"
+
+
 class RefusesSourceRanges(Balancers):
     def require_ours(self, service):
         if service["spec"].get("loadBalancerSourceRanges"):
@@ -267,6 +375,7 @@ def idle(*controllers):
 
 VARIANTS = {
     "Reference": [],
+    "NoCloud": [BalancersAlone, Allocates],
     "Fussy": [Fussy, Prompt],
     "BalancesFromItsCache": [ListCache, SkipsUnknownNodes],
     "RetriesThenUntaints": [Retrying, UntaintsOnError],

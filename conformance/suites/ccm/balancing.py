@@ -3,16 +3,14 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from conformance.core.errors import Problem
-from conformance.core.findings import Blocked, Breach, Crash, NotApplicable, given, require
+from conformance.core.findings import Blocked, Breach, Crash, Needs, given, require
 from conformance.core.rule import Control
 from conformance.core.text import count, some
 from conformance.core.waiting import eventually
 from conformance.suites.ccm.nodes import remove
-from conformance.suites.ccm.services import Services, node_ports, title
+from conformance.suites.ccm.services import Services, addresses_in, ingress_of, node_ports, title
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Instance, Outage
 from conformance.world.network import LoadBalancer, Network, Part
@@ -41,6 +39,14 @@ class Balancing(ABC):
     @abstractmethod
     def ensure(self, service: Object) -> list[Object]:
         """Until the CCM has reported success for a new Service. Returns the ingress, which may be yet to come."""
+
+    @abstractmethod
+    def await_ingress(self, service: Object) -> list[Object]:
+        """After a success that came with none. Empty if none comes within timeouts.ready."""
+
+    @abstractmethod
+    def delete_behind_its_back(self, service: Object, balancer: LoadBalancer) -> None:
+        """The load balancer and then its Service, while the CCM is not at work on them."""
 
     @abstractmethod
     def ensure_again(self, service: Object) -> Object:
@@ -74,16 +80,26 @@ class Balancing(ABC):
 
     def launch(self, number: int) -> list[Instance]:
         """Machines for Nodes to come. A real Node is initialized first, so the CCM's caches know its machine."""
+        if not self._sees(Control.LAUNCH):
+            return [self._world.nodes.imagine() for _ in range(number)]
         instances = [self._world.nodes.launch() for _ in range(number)]
         self._world.outlast_caches()
         return instances
 
     def balancers(self) -> list[LoadBalancer]:
-        """Those made since the check began."""
+        """Those made since the check began. Where no cloud holds them, the Services are all that shows them."""
+        if not self._sees(Control.LOAD_BALANCERS):
+            found = (self._shown_by(now) for each in self._services.made if (now := self._services.read(each)))
+            return list({each.id: each for each in found if each}.values())
         return [each for each in self._network.load_balancers() if each.id not in self._earlier]
 
     def parts(self) -> set[Part]:
-        return self._network.parts() - self._earlier_parts
+        return self._network.parts() - self._earlier_parts if self._sees(Control.PARTS) else set()
+
+    def require_identity(self, balancer: LoadBalancer) -> None:
+        """For a rule that has to tell one load balancer from another."""
+        if not (balancer.address or self._sees(Control.LOAD_BALANCERS)):
+            raise Needs(why="neither the cloud nor the Service shows which load balancer a Service has")
 
     def establish(self, **spec: Any) -> tuple[Object, LoadBalancer]:
         """A Service with its load balancer, for rules that are about what comes next."""
@@ -114,6 +130,10 @@ class Balancing(ABC):
         message = f"the listeners are not those of {title(service)}"
         require(found == wanted, message, expected=_ports(wanted), got=_ports(found))
 
+    def refused_statuses(self) -> list[str]:
+        """Why the API server has refused the binary's updates of Services."""
+        return [call.message for call in self._world.api_calls() if call.status == 422 and call.resource == "services"]
+
     def await_no_balancer(self, message: str) -> None:
         def none() -> None:
             left = [each.id for each in self.balancers()]
@@ -142,6 +162,13 @@ class Balancing(ABC):
             raise Blocked("this needs the CCM's calls to pass through the gateway", got="it saw no write")
         return making, self._world.cloud.calls(began, writes=True)
 
+    def _shown_by(self, service: Object) -> LoadBalancer | None:
+        """A CCM that leaves the status to an agent on the Nodes names the address in spec.loadBalancerIP."""
+        address = min(addresses_in(ingress_of(service)), default=service["spec"].get("loadBalancerIP", ""))
+        if address or service["metadata"].get("finalizers"):
+            return LoadBalancer(id=address or title(service), address=address)
+        return None
+
     def _sees(self, control: Control) -> bool:
         return self._world.cloud.offers(control)
 
@@ -158,15 +185,13 @@ class Balancing(ABC):
                 if not world.implementation.started:
                     world.restart()
                 for service in left:
-                    with suppress(NotApplicable):
-                        self.release(service)
+                    self.release(service)
             except (Breach, Blocked, Crash):
                 world.implementation.stop()
         for service in left:
             remove(api, service)
-        if world.target.cloud.tier != "aws" and self._sees(Control.PARTS) and (parts := sorted(map(str, self.parts()))):
-            hint = "The CCM did not remove them. If the cloud outlives this run, delete them there."
-            world.notices.append(Problem(f"a check left {some(parts)} in the cloud", hint=hint))
+        if world.target.cloud.tier != "aws" and (parts := sorted(map(str, self.parts()))):
+            world.left_in_cloud(f"a check left {some(parts)} in the cloud", "The CCM did not remove them. Delete them.")
 
 
 def _ports(ports: dict[int, int | None] | dict[int, int]) -> str:

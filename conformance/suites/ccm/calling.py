@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from conformance.core.findings import Blocked, Breach, NotApplicable, require
+from conformance.core.findings import Blocked, Breach, Needs, require
 from conformance.core.waiting import attempts, eventually
 from conformance.suites.ccm.balancing import Balancing
 from conformance.suites.ccm.client import ELSEWHERE, Answer
-from conformance.suites.ccm.services import Services, title
+from conformance.suites.ccm.services import Services, ingress_of, title
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Outage
+from conformance.world.network import LoadBalancer
 from conformance.world.sweep import Attempt
 from fakecloud.cluster.api import ApiError, Object
 
@@ -22,6 +23,7 @@ class Calling(Balancing):
         super().__init__(world, services)
         self._api = world.site.cluster.api
         self._errors: dict[str, str] = {}
+        self._last_ensured: dict[str, object] = {}
 
     def call(self, method: str, service: Object) -> Answer[Any]:
         """On the Service as it is now: some providers keep a load balancer's identity in its annotations or status."""
@@ -49,6 +51,20 @@ class Calling(Balancing):
         require(answer.value is not None, message, expected="a status, which may be empty", got=str(answer))
         return list((answer.value or {}).get("ingress") or [])
 
+    def await_ingress(self, service: Object) -> list[Object]:
+        """After a success, the controller calls again only if the provider has edited the Service."""
+        for _ in attempts(self._deadlines.ready):
+            now = self._services.read(service) or service
+            if ingress := ingress_of(now):
+                return ingress
+            if self.refusal(service) or _wishes(now) != self._last_ensured[title(service)]:
+                self._ensure_once(service)
+        return ingress_of(self._services.read(service))
+
+    def delete_behind_its_back(self, service: Object, balancer: LoadBalancer) -> None:
+        self._network.delete_load_balancer(balancer)
+        self._services.delete(service)
+
     def ensure_as_given(self, service: Object) -> None:
         """For a rule that needs a load balancer, but no view of the cloud."""
         with self._world.basic("a Service to get a load balancer", "ccm.lb.ensure-address"):
@@ -64,7 +80,7 @@ class Calling(Balancing):
         def step() -> None:
             """A Service that was ensured is left alone. Update is repeated, in case the provider's informers lag."""
             nonlocal ensured
-            if not ensured and (not nodes_only or self.call("UpdateLoadBalancer", service).error):
+            if not ensured and (not nodes_only or self._update_asks_for_ensure(service)):
                 ensured = not self._ensure_once(service).error
             try:
                 holds()
@@ -104,13 +120,25 @@ class Calling(Balancing):
     def refusal(self, service: Object) -> str:
         return self._errors.get(title(service), "")
 
+    def _update_asks_for_ensure(self, service: Object) -> bool:
+        """After a failed Update the controller queues the Service again, unless Get says that it has nothing."""
+        updated = self.call("UpdateLoadBalancer", service)
+        if not updated.error or updated.is_bare(ELSEWHERE):
+            return False
+        self._errors[title(service)] = str(updated)
+        found = self.call("GetLoadBalancer", service)
+        return bool(found.error or found.value)
+
     def _is_ensured(self, service: Object) -> bool:
         return self._ensure_once(service).value is not None
 
     def _ensure_once(self, service: Object) -> Answer[Any]:
-        answer = self.call("EnsureLoadBalancer", service)
+        now = self._services.read(service) or service
+        self._last_ensured[title(service)] = _wishes(now)
+        answer = self.call_with("EnsureLoadBalancer", now, self.backends())
         if answer.is_bare(ELSEWHERE):
-            raise NotApplicable("EnsureLoadBalancer returns ImplementedElsewhere, so only the binary can show this")
+            why = 'EnsureLoadBalancer returns ImplementedElsewhere; if it always does, add "ensure" to ccm.without'
+            raise Needs(why=why)
         self._errors[title(service)] = str(answer) if answer.error else ""
         if answer.value is not None:
             try:
@@ -149,3 +177,8 @@ class Calling(Balancing):
         if (_FINALIZER in finalizers) != held:
             others = [each for each in finalizers if each != _FINALIZER]
             self._api.patch(service, {"metadata": {"finalizers": others + [_FINALIZER] * held}})
+
+
+def _wishes(service: Object) -> object:
+    """The parts of a Service on whose change the controller ensures it again."""
+    return service["spec"], service["metadata"].get("annotations")

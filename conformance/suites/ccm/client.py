@@ -22,7 +22,15 @@ T = TypeVar("T")
 MODULE = "k8s.io/cloud-provider"
 ACCESSORS = ("Instances", "InstancesV2", "Zones", "LoadBalancer", "Routes")
 NOT_FOUND, NOT_IMPLEMENTED, ELSEWHERE = "InstanceNotFound", "NotImplemented", "ImplementedElsewhere"
-UNWRAPS_NOT_FOUND = Release(0, 37)
+UNWRAPS_NOT_FOUND = MONITORS_COPIES = Release(0, 37)
+_AT_START = ("Instances", "InstancesV2", "Instances", "InstancesV2", "LoadBalancer", "Routes")
+"""What the node, lifecycle, service and route controllers ask for as they start."""
+_FACTS_OF_V1 = (
+    ("Instances", "NodeAddresses", "NodeAddresses"),
+    ("Instances", "InstanceType", "InstanceType"),
+    ("Zones", "GetZone", "GetZoneByNodeName"),
+)
+"""Each with its accessor, the stem of its method by provider ID, and its method by name."""
 _LONGEST_VALUE = 160
 
 
@@ -61,10 +69,36 @@ class Answer(Generic[T]):
         return self.error is not None and sentinel in self.error.matches
 
 
+@dataclass(frozen=True)
+class Offer:
+    """What an accessor returned."""
+
+    handle: Object | None
+    supported: bool
+
+
+@dataclass(frozen=True)
+class Monitored:
+    """What the lifecycle controller learns of a Node that is not Ready."""
+
+    exists: Answer[bool]
+    shutdown: Answer[bool] | None
+    """None unless it exists, since the controller then does not ask."""
+
+
 class Provider:
     def __init__(self, program: BridgedProgram, trace: Callable[[], Trace]) -> None:
+        self.at_start: dict[str, Offer] = {}
         self._program = program
         self._trace = trace
+
+    def start_controllers(self) -> None:
+        """The service and route controllers keep what they get now, for as long as the process lives."""
+        served = self._program.handshake.objects.get("provider", [])
+        if missing := [name for name in (*ACCESSORS, "ProviderName") if name not in served]:
+            hint = "The object `provider` must be your cloudprovider.Interface (docs/ccm.md)."
+            raise SetupError(f"the bridge does not serve provider.{missing[0]}", hint=hint)
+        self.at_start = {name: self.accessor(name) for name in _AT_START}
 
     @property
     def version(self) -> str:
@@ -73,54 +107,48 @@ class Provider:
         version = (module.replace or module).version if module else ""
         return version if Release.find(version) else ""
 
+    @property
+    def monitors_cached_nodes(self) -> bool:
+        """Whether InstanceExists and InstanceShutdown get the informer's own Node."""
+        return self.offers("InstancesV2") and not self._is_from(MONITORS_COPIES)
+
     def name(self) -> str:
         return str(self._program.call("provider", "ProviderName").results[0])
 
-    def accessor(self, name: str) -> tuple[Object | None, bool]:
-        """The interface's handle, and whether it is said to be supported."""
-        reply = self._program.call("provider", name)
-        handle, supported = _parse(tuple[Object | None, bool], reply.results, name)
-        return handle, supported
+    def accessor(self, name: str) -> Offer:
+        return Offer(*_parse(tuple[Object | None, bool], self._program.call("provider", name).results, name))
 
     def offers(self, name: str) -> bool:
-        return self.accessor(name)[1]
+        """As the process started."""
+        return self.at_start[name].supported
 
     def call(self, accessor: str, method: str, *args: Any, shape: Any = Any, result: int = 0) -> Answer[Any]:
-        """The answer's value is the result with this index."""
-        handle, supported = self.accessor(accessor)
-        if not (handle and supported):
-            raise Blocked(f"this needs {accessor}() to return an implementation", by="ccm.provider.accessors")
-        reply = self._program.call(handle["$handle"], method, *args)
-        values = [] if reply.error else reply.results[result:]
-        value = _parse(shape, values[0], method) if values and values[0] is not None else None
-        answer = Answer(f"{method}({', '.join(map(_brief, args))})", value, reply.error, tuple(reply.args))
-        self._trace().add("provider", str(answer))
-        return answer
+        """A method of LoadBalancer or Routes. The answer's value is the result with this index."""
+        return self._call(accessor, self.at_start[accessor], method, *args, shape=shape, result=result)
 
-    # What the node controllers ask. Where there is InstancesV2, they never use Instances or Zones.
+    # The node controllers ask for their interface anew each time. They use Instances and Zones only if InstancesV2 is
+    # unsupported just then, and if Instances is too, that is an error like any other: they try again later.
 
-    def exists(self, node: Object) -> Answer[bool]:
-        if self.offers("InstancesV2"):
-            return self.call("InstancesV2", "InstanceExists", node, shape=bool)
-        return self._by_id(node, "InstanceExistsByProviderID")
-
-    def is_shutdown(self, node: Object) -> Answer[bool]:
-        if self.offers("InstancesV2"):
-            return self.call("InstancesV2", "InstanceShutdown", node, shape=bool)
-        return self._by_id(node, "InstanceShutdownByProviderID")
+    def monitor(self, node: Object) -> Monitored:
+        exists = self._lifecycle(node, "InstanceExists")
+        return Monitored(exists, self._lifecycle(node, "InstanceShutdown") if exists.value else None)
 
     def metadata(self, node: Object) -> Answer[Metadata]:
-        if self.offers("InstancesV2"):
-            return self.call("InstancesV2", "InstanceMetadata", node, shape=Metadata)
-        found = self._provider_id(node)
+        if (v2 := self._instances_v2()).supported:
+            return self._call("InstancesV2", v2, "InstanceMetadata", node, shape=Metadata)
+        if not (v1 := self.accessor("Instances")).supported:
+            return self._unsupported()
+        found = self.provider_id(node)
         if found.error and not found.wraps(NOT_IMPLEMENTED):
             return Answer(found.call, error=found.error)
-        questions = [("Instances", "NodeAddresses", "NodeAddresses"), ("Instances", "InstanceType", "InstanceType")]
         facts: Object = {"ProviderID": found.value or ""}
-        for accessor, stem, by_name in questions + [("Zones", "GetZone", "GetZoneByNodeName")] * self.offers("Zones"):
-            answer = self.call(accessor, f"{stem}ByProviderID", facts["ProviderID"])
+        for accessor, stem, by_name in _FACTS_OF_V1:
+            offer = v1 if accessor == "Instances" else self.accessor(accessor)
+            if not offer.supported:
+                continue
+            answer = self._call(accessor, offer, f"{stem}ByProviderID", facts["ProviderID"])
             if answer.error:
-                answer = self.call(accessor, by_name, node["metadata"]["name"])
+                answer = self._call(accessor, offer, by_name, node["metadata"]["name"])
             if answer.error:
                 return answer
             facts[stem] = answer.value
@@ -128,23 +156,66 @@ class Provider:
         facts |= {"Zone": zone.get("FailureDomain", ""), "Region": zone.get("Region", "")}
         return Answer(f"Instances, asked about {_brief(node)},", _parse(Metadata, facts, "Instances"))
 
-    def means_not_found(self, answer: Answer[Any]) -> bool:
-        """To the lifecycle controller of this build."""
-        unwraps = (Release.find(self.version) or UNWRAPS_NOT_FOUND) >= UNWRAPS_NOT_FOUND
-        return answer.is_bare(NOT_FOUND) or (unwraps and answer.wraps(NOT_FOUND))
-
-    def _provider_id(self, node: Object) -> Answer[str]:
+    def provider_id(self, node: Object) -> Answer[str]:
+        """The Node's own, or else what Instances makes of its name."""
         if known := node["spec"].get("providerID"):
             return Answer("", known)
-        answer = self.call("Instances", "InstanceID", node["metadata"]["name"], shape=str)
-        scheme = self.name()
-        return answer if answer.error else replace(answer, value=f"{scheme}://{answer.value}")
+        if not (v1 := self.accessor("Instances")).supported:
+            return self._unsupported()
+        answer = self._call("Instances", v1, "InstanceID", node["metadata"]["name"], shape=str)
+        return answer if answer.error else replace(answer, value=f"{self.name()}://{answer.value}")
 
-    def _by_id(self, node: Object, method: str) -> Answer[bool]:
-        found = self._provider_id(node)
+    def means_not_found(self, answer: Answer[Any]) -> bool:
+        """To the lifecycle controller of this build."""
+        return answer.is_bare(NOT_FOUND) or (self._is_from(UNWRAPS_NOT_FOUND) and answer.wraps(NOT_FOUND))
+
+    def _is_from(self, release: Release) -> bool:
+        """A build that does not say is taken to be of the newest."""
+        return (Release.find(self.version) or release) >= release
+
+    def _instances_v2(self) -> Offer:
+        if not (self.offers("InstancesV2") or self.offers("Instances")):
+            raise _not_started("InstancesV2")
+        return self.accessor("InstancesV2")
+
+    def _lifecycle(self, node: Object, method: str) -> Answer[bool]:
+        if (v2 := self._instances_v2()).supported:
+            return self._call("InstancesV2", v2, method, node, shape=bool)
+        if not (v1 := self.accessor("Instances")).supported:
+            return self._unsupported()
+        if not node["spec"].get("providerID") and (v2 := self.accessor("InstancesV2")).supported:
+            described = self._call("InstancesV2", v2, "InstanceMetadata", node, shape=Metadata)
+            found: Answer[str] = replace(described, value=described.value and described.value.provider_id)
+        else:
+            found = self.provider_id(node)
         if self.means_not_found(found):
-            return Answer(f"{found.call} -> InstanceNotFound, which is read as {method}", False)
-        return Answer(found.call, error=found.error) if found.error else self.call("Instances", method, found.value)
+            return Answer(f"{found.call} -> InstanceNotFound, which is read as {method}ByProviderID", False)
+        if found.error:
+            return Answer(found.call, error=found.error)
+        return self._call("Instances", v1, f"{method}ByProviderID", found.value, shape=bool)
+
+    def _unsupported(self) -> Answer[Any]:
+        answer = Answer[Any](
+            "InstancesV2() and Instances()", error=Failure(message="neither is supported just now", chain=[])
+        )
+        self._trace().add("provider", str(answer))
+        return answer
+
+    def _call(
+        self, accessor: str, offer: Offer, method: str, *args: Any, shape: Any = Any, result: int = 0
+    ) -> Answer[Any]:
+        if not (offer.handle and offer.supported):
+            raise _not_started(accessor)
+        reply = self._program.call(offer.handle["$handle"], method, *args)
+        values = [] if reply.error else reply.results[result:]
+        value = _parse(shape, values[0], method) if values and values[0] is not None else None
+        answer = Answer(f"{method}({', '.join(map(_brief, args))})", value, reply.error, tuple(reply.args))
+        self._trace().add("provider", str(answer))
+        return answer
+
+
+def _not_started(accessor: str) -> Blocked:
+    return Blocked(f"this needs {accessor}() to return an implementation", by="ccm.provider.accessors")
 
 
 def _brief(argument: Any) -> str:

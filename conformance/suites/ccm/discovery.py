@@ -1,48 +1,62 @@
-"""Learns through the bridge which features a provider offers."""
+"""Learns through the bridge which features a provider has."""
 
 from collections.abc import Callable
 
 from conformance.core.findings import Blocked, Crash
-from conformance.core.rule import Control
 from conformance.core.waiting import Deadline, attempts
-from conformance.suites.ccm.client import Provider
+from conformance.suites.ccm.client import NOT_IMPLEMENTED, Provider
 from conformance.suites.ccm.nodes import Nodes
-from conformance.suites.ccm.target import OF_INSTANCES, Feature
-from conformance.world.cloud import Cloud
+from conformance.suites.ccm.target import Promise
+
+Found = dict[Promise, bool]
+"""False is only for what the provider calls unsupported. What it merely did not do is left out."""
+
+SERVED_BY = {Promise.INSTANCES: ["InstancesV2", "Instances"], Promise.LB: ["LoadBalancer"], Promise.ROUTES: ["Routes"]}
 
 
-def discover(provider: Provider, cloud: Cloud, nodes: Nodes, known: set[Feature], deadline: Deadline) -> set[Feature]:
-    """Those that are `known` are not tried. A provider that crashes is taken to offer what it was asked about."""
-    accessors = {
-        Feature.INSTANCES: ["Instances", "InstancesV2"],
-        Feature.LB: ["LoadBalancer"],
-        Feature.ROUTES: ["Routes"],
+def by_accessors(provider: Provider) -> Found:
+    """Both kinds of Instances have a method for shutdown, so that is there until it answers NotImplemented."""
+    found: Found = {promise: any(map(provider.offers, names)) for promise, names in SERVED_BY.items()}
+    found[Promise.SHUTDOWN] = found[Promise.INSTANCES]
+    if not provider.offers("InstancesV2") and not provider.accessor("Zones").supported:
+        found[Promise.ZONES] = False
+    return found
+
+
+def by_lookups(provider: Provider, nodes: Nodes, deadline: Deadline) -> Found:
+    """A provider that crashes is taken to have what it was asked about."""
+    # Both are launched before the first lookup, so that no cache can hold one alone.
+    nameless, known = nodes.launch(), nodes.launch()
+    named, joining = nodes.register(nameless.node_name), nodes.register(known.node_name, known.provider_id)
+
+    def zones() -> bool | None:
+        metadata = next(filter(None, (provider.metadata(joining).value for _ in attempts(deadline))), None)
+        return bool(metadata and (metadata.zone or metadata.region)) or None
+
+    def by_name() -> bool | None:
+        if not provider.offers("InstancesV2"):
+            answer = provider.provider_id(named)
+            return False if answer.wraps(NOT_IMPLEMENTED) else bool(answer.value) or None
+        metadata = provider.metadata(named)
+        return False if metadata.wraps(NOT_IMPLEMENTED) else bool(metadata.value and metadata.value.provider_id) or None
+
+    def shutdown() -> bool:
+        answer = provider.monitor(nodes.set_ready(joining, False)).shutdown
+        return not (answer and answer.wraps(NOT_IMPLEMENTED))
+
+    found: Found = {}
+    # Zones come first, since that trial waits until the provider's cache has the new instances.
+    trials: dict[Promise, Callable[[], bool | None]] = {
+        Promise.ZONES: zones,
+        Promise.BY_NAME: by_name,
+        Promise.SHUTDOWN: shutdown,
     }
-    found = {feature for feature, names in accessors.items() if any(map(provider.offers, names))}
-    if Feature.INSTANCES not in found or known >= OF_INSTANCES or not cloud.offers(Control.LAUNCH):
-        return found
-
-    # All is arranged before the first lookup, so that no cache can hold an older state.
-    stopped, running, nameless = nodes.launch(), nodes.launch(), nodes.launch()
-    if cloud.offers(Control.STATE):
-        cloud.set_state(stopped, "stopped")
-    off, named = nodes.initialized(stopped), nodes.register(nameless.node_name)
-    newest = nodes.register(running.node_name, running.provider_id)
-
-    def has_zones() -> bool:
-        metadata = next(filter(None, (provider.metadata(newest).value for _ in attempts(deadline))), None)
-        return bool(metadata and (metadata.zone or metadata.region))
-
-    trials: dict[Feature, Callable[[], object]] = {
-        Feature.ZONES: has_zones,  # First, since it waits until the provider's cache has the new instances.
-        Feature.BY_NAME: lambda: (metadata := provider.metadata(named).value) and metadata.provider_id,
-        Feature.SHUTDOWN: lambda: provider.is_shutdown(off).value,
-    }
-    for feature, trial in trials.items():
+    for promise, trial in trials.items():
         try:
-            found |= {feature} if trial() else set()
+            if (state := trial()) is not None:
+                found[promise] = state
         except Crash:
-            return found | {feature}  # It may be dead, and would then seem to offer all the rest.
+            return found | {promise: True}  # It may be dead, and would then seem to have all the rest.
         except Blocked:
             break
     return found

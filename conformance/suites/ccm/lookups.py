@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from conformance.core.findings import Blocked
 from conformance.core.waiting import Deadline
 from conformance.suites.ccm.client import Metadata
-from conformance.suites.ccm.target import Feature
+from conformance.suites.ccm.features import BY_NAME
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Address, Instance, Outage
 from conformance.world.sweep import Attempt
@@ -36,7 +36,7 @@ class Lookups(ABC):
 
     def register(self, instance: Instance, *, by_name: bool = False) -> Object:
         """`by_name` leaves out the provider ID, if the CCM can find it."""
-        unaided = by_name and Feature.BY_NAME in self._world.features
+        unaided = by_name and self._world.has(BY_NAME)
         return self._nodes.register(instance.node_name, "" if unaided else instance.provider_id)
 
     def admit(self, *instances: Instance) -> list[Member]:

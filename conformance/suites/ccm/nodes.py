@@ -1,6 +1,5 @@
 """Launches machines, and does for them what a kubelet would."""
 
-import datetime
 import secrets
 import time
 from collections.abc import Sequence
@@ -8,8 +7,10 @@ from typing import Any
 
 from conformance.core.errors import SetupError
 from conformance.core.trace import Trace
+from conformance.world.backends import AnyCluster
 from conformance.world.cloud import Address, Cloud, Instance
-from fakecloud.cluster.api import ApiError, Kube, Object, reference
+from fakecloud.cluster.api import ApiError, Kube, Object
+from fakecloud.kubelet.node import kubelet_node
 
 CLOUD_TAINT = {"key": "node.cloudprovider.kubernetes.io/uninitialized", "value": "true", "effect": "NoSchedule"}
 SHUTDOWN_TAINT = {"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"}
@@ -51,12 +52,14 @@ def remove(api: Kube, target: Object) -> None:
 class Nodes:
     """For one check. `clean_up` removes what it made."""
 
-    def __init__(self, api: Kube, cloud: Cloud, trace: Trace) -> None:
-        self._api = api
+    def __init__(self, cluster: AnyCluster, cloud: Cloud, trace: Trace) -> None:
+        self._api = cluster.api
+        self._version = cluster.version
         self._cloud = cloud
         self._trace = trace
         self._instances: list[Instance] = []
         self._nodes: dict[str, Object] = {}
+        self._node_info: dict[str, Object] = {}
         self._last_beat: dict[str, float] = {}
 
     def launch(self, *, variant: int | None = None, foreign: bool = False) -> Instance:
@@ -65,6 +68,12 @@ class Nodes:
         instance = self._cloud.launch(f"node-{secrets.token_hex(4)}", variant, foreign=foreign)
         self._instances.append(instance)
         return instance
+
+    def imagine(self) -> Instance:
+        """A machine that no cloud knows, for a CCM that has no machines to look up."""
+        name = f"node-{secrets.token_hex(4)}"
+        address = Address(type="InternalIP", address=f"198.18.{secrets.randbelow(256)}.{1 + secrets.randbelow(254)}")
+        return Instance(providerID="", nodeName=name, addresses=[address])
 
     def register(
         self,
@@ -78,19 +87,25 @@ class Nodes:
         status: Object | None = None,
     ) -> Object:
         """By default, as a kubelet with --cloud-provider=external does."""
-        labels = {"kubernetes.io/hostname": name[:_LONGEST_LABEL].rstrip(".-"), "kubernetes.io/os": "linux"}
-        metadata = metadata or {}
-        manifest = reference("v1", "Node") | {
-            "metadata": metadata | {"name": name, "labels": labels | metadata.get("labels", {})},
-            "spec": {"providerID": provider_id, "taints": list(taints), **(spec or {})},
-            "status": {"addresses": _own_addresses(name), "conditions": [_readiness(ready)], **(status or {})},
-        }
+        machine, metadata = self._machine_of(name, provider_id), metadata or {}
+        hostname = {"kubernetes.io/hostname": name[:_LONGEST_LABEL].rstrip(".-")}
+        given = {key: value for key, value in (machine.node_info or {}).items() if value}
+        manifest = kubelet_node(
+            name,
+            self._version,
+            labels=hostname | (machine.labels or {}) | metadata.get("labels", {}),
+            annotations=(machine.annotations or {}) | metadata.get("annotations", {}),
+            node_info=self._node_info.get(name, {}) | given,
+            spec={"providerID": provider_id, "taints": list(taints), **(spec or {})},
+        )
+        manifest["status"] |= {"conditions": self._conditions(ready), **(status or {})}
+        self._node_info[name] = manifest["status"]["nodeInfo"]  # It is the same machine if it registers again.
         try:
             self._nodes[name] = self._api.create(manifest)
         except ApiError as error:
             if error.status not in (409, 422):
                 raise
-            hint = "The cloud control's Launch must give each instance a nodeName that is valid and its own."
+            hint = "The cloud control's Launch must give each instance a nodeName of its own, and valid labels."
             raise SetupError(f"could not register the Node {name}", detail=error.message, hint=hint) from error
         facts = [f"as {provider_id}" if provider_id else "with no provider ID", *["not Ready"] * (not ready)]
         self._trace.add("kubelet", f"Node {name} registered {', '.join(facts)}")
@@ -108,7 +123,7 @@ class Nodes:
             taints=(),
             metadata={"labels": facts},
             spec={"podCIDR": pod_cidr, "podCIDRs": [pod_cidr]} if pod_cidr else {},
-            status={"addresses": addresses + own, "conditions": [_readiness(True), *unrouted]},
+            status={"addresses": addresses + own, "conditions": [*self._conditions(True), *unrouted]},
         )
 
     def read(self, node: Object) -> Object | None:
@@ -122,15 +137,15 @@ class Nodes:
     def all(self) -> list[Object]:
         return [found for node in self._nodes.values() if (found := self.read(node))]
 
-    def set_ready(self, node: Object, ready: bool) -> None:
-        self._api.patch(node, {"status": {"conditions": [_readiness(ready)]}}, status=True)
+    def set_ready(self, node: Object, ready: bool) -> Object:
         self._trace.add("kubelet", f"Node {name_of(node)} is {'Ready' if ready else 'not Ready'}")
+        return self.edit(node, "", status={"conditions": self._conditions(ready)})
 
     def heartbeat(self, node: Object) -> None:
         """At most once a second. A change has the node controller try again, however long its back-off has grown."""
         if time.monotonic() - self._last_beat.setdefault(name_of(node), time.monotonic()) >= 1:
             self._last_beat[name_of(node)] = time.monotonic()
-            self._api.patch(node, {"status": {"conditions": [_readiness(True)]}}, status=True)
+            self.edit(node, "", status={"conditions": self._conditions(True)})
 
     def edit(self, node: Object, story: str, **changes: Any) -> Object:
         if story:
@@ -158,15 +173,18 @@ class Nodes:
             instances, self._instances = self._instances, []
             self._cloud.remove(instances)
 
+    def _machine_of(self, name: str, provider_id: str) -> Instance:
+        """By its ID if there is one, since a Node may have another machine's name."""
+        own = (each for each in self._instances if each.provider_id == provider_id)
+        named = (each for each in self._instances if each.node_name == name)
+        return next(own if provider_id else named, Instance(providerID=provider_id))
+
+    def _conditions(self, ready: bool) -> list[Object]:
+        """Once a kubelet has gone silent, each is Unknown, not False."""
+        silent = {"status": "Unknown", "reason": "NodeStatusUnknown", "message": "Kubelet stopped posting node status."}
+        posted = kubelet_node("", self._version)["status"]["conditions"]
+        return [each if ready else each | silent for each in posted]
+
 
 def _own_addresses(name: str) -> list[Object]:
     return [{"type": "Hostname", "address": name}]
-
-
-def _readiness(ready: bool) -> Object:
-    """A Node whose kubelet has gone silent is Unknown, not False."""
-    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    state = (
-        {"status": "True", "reason": "KubeletReady"} if ready else {"status": "Unknown", "reason": "NodeStatusUnknown"}
-    )
-    return {"type": "Ready", **state, "lastHeartbeatTime": now, "lastTransitionTime": now}

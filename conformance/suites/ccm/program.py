@@ -1,16 +1,29 @@
-"""The unmodified binary. It serves nothing that we could ask, so the API server's audit log tells when it is up."""
+"""The CCM's process, in each of the two ways."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
-from conformance.world.program import CLEAN_START, NoStart, Program
+from conformance.world.program import CLEAN_START, BridgedProgram, NoStart, Program
 from fakecloud.cluster.audit import Audit
 from fakecloud.logfile import read_since
 
 _COMPLAINT = re.compile(r'^[EF]\d{4} [\d:.]+ +\d+ |"level": ?"error"|level=error')
 
 
+class Bridge(BridgedProgram):
+    """The build that serves the provider. We play its controllers, which start whenever it does."""
+
+    start_controllers: Callable[[], None]
+
+    def start(self) -> None:
+        super().start()
+        self.start_controllers()
+
+
 class Manager(Program):
+    """The unmodified binary. It serves nothing that we could ask, so the audit log tells when it is up."""
+
     audit: Audit
 
     def __init__(self, name: str, command: list[str], **settings: Any) -> None:

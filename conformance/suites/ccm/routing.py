@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from conformance.core.errors import Problem
-from conformance.core.findings import Blocked, Breach, Crash, require
+from conformance.core.findings import Blocked, Breach, Crash, Needs, require
 from conformance.core.rule import Control
 from conformance.core.text import some
 from conformance.core.waiting import eventually
@@ -86,10 +85,13 @@ class Routing:
 
     def require_untouched(self, route: Route, message: str) -> None:
         now = self.routes().get(route.cidr)
-        if now and not now.id and self._world.way != INTERFACE:
-            self._world.trace.note("Routes gives no id, so a route that was deleted and made again would go unseen")
         got = "it was deleted and made again" if now else "it was deleted"
         require(now and now.id == route.id, message, expected=f"the route to {route.cidr} left alone", got=got)
+
+    def require_id(self, route: Route) -> None:
+        """From outside, only its id shows that a Node's route was not deleted and made again."""
+        if not route.id and self._world.way != INTERFACE:
+            raise Needs("id in Routes")
 
     def follow(self, holds: Callable[[], object]) -> None:
         """Until `holds` does."""
@@ -146,7 +148,7 @@ class Routing:
             self.follow(lambda: require(not self.routes().keys() & {*self._cidrs}, "routes are left"))
         if left := sorted(self.routes().keys() & {*self._cidrs}):
             hint = "The CCM did not remove them. Delete them in the cloud, or serve RemoveRoute."
-            world.notices.append(Problem(f"a check left the routes {some(left)}", hint=hint))
+            world.left_in_cloud(f"a check left the routes {some(left)}", hint)
 
 
 def _key(route: Object) -> tuple[str, str]:

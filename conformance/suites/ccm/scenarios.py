@@ -45,15 +45,21 @@ def _facts(said: Metadata) -> set[str]:
     return {fact for fact in ("provider_id", *STABLE_LABELS) if getattr(said, fact)}
 
 
-def monitor(world: CcmWorld, attempt: Attempt) -> None:
-    lookups, instance = lookups_in(world), world.nodes.launch(variant=0)
-    node = world.nodes.initialized(instance)
-    world.outlast_caches()  # One that was filled as it started does not know this instance.
-    with attempt.as_in("ccm.instances.running-exists"), attempt.at_risk():
-        lookups.look_over(attempt, node)
-    world.cloud.terminate(instance)
-    with attempt.as_in("ccm.instances.gone-not-exists"):
-        attempt.patiently(lambda: lookups.require_gone(node, "a Node whose instance is terminated"))
+class Monitoring:
+    def __init__(self) -> None:
+        self.unfelt = 0
+        """Trials in which the cloud worked again before the CCM's SDK had given up, so that its code saw no error."""
+
+    def __call__(self, world: CcmWorld, attempt: Attempt) -> None:
+        lookups, instance = lookups_in(world), world.nodes.launch(variant=0)
+        node = world.nodes.initialized(instance)
+        world.outlast_caches()  # One that was filled as it started does not know this instance.
+        with attempt.as_in("ccm.instances.running-exists"), attempt.at_risk():
+            lookups.look_over(attempt, node)
+            self.unfelt += attempt.met and not attempt.felt
+        world.cloud.terminate(instance)
+        with attempt.as_in("ccm.instances.gone-not-exists"):
+            attempt.patiently(lambda: lookups.require_gone(node, "a Node whose instance is terminated"))
 
 
 # Load balancers.
@@ -99,7 +105,7 @@ def ensure(world: CcmWorld, attempt: Attempt) -> None:
             served.balancing.require_ports(served.service, balancer)
 
     def backends(balancer: LoadBalancer) -> None:
-        if "backends" in balancer.model_fields_set:
+        if "backends" in balancer.model_fields_set and served.balancing.first_instance.provider_id:
             found, wanted = balancer.backends or [], served.balancing.first_instance.provider_id
             require(found == [wanted], "the backends are wrong", expected=wanted, got=some(found) or "none")
 
@@ -117,6 +123,8 @@ def ensure(world: CcmWorld, attempt: Attempt) -> None:
     for rule, holds in (("ccm.lb.ports-converge", listeners), ("ccm.lb.backends-converge", backends)):
         with attempt.as_in(rule):
             eventually(world.deadlines.converge, partial(of_some_balancer, holds))
+    for balancer in served.balancing.balancers():
+        balancer.needs("listeners", "backends")
 
 
 def delete(world: CcmWorld, attempt: Attempt) -> None:
@@ -179,6 +187,7 @@ def _require_routing_goes_on(routing: Routing, attempt: Attempt, bystander: Rout
     later = routing.arrive()
     attempt.patiently(lambda: routing.follow(lambda: routing.require_routed(later)))
     routing.require_untouched(bystander.route, "another Node lost its route")
+    routing.require_id(bystander.route)
 
 
 def _follow_until_felt(routing: Routing, attempt: Attempt, holds: Callable[[], object]) -> None:

@@ -21,6 +21,10 @@ def ingress_of(service: Object | None) -> list[Object]:
     return list(((service or {}).get("status", {}).get("loadBalancer") or {}).get("ingress") or [])
 
 
+def addresses_in(ingress: list[Object]) -> set[str]:
+    return {entry[key] for entry in ingress for key in ("ip", "hostname") if entry.get(key)}
+
+
 def node_ports(service: Object) -> dict[int, int]:
     """By the port that clients use."""
     return {each["port"]: each["nodePort"] for each in service["spec"]["ports"]}

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 from conformance.core.findings import Breach, Needs, given, require
+from conformance.core.rule import Control
 from conformance.core.waiting import attempts, eventually
 from conformance.suites.ccm.balancing import Balancing
 from conformance.suites.ccm.services import ingress_of, node_ports, title
 from conformance.world.cloud import Outage
+from conformance.world.network import LoadBalancer
 from conformance.world.sweep import Attempt
 from fakecloud.cluster.api import Object
 
@@ -23,13 +25,28 @@ class Serving(Balancing):
         self._hurry(service)
         return eventually(self._deadlines.ready, ensured)
 
+    def await_ingress(self, service: Object) -> list[Object]:
+        for _ in attempts(self._deadlines.ready):
+            if (ingress := ingress_of(self._services.read(service))) or self.refused_statuses():
+                break
+        return ingress
+
+    def delete_behind_its_back(self, service: Object, balancer: LoadBalancer) -> None:
+        """A provider that has annotated the Service is called again, and only a stop is sure to end that call."""
+        self._world.stop()
+        self._network.delete_load_balancer(balancer)
+        self._services.delete(service)
+        self._world.restart()
+
     def ensure_again(self, service: Object) -> Object:
         """A finished Service is left alone until it changes, so it gets another port, which also shows the work.
 
         A listener comes before the status is written. The listener of a second port shows that the first round ended.
         """
-        if any("listeners" not in each.model_fields_set for each in self.balancers()):
-            raise Needs("listeners in LoadBalancers")
+        if not self._sees(Control.LOAD_BALANCERS):
+            return self._touch_until_ensured(self._touch_until_ensured(service))
+        for balancer in self.balancers():
+            balancer.needs("listeners")
         return self._add_port(self._add_port(service))
 
     def follow(self, service: Object, holds: Callable[[], object], *, nodes_only: bool = False) -> None:
@@ -94,6 +111,18 @@ class Serving(Balancing):
             self.follow(edited, listening)
         return self._services.read(service) or edited
 
+    def _touch_until_ensured(self, service: Object) -> Object:
+        """With no cloud to look at, only the controller's events show its work."""
+        before = self._count_successes(service)
+        self._services.touch(service)
+        if not any(self._count_successes(service) > before for _ in attempts(self._deadlines.converge)):
+            raise Needs(why=f"no EnsuredLoadBalancer event shows that the CCM went over {title(service)} again")
+        return self._services.read(service) or service
+
+    def _count_successes(self, service: Object) -> int:
+        events = self._services.events(service)
+        return sum(each.get("count") or 1 for each in events if each.get("reason") == "EnsuredLoadBalancer")
+
     def _warnings(self, service: Object) -> list[Object]:
         return [each for each in self._services.events(service) if each.get("type") == "Warning"]
 
@@ -115,7 +144,7 @@ class Serving(Balancing):
         return not (self._services.read(service) or {"metadata": {}})["metadata"].get("finalizers")
 
     def _reported_success(self, service: Object) -> bool:
-        return any(each.get("reason") == "EnsuredLoadBalancer" for each in self._services.events(service))
+        return self._count_successes(service) > 0
 
     def _explained(self, state: str, service: Object) -> str:
         refusal = self._last_warning(service)

@@ -8,9 +8,10 @@ from conformance.starter.bridged import add_bridge, copy_with_glue, folder_for
 from conformance.starter.cloud import choose_cloud
 from conformance.starter.draft import TODO, Draft, render
 from conformance.starter.gosource import STRING_OR_NAME, Code, Package
+from conformance.suites.ccm.features import ELSEWHERE
 from conformance.suites.ccm.flags import standard
 from conformance.suites.ccm.overlay import GLUE, redirect
-from conformance.suites.ccm.target import Feature
+from conformance.suites.ccm.target import Promise
 from fakecloud.aws.catalogue import Catalogue
 
 OPTIONS = ("bridge", "cloud_control")
@@ -18,7 +19,7 @@ OPTIONS = ("bridge", "cloud_control")
 _CONTRACT = "k8s.io/cloud-provider"
 _APP = f"{_CONTRACT}/app"
 _REGISTERS = rf"\bRegisterCloudProvider\(\s*({STRING_OR_NAME})\s*,(\s*func\(\s*[A-Za-z]\w* +io\.Reader)?"
-_ACCESSORS = {Feature.INSTANCES: "Instances(?:V2)?", Feature.LB: "LoadBalancer", Feature.ROUTES: "Routes"}
+_ACCESSORS = {Promise.INSTANCES: "Instances(?:V2)?", Promise.LB: "LoadBalancer", Promise.ROUTES: "Routes"}
 
 
 def fill(draft: Draft) -> None:
@@ -42,6 +43,7 @@ def fill(draft: Draft) -> None:
     elif main:
         draft.guessed("command", f"it does not use {_APP}, so only the binary is checked. --bridge adds the interface")
     _features(draft, code)
+    _without(draft, code)
 
 
 def _is_a_ccm(code: Code) -> bool:
@@ -93,9 +95,23 @@ def _features(draft: Draft, code: Code) -> None:
         and not code.first(rf"\) {accessor}\(\) \([\w.]+, bool\) \{{(?:(?!\n\}})[\s\S])*?\bif ")
     ]
     if draft.wishes.cloud_control:  # A new fake has machines long before it has a network.
-        offered = [each for each in offered if each == Feature.INSTANCES]
+        offered = [each for each in offered if each == Promise.INSTANCES]
     if offered:
         draft.found("features", f"{', '.join(offered)}, which it offers whatever its settings", offered)
+
+
+def _without(draft: Draft, code: Code) -> None:
+    """Only what no bridge will be there to find out, since a list in the target would outlive a change in the code."""
+    if "main" in draft.values or "bridge_command" in draft.values:
+        lacking = [] if code.first(r"\bImplementedElsewhere\b") else [ELSEWHERE.name]
+    else:
+        lacking = [
+            str(feature)
+            for feature in (Promise.LB, Promise.ROUTES)
+            if code.first(rf"\) {_ACCESSORS[feature]}\(\) \([\w.]+, bool\) \{{\s*return nil, false\s*\}}")
+        ]
+    if lacking:
+        draft.found("without", f"{', '.join(lacking)}, which its code does not have", lacking)
 
 
 def _separate_main(draft: Draft, main: Package | None, code: Code, untagged: list[str]) -> tuple[Path, list[str]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from conformance.core.errors import SetupError
 from conformance.suites.ccm.overlay import build_with_bridge
-from conformance.suites.ccm.target import CcmTable, Feature, table_of
+from conformance.suites.ccm.target import CcmTable, Promise, table_of
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.prepare import prepare_program
 from conformance.world.references import reference_command
@@ -33,7 +33,7 @@ def _demo(fault: str | None, node_deletion: str | None) -> dict[str, Any]:
     return {
         "command": [*command, f"--node-deletion={policy}"],
         "bridge_command": [*command, "--bridge"],
-        "features": list(map(str, Feature)),
+        "features": list(map(str, Promise)),
         "node_deletion": policy,
         "settle": "50ms",
         "provider_id_pattern": r"aws:///[a-z0-9-]+/i-[0-9a-f]+",

@@ -12,10 +12,11 @@ from conformance.world.values import COMPILES, ONE_OR_MORE, Command, EarlyText, 
 
 INTERFACE = "interface"
 BLACK_BOX = "black-box"
-BOTH_WAYS = (INTERFACE, BLACK_BOX)
 
 
-class Feature(StrEnum):
+class Promise(StrEnum):
+    """What ccm.features can list."""
+
     INSTANCES = "instances"
     BY_NAME = "by-name"
     SHUTDOWN = "shutdown"
@@ -24,7 +25,7 @@ class Feature(StrEnum):
     ROUTES = "routes"
 
 
-OF_INSTANCES = frozenset({Feature.BY_NAME, Feature.SHUTDOWN, Feature.ZONES})
+OF_INSTANCES = frozenset({Promise.BY_NAME, Promise.SHUTDOWN, Promise.ZONES})
 
 
 class CcmTable(SuiteTable):
@@ -34,7 +35,7 @@ class CcmTable(SuiteTable):
     bridge_command: Command | None = None
     standard_flags: bool = True
     manifests: Files = []  # noqa: RUF012 (pydantic copies defaults)
-    features: Annotated[list[Feature], ONE_OR_MORE] | None = None
+    features: Annotated[list[Promise], ONE_OR_MORE] | None = None
     node_deletion: Literal["keep", "terminate"] = "keep"
     provider_id_pattern: Annotated[str, COMPILES] | None = None
     service_annotations: dict[str, PlainText] = {}  # noqa: RUF012
@@ -46,11 +47,11 @@ class CcmTable(SuiteTable):
         return bool(self.main or self.bridge_command)
 
     @property
-    def declared(self) -> set[Feature]:
+    def declared(self) -> set[Promise]:
         """With no list and no bridge to ask, a CCM is taken to do what nearly all do."""
         listed = set(self.features or [])
         implied = listed & OF_INSTANCES or (self.features is None and not self.bridged)
-        return listed | {Feature.INSTANCES} if implied else listed
+        return {each for each in (listed | {Promise.INSTANCES} if implied else listed) if each not in self.without}
 
     @model_validator(mode="after")
     def _ways_to_start(self) -> Self:
@@ -60,6 +61,8 @@ class CcmTable(SuiteTable):
             raise ValueError("main needs command, whose arguments the build with the bridge is run with")
         if not (self.command or self.bridge_command):
             raise ValueError('give command (your binary and its flags, such as ["bin/ccm", "--cloud-provider=mine"])')
+        if both := [each for each in self.features or [] if each in self.without]:
+            raise ValueError(f"{both[0]} is in both features and without. Keep the one that is true")
         ClusterFacts.of(self.command or [])
         return self
 

@@ -79,8 +79,6 @@ class Watching(Lookups):
         if attempt.met:
             watch(self._converge, lambda: attempt.felt)
             watch(_TWO_PASSES, lambda: attempt.killed)  # It has yet to act on the last answer.
-            if not attempt.felt:
-                self._world.trace.note("it repeated a failed lookup so slowly that its SDK may not have given up")
 
     def addresses(self, member: Member) -> list[Address]:
         with given("a Node to get addresses", rule=self.blocker):
@@ -121,7 +119,9 @@ class Watching(Lookups):
         def tainted() -> None:
             got = self._world.explain("no such taint", name_of(node))
             message = "the Node of a stopped instance did not get the shutdown taint"
-            require(has_taint(self.current(node), SHUTDOWN_TAINT), message, expected=SHUTDOWN_TAINT["key"], got=got)
+            with given("a stopped instance's Node to be kept", rule="ccm.instances.stopped-still-exists"):
+                [now] = self.require_present([node], "the Node of a stopped instance")
+            require(has_taint(now, SHUTDOWN_TAINT), message, expected=SHUTDOWN_TAINT["key"], got=got)
 
         self._nodes.set_ready(node, False)
         eventually(self._converge, tainted)

@@ -9,19 +9,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from conformance.core.errors import SetupError
-from conformance.core.findings import Blocked, Crash, Needs, NotApplicable, given
+from conformance.core.findings import Blocked, Crash, given
 from conformance.core.rule import Case, Control
 from conformance.core.text import some
 from conformance.core.waiting import Deadline, attempts
-from conformance.suites.ccm import flags
-from conformance.suites.ccm.client import ACCESSORS, Provider
-from conformance.suites.ccm.discovery import discover
+from conformance.suites.ccm import discovery, flags
+from conformance.suites.ccm.client import Provider
+from conformance.suites.ccm.features import BY_NAME, INSTANCES, PROMISED, ROUTES, SHUTDOWN, ZONES
 from conformance.suites.ccm.nodes import Nodes
-from conformance.suites.ccm.program import Manager
-from conformance.suites.ccm.target import BLACK_BOX, INTERFACE, Feature, table_of
+from conformance.suites.ccm.program import Bridge, Manager
+from conformance.suites.ccm.target import BLACK_BOX, INTERFACE, table_of
+from conformance.world import applicability
 from conformance.world.network import Network
 from conformance.world.placeholders import Placeholders
-from conformance.world.program import BridgedProgram, NoStart, sha256_of
+from conformance.world.program import NoStart, sha256_of
 from conformance.world.selfcheck import MACHINES
 from conformance.world.site import SitePlan
 from conformance.world.target import Target
@@ -31,28 +32,23 @@ from fakecloud.cluster.audit import ApiCall
 from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.logfile import end_of
 
-_FEATURE_OF_GROUP = {
-    **dict.fromkeys(["instances", "metadata", "node", "node-deletion"], Feature.INSTANCES),
-    "lb": Feature.LB,
-    "routes": Feature.ROUTES,
-}
 _TRIES_OF_A_BASIC = 2
 _WORTH_WAITING_SECONDS = 1.0
 
 
 def _group_of(case: Case) -> str:
-    """A sweep counts with the group that its name begins with, since it needs the same feature and flags."""
+    """A sweep counts with the group that its name begins with, since it needs the same flags."""
     _, group, name = case.rule.split(".")
     return name.partition("-")[0] if group == "sweep" else group
 
 
 class CcmWorld(World):
-    implementation: Manager | BridgedProgram
+    implementation: Manager | Bridge
     provider: Provider
     """Only where the way is the interface."""
-    features: set[Feature]
+    found: discovery.Found
     nodes: Nodes
-    self_checked = MACHINES
+    self_checked = MACHINES | {Control.PAGE_SIZE}
 
     @classmethod
     def plan(cls, target: Target) -> SitePlan:
@@ -73,19 +69,12 @@ class CcmWorld(World):
 
     @classmethod
     def way_of(cls, target: Target, case: Case) -> str:
-        table = table_of(target)
-        if case.name == INTERFACE and not table.bridged:
-            raise NotApplicable("only the bridge can see this: it takes ccm.main or ccm.bridge_command", "ccm.main")
-        if case.name == BLACK_BOX and not table.command:
-            raise NotApplicable("only the binary can show this: it takes ccm.command", "ccm.command")
-        if case.name == BLACK_BOX and target.cluster.backend != "embedded":
-            raise Needs('cluster.backend = "embedded"')
-        feature = _FEATURE_OF_GROUP.get(_group_of(case))
-        if ".sweep." in case.rule and not table.bridged and feature not in table.declared:  # So it gets no budget.
-            raise NotApplicable(f"{feature} is not in ccm.features")
+        if not table_of(target).bridged:  # There is nothing to probe, so the target alone decides.
+            unprobed = tuple(replace(each, probe=None) if each in PROMISED else each for each in case.features)
+            applicability.require_by_target(replace(case, features=unprobed), target)
         return case.name
 
-    def install(self) -> Manager | BridgedProgram:
+    def install(self) -> Manager | Bridge:
         self.table = table = table_of(self.target)
         self.cluster = flags.ClusterFacts.of(table.command or [])
         self.serials = itertools.count(1)
@@ -95,8 +84,9 @@ class CcmWorld(World):
         self._audit = self.site.cluster.audit if isinstance(self.site.cluster, EmbeddedCluster) else None
         if table.bridged:
             command = [*self._materials.command, *self._flags()] if table.main else self._materials.command
-            self._bridged = self.site.program(BridgedProgram, "the provider", "ccm.bridge_command", table, command, {})
+            self._bridged = self.site.program(Bridge, "the provider", "ccm.bridge_command", table, command, {})
             self.provider = Provider(self._bridged, lambda: self.trace)
+            self._bridged.start_controllers = self.provider.start_controllers
         if self.way == INTERFACE:
             return self._bridged
         self.follow(*(reference("v1", kind) for kind in ("Node", "Service", "Event")))
@@ -109,7 +99,7 @@ class CcmWorld(World):
 
     def greet(self) -> None:
         table = self.table
-        self.features = table.declared
+        self.found = {}
         self._basics: Counter[str] = Counter()
         self._proven: set[str] = set()
         self.subject = replace(
@@ -121,33 +111,19 @@ class CcmWorld(World):
         if table.bridged:
             self._ask_the_bridge()
 
-    def require_applicable(self, case: Case) -> None:
-        group = _group_of(case)
-        if feature := _FEATURE_OF_GROUP.get(group):
-            self.require_offered(feature)
-        if group == "node-deletion" and self.table.node_deletion != "terminate":
-            raise NotApplicable('it is for node_deletion = "terminate"')
-
-    def require_offered(self, feature: Feature) -> None:
-        if feature not in self.features:
-            found = ", and the bridge or the command's flags say that it is not in use" * self.table.bridged
-            raise NotApplicable(f"{feature} is not in ccm.features{found}")
-
     def begin(self, case: Case) -> None:
-        self.require_applicable(case)
         group = _group_of(case)
-        if group == "routes" and self.target.cloud.tier != "aws":
+        if group == "routes" and self.target.cloud.tier != "aws" and self.has(ROUTES):
             self._guard_routes()
         if isinstance(self.implementation, Manager):
             self.implementation.use_flags(self._flags(group))
         super().begin(case)
 
     def await_ready(self, case: Case) -> None:
-        self.nodes = Nodes(self.site.cluster.api, self.cloud, self.trace)
+        self.nodes = Nodes(self.site.cluster, self.cloud, self.trace)
         self.on_end(self.nodes.clean_up)
         self._marks = self._audit.mark() if self._audit else 0, end_of(self.implementation.log)
-        if feature := _FEATURE_OF_GROUP.get(_group_of(case)):
-            self.cover(feature)
+        self.cover(*(each.name for each in case.features if each in PROMISED))
 
     def stop(self) -> None:
         self.implementation.require_alive()  # A crash must not be hidden by the restart.
@@ -229,19 +205,14 @@ class CcmWorld(World):
         if self.way == BLACK_BOX:
             self.implementation.stop()
             self._bridged.start()
-        handshake = self._bridged.handshake
-        if missing := [
-            name for name in (*ACCESSORS, "ProviderName") if name not in handshake.objects.get("provider", [])
-        ]:
-            hint = "The object `provider` must be your cloudprovider.Interface (docs/ccm.md)."
-            raise SetupError(f"the bridge does not serve provider.{missing[0]}", hint=hint)
         contract = f"cloud-provider {self.provider.version}".strip()
-        self.subject = replace(self.subject, contract=contract, go=handshake.build.go)
-        nodes = Nodes(self.site.cluster.api, self.cloud, self.trace)
+        self.subject = replace(self.subject, contract=contract, go=self._bridged.handshake.build.go)
+        nodes = Nodes(self.site.cluster, self.cloud, self.trace)
         try:
-            found = discover(self.provider, self.cloud, nodes, self.features, self.deadlines.converge)
-            unused = flags.turned_off(self.table.command or []) if self.way == BLACK_BOX else set()
-            self.features |= {feature for feature in found if feature not in unused}
+            self.found = discovery.by_accessors(self.provider)
+            unsaid = any(applicability.declared(each, self.target) is None for each in (BY_NAME, SHUTDOWN, ZONES))
+            if unsaid and self.has(INSTANCES) and self.cloud.offers(Control.LAUNCH):
+                self.found |= discovery.by_lookups(self.provider, nodes, self.deadlines.converge)
         finally:
             nodes.clean_up()
             if self.way == BLACK_BOX:

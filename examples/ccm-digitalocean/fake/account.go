@@ -21,6 +21,9 @@ type account struct {
 	sync.Mutex
 	droplets []*droplet
 	serial   int
+	// pageSize caps what a request asks for, unless it is 0.
+	pageSize     int
+	splitAnswers int
 }
 
 // next never repeats, so no ID or address is used twice.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"log"
 	"net/http"
@@ -8,6 +9,8 @@ import (
 )
 
 type object = map[string]any
+
+const usualPageSize = 20
 
 // A droplet is active until it has finished powering off.
 var statuses = map[string]string{"pending": "new", "running": "active", "stopping": "active", "stopped": "off"}
@@ -38,7 +41,8 @@ func api(a *account) http.Handler {
 				listed = append(listed, describe(d))
 			}
 		}
-		return http.StatusOK, object{"droplets": listed, "meta": object{"total": len(listed)}}
+		shown, links := a.page(r, listed)
+		return http.StatusOK, object{"droplets": shown, "links": links, "meta": object{"total": len(listed)}}
 	})
 	route("GET /v2/droplets/{id}", func(r *http.Request) (int, object) {
 		if d := a.find(func(d *droplet) bool { return strconv.Itoa(d.id) == r.PathValue("id") }); d != nil {
@@ -51,6 +55,27 @@ func api(a *account) http.Handler {
 		return http.StatusNotImplemented, object{"message": "the fake lacks " + r.Method + " " + r.URL.Path}
 	})
 	return mux
+}
+
+// page returns the part of a list that a request asks for, and the links to the pages around it.
+func (a *account) page(r *http.Request, all []object) ([]object, object) {
+	query := r.URL.Query()
+	number, _ := strconv.Atoi(query.Get("page"))
+	size, _ := strconv.Atoi(query.Get("per_page"))
+	number, size = max(number, 1), cmp.Or(a.pageSize, max(size, 0), usualPageSize)
+	link := func(to int) string {
+		query.Set("page", strconv.Itoa(to))
+		return "http://" + r.Host + r.URL.Path + "?" + query.Encode()
+	}
+	pages := object{}
+	if number > 1 {
+		pages["first"], pages["prev"] = link(1), link(number-1)
+	}
+	if number*size < len(all) {
+		pages["next"], pages["last"] = link(number+1), link((len(all)+size-1)/size)
+		a.splitAnswers++
+	}
+	return all[min((number-1)*size, len(all)):min(number*size, len(all))], object{"pages": pages}
 }
 
 func describe(d *droplet) object {

@@ -72,6 +72,18 @@ func (c control) ReplaceAddress(providerID string) (Instance, error) {
 	return c.change(providerID, func(d *droplet) { d.publicIP = c.account.newIP("198.18") })
 }
 
+func (c control) SetPageSize(size int) {
+	c.account.Lock()
+	defer c.account.Unlock()
+	c.account.pageSize = size
+}
+
+func (c control) SplitAnswers() int {
+	c.account.Lock()
+	defer c.account.Unlock()
+	return c.account.splitAnswers
+}
+
 func (c control) change(providerID string, edit func(*droplet)) (Instance, error) {
 	c.account.Lock()
 	defer c.account.Unlock()

@@ -3,6 +3,8 @@
 import pytest
 
 from conformance.core.outcome import Outcome, Reason
+from conformance.core.rule import Control
+from conformance.core.verdict import Verdict, verdict
 
 BRIEF = {"converge": 0.2, "ready": 0.2, "terminate": 0.2}
 NOTHING_HAPPENS = [
@@ -20,13 +22,72 @@ NOTHING_HAPPENS = [
 def test_a_ccm_that_does_nothing_passes_no_rule(ccm, policy, pattern):
     ccm.use_variant("DoesNothing", seconds=BRIEF, node_deletion=policy)
 
-    cases = ccm.cases(pattern)
+    results = ccm.check(pattern)
 
+    cases = {case.id: case for result in results.values() for case in result.cases}
     applicable = [case for name, case in cases.items() if policy == "terminate" or ".node-deletion." not in name]
     assert applicable
+    assert verdict([*results.values()]) is not Verdict.CONFORMANT
     assert [
         case for case in applicable if case.outcome is not Outcome.FAILED and case.reason is not Reason.BLOCKED
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("without", "wanted"), [([], Verdict.PARTIAL), (["instances", "lb", "routes"], Verdict.CONFORMANT)]
+)
+def test_a_ccm_that_supports_nothing_is_conformant_only_if_its_target_says_so(ccm, without, wanted):
+    ccm.use_variant("SupportsNothing", features=None, without=without)
+
+    assert verdict([*ccm.check("ccm").values()]) is wanted
+
+
+@pytest.mark.parametrize(
+    ("pattern", "missing"),
+    [
+        ("ccm.provider.accessors", "ccm.interface"),
+        ("ccm.lb.delete-complete/black-box", "ccm.lb"),
+        ("ccm.routes.deleted/black-box", "ccm.routes"),
+        ("ccm.instances.stopped-is-shutdown/black-box", "ccm.shutdown"),
+    ],
+)
+def test_what_a_command_alone_leaves_unsaid_is_not_run_until_the_target_says_it(ccm, pattern, missing):
+    ccm.use_variant("Reference", features=None, bridge_command=None)
+    unsaid = ccm.one(pattern)
+    ccm.use_variant("Reference", features=None, bridge_command=None, without=[missing.partition(".")[2]])
+
+    assert (unsaid.reason, unsaid.missing) == (Reason.NEEDS, (missing,))
+    assert ccm.one(pattern).outcome is Outcome.NOT_APPLICABLE
+
+
+def test_a_shutdown_that_breaks_fails_although_it_was_never_declared(ccm):
+    ccm.use_variant("BrokenShutdown", features=None)
+
+    assert [case.outcome for case in ccm.cases("*.stopped-is-shutdown").values()] == [Outcome.FAILED] * 2
+
+
+def test_zones_that_are_lost_are_no_pass_although_they_were_never_declared(ccm):
+    ccm.use_fault("declared-zones-missing", declared=[])
+
+    case = ccm.one("*.matches-cloud/interface")
+
+    assert (case.reason, case.missing) == (Reason.NEEDS, ("ccm.zones",))
+
+
+def test_a_node_that_goes_as_its_instance_stops_is_owed_to_the_rule_about_that(ccm):
+    ccm.use_fault("only-running-exists", discover=True)
+
+    cases = ccm.cases("*.stopped-is-shutdown")
+
+    assert {case.blocked_by for case in cases.values()} == {"ccm.instances.stopped-still-exists"}
+
+
+def test_one_address_for_two_services_fails_with_no_cloud_to_look_at(ccm):
+    ccm.use_variant("AllocatesOneAddress", cloud_without=["api", "machines"], unserved=list(Control))
+
+    cases = ccm.cases("ccm.lb.isolated")
+
+    assert [case.message.partition(" ")[2] for case in cases.values()] == ["got no load balancer of its own"] * 2
 
 
 def test_nothing_happening_is_no_pass_if_the_ccm_never_looked(ccm):

@@ -1,5 +1,6 @@
 """Every rule fails on each fault of its own, and in each of its cases on at least one."""
 
+from conformance.suites.ccm.features import BY_NAME, SHUTDOWN, ZONES
 from tests.suite.ccm.conftest import SIMPLEST
 from tests.suite.matrix import each_rule_of, effort_against_a_fault, prove, require_the_rest_works
 
@@ -9,9 +10,11 @@ NEXT_SIMPLEST = {"interface": "ccm.provider.accessors/interface", "black-box": "
 
 @each_rule_of("ccm")
 def test_the_rule_fails_on_its_faults(rule, ccm):
+    found_by_lookups = {BY_NAME, SHUTDOWN, ZONES} & {*rule.features}
+
     def play(fault, cases):
         for case in cases:
-            ccm.use_fault(fault)
+            ccm.use_fault(fault, discover=bool(found_by_lookups))
             other = SIMPLEST[case.name] == case.id or rule.id == "ccm.instances.v1-not-found"
             require_the_rest_works(ccm.one((NEXT_SIMPLEST if other else SIMPLEST)[case.name]), fault)
             yield ccm.one(case.id, effort_against_a_fault(rule))

@@ -24,6 +24,7 @@ def load(tmp_path):
         ('main = "./cmd/ccm"', "main needs command"),
         ('command = "a"\nmain = "b"\nbridge_command = "c"', "not both"),
         ('command = "a"\nfeatures = ["load-balancers"]', "'lb'"),
+        ('command = "a"\nfeatures = ["lb"]\nwithout = ["lb"]', "lb is in both features and without"),
         ('command = "a"\nnode_deletion = "drain"', "'keep' or 'terminate'"),
         ('command = "a"\nprovider_id_pattern = "aws:(["', "is not a regular expression"),
         ('command = "a --cluster-cidr=fd00::/48"', "needs an IPv4 range"),
@@ -44,6 +45,7 @@ def test_a_mistake_is_named(load, text, said):
     [
         ("", {"instances"}),
         ('main = "b"', set()),
+        ('without = ["instances"]', set()),
         ('features = ["lb"]', {"lb"}),
         ('features = "lb"', {"lb"}),
         ('features = ["shutdown", "by-name"]', {"instances", "shutdown", "by-name"}),

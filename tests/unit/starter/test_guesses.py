@@ -164,6 +164,7 @@ def test_a_ccm_and_the_skeleton_of_its_cloud(init):
         "command": ["bin/conformance/nimbus", "--cloud-provider=nimbus", "--allow-untagged-cloud"],
         "main": ".",
         "features": ["instances"],
+        "without": ["elsewhere"],
         "env": {
             "METRICS_ADDR": "127.0.0.1:{port:metrics_addr}",
             "NIMBUS_TOKEN": "not-a-real-secret",
@@ -178,6 +179,12 @@ def test_a_ccm_promises_only_what_it_always_offers_and_is_told_to_find_a_cloud(i
 
     assert (started["ccm"]["features"], started.todo) == (["instances"], ["env"])
     assert "point NIMBUS_ENDPOINT at a fake" in started.output
+
+
+def test_a_ccm_with_no_bridge_is_said_to_lack_only_what_its_code_never_offers(init):
+    main = go("main", f'_ "{MODULE}/nimbus"', body='func main() { cloudprovider.InitCloudProvider("nimbus", "") }')
+
+    assert init("ccm", CCM | {"main.go": main})["ccm"]["without"] == ["lb"]
 
 
 def test_a_region_is_never_left_unset(init):

@@ -3,16 +3,22 @@
 import ipaddress
 from collections.abc import Sequence
 
-from conformance.core.findings import NotApplicable, require
+from conformance.core.findings import Needs, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.ccm import sources
+from conformance.suites.ccm.features import (
+    ADDRESSES,
+    BOTH_WAYS,
+    FROM_OUTSIDE,
+    OF_NODES,
+)
 from conformance.suites.ccm.lookups import Lookups
 from conformance.suites.ccm.nodes import CLOUD_TAINT, Nodes, addresses_of, has_taint
-from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS
 from conformance.suites.ccm.watching import Watching
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Address, Cloud
+from conformance.world.cloud_features import SECOND_ADDRESS
 
 _TYPES = ("Hostname", "InternalIP", "ExternalIP", "InternalDNS", "ExternalDNS")
 _PROVIDED_IP = "alpha.kubernetes.io/provided-node-ip"
@@ -43,6 +49,7 @@ def _listed(addresses: Sequence[Address]) -> str:
     source=sources.interface("InstanceMetadata.NodeAddresses"),
     matters="The API server dials these for logs and exec, and pods on the host's network get them as their own.",
     fix="Use the v1.NodeAddressType constants, and bare IP addresses of this instance. Leave out empty ones.",
+    when=[*OF_NODES, ADDRESSES],
     needs=[Control.LAUNCH],
     cases=BOTH_WAYS,
     faults=["address-with-a-prefix", "unknown-address-type", "addresses-pile-up"],
@@ -55,7 +62,7 @@ def test_addresses_are_well_formed_and_the_instances(lookups: Lookups) -> None:
     for member in lookups.admit_new(2):
         reported, real = lookups.addresses(member), member.instance.addresses
         if not reported:
-            raise NotApplicable("it reports no address")
+            raise Needs(why='it reports no address; if it never does, add "addresses" to ccm.without')
         for each in reported:
             require(each.type in _TYPES, "an address has an unknown type", expected=", ".join(_TYPES), got=str(each))
         for each in _ips(reported):
@@ -72,8 +79,8 @@ def test_addresses_are_well_formed_and_the_instances(lookups: Lookups) -> None:
     source=sources.node("updateNodeAddress"),
     matters="The first address of a type is the Node's IP. If the order varies, that IP flaps between interfaces.",
     fix="Sort by interface index, or by anything stable, instead of ranging over a map.",
-    needs=[Control.LAUNCH],
-    may_need=[Control.ADD_ADDRESS],
+    when=[*OF_NODES, ADDRESSES, SECOND_ADDRESS],
+    needs=[Control.LAUNCH, Control.ADD_ADDRESS],
     cases=BOTH_WAYS,
     faults=["addresses-in-map-order"],
 )
@@ -89,7 +96,9 @@ def test_the_order_of_addresses_repeats(lookups: Lookups, nodes: Nodes, cloud: C
 
     first = order()
     if len({each.type for each in first}) == len(first):
-        raise NotApplicable("it reports at most one address of each type")
+        raise Needs(
+            why='it reports one address of each type; if it never has more, add "second-address" to cloud.without'
+        )
     for _ in range(_ROUNDS):
         world.outlast_caches()
         member = lookups.ask_again(member)
@@ -105,8 +114,9 @@ def test_the_order_of_addresses_repeats(lookups: Lookups, nodes: Nodes, cloud: C
     source=sources.node("updateNodeAddressesFromNodeIP"),
     matters="The kubelet's --node-ip is ignored, so cluster traffic takes the wrong interface.",
     fix="Use the default node controller, or pass addresses through helpers.GetNodeAddressesFromNodeIP.",
+    when=[*OF_NODES, ADDRESSES],
     needs=[Control.LAUNCH],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     faults=["provided-ip-not-first", "any-provided-ip-will-do"],
 )
 def test_the_kubelets_ip_is_honoured(lookups: Watching, nodes: Nodes, cloud: Cloud, deadlines: Deadlines) -> None:
@@ -118,7 +128,7 @@ def test_the_kubelets_ip_is_honoured(lookups: Watching, nodes: Nodes, cloud: Clo
         instance = cloud.change_address(instance, Control.ADD_ADDRESS)
     [member] = lookups.admit(instance)
     if not (reported := _ips(lookups.addresses(member))):
-        raise NotApplicable("it reports no IP address")
+        raise Needs(why="it reports no IP address that a kubelet could provide")
     chosen = max(reversed(reported), key=lambda each: sum(other.type == each.type for other in reported))
 
     nodes.edit(member.node, f"provides {chosen.address}", metadata={"annotations": {_PROVIDED_IP: chosen.address}})
@@ -144,8 +154,9 @@ def test_the_kubelets_ip_is_honoured(lookups: Watching, nodes: Nodes, cloud: Clo
     source=sources.node("UpdateNodeStatus"),
     matters="The Node advertises an IP that may by now belong to someone else.",
     fix="Let cached instances expire, and declare the cache's lifetime as ccm.settle.",
+    when=[*OF_NODES, ADDRESSES],
     needs=[Control.LAUNCH, Control.REPLACE_ADDRESS],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     faults=["addresses-cached-for-ever"],
 )
 def test_a_replaced_address_reaches_the_node(lookups: Watching, cloud: Cloud, deadlines: Deadlines) -> None:
@@ -157,7 +168,7 @@ def test_a_replaced_address_reaches_the_node(lookups: Watching, cloud: Cloud, de
 
     before, after = ({each.address for each in _ips(state.addresses)} for state in (member.instance, changed))
     if not (old := (before - after) & reported):
-        raise NotApplicable("it does not report the address that the cloud control replaced")
+        raise Needs(why="it does not report the address that the cloud control's ReplaceAddress replaced")
 
     def followed() -> None:
         now = _ips(addresses_of(lookups.current(member.node)))

@@ -1,15 +1,24 @@
 """Whether an instance exists. The lifecycle controller deletes a Node that is not Ready on one (false, nil)."""
 
-from conformance.core.findings import NotApplicable, given, require
+from conformance.core.findings import given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.waiting import Deadlines, attempts, eventually
 from conformance.suites.ccm import sources
-from conformance.suites.ccm.client import NOT_FOUND, NOT_IMPLEMENTED, Provider
+from conformance.suites.ccm.client import NOT_FOUND, Provider
+from conformance.suites.ccm.features import (
+    ADDRESSES,
+    BOTH_WAYS,
+    BY_NAME,
+    OF_NODES,
+    SMALL_PAGES,
+    THROUGH_THE_BRIDGE,
+    V1,
+)
 from conformance.suites.ccm.lookups import Lookups
 from conformance.suites.ccm.nodes import Nodes
-from conformance.suites.ccm.target import BOTH_WAYS, INTERFACE, Feature
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud, FaultKind
+from conformance.world.cloud_features import API, PAGES
 
 _BASICS = [Control.LAUNCH, Control.TERMINATE]
 
@@ -27,20 +36,23 @@ def _given_that_not_all_are_gone(lookups: Lookups) -> None:
     source=sources.MONITOR,
     matters="A live Node is deleted, with its pods, as soon as it misses a heartbeat.",
     fix="Look the instance up by its ID, or follow the list to its last page.",
+    when=OF_NODES,
     needs=_BASICS,
+    may_need=[SMALL_PAGES, PAGES],
     cases=BOTH_WAYS,
     faults=["first-page-only"],
 )
-def test_running_instances_exist(lookups: Lookups, cloud: Cloud) -> None:
+def test_running_instances_exist(lookups: Lookups, cloud: Cloud, world: CcmWorld) -> None:
     """Every running instance exists, on whichever page of a list it is.
 
-    If the cloud control has SetPageSize, lists come in pages of one.
+    Lists come in pages of one. If the cloud has pages and its control cannot make them, this can fail but not pass.
     """
     members = lookups.admit_new(3)
     if cloud.offers(Control.PAGE_SIZE):
         cloud.set_page_size(1)
 
     lookups.require_kept([each.node for each in members], "the Node of a running instance")
+    world.require(SMALL_PAGES)
 
 
 @rule(
@@ -49,6 +61,7 @@ def test_running_instances_exist(lookups: Lookups, cloud: Cloud) -> None:
     source=sources.MONITOR,
     matters="A joining Node is not Ready yet, so it is deleted, and its kubelet does not register it again.",
     fix="On a cache miss, ask the cloud before you say that the instance is gone.",
+    when=OF_NODES,
     needs=_BASICS,
     cases=BOTH_WAYS,
     faults=["trusts-a-cache-miss"],
@@ -72,6 +85,7 @@ def test_a_new_instance_exists_at_once(lookups: Lookups, nodes: Nodes, cloud: Cl
     source=sources.interface("Instances.InstanceExistsByProviderID"),
     matters="Stopping or rebooting a machine deletes its Node, with its labels and pods.",
     fix="Do not filter on the running state. Only a terminated or unknown instance is gone.",
+    when=OF_NODES,
     needs=[*_BASICS, Control.STATE],
     cases=BOTH_WAYS,
     faults=["only-running-exists", "stopping-is-gone"],
@@ -94,6 +108,7 @@ def test_a_stopped_instance_still_exists(lookups: Lookups, cloud: Cloud) -> None
     source=sources.MONITOR,
     matters="On any error, InstanceNotFound included, the dead Node stays, and so do its pods and volume attachments.",
     fix="Return (false, nil), both for a terminated instance and for an ID that the cloud no longer knows.",
+    when=OF_NODES,
     needs=_BASICS,
     cases=BOTH_WAYS,
     faults=["gone-is-an-error", "terminated-still-exists"],
@@ -117,15 +132,13 @@ def test_a_gone_instance_does_not_exist(lookups: Lookups, cloud: Cloud) -> None:
     source=sources.MONITOR,
     matters="A machine that dies before it is initialized leaves a Node that nothing ever removes.",
     fix="When the lookup by name finds nothing, return (false, nil) and not InstanceNotFound.",
+    when=[*OF_NODES, BY_NAME],
     needs=_BASICS,
     cases=BOTH_WAYS,
     faults=["unknown-name-is-an-error"],
 )
-def test_a_gone_instance_without_an_id_does_not_exist(
-    lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld
-) -> None:
-    """So does a Node with no provider ID, if no instance has its name."""
-    world.require_offered(Feature.BY_NAME)
+def test_a_gone_instance_without_an_id_does_not_exist(lookups: Lookups, nodes: Nodes, cloud: Cloud) -> None:
+    """InstanceExists returns (false, nil) for a Node with no provider ID whose name matches no instance."""
     instance = nodes.launch()
     cloud.terminate(instance)
 
@@ -141,7 +154,9 @@ def test_a_gone_instance_without_an_id_does_not_exist(
     source=sources.MONITOR,
     matters="One expired credential or outage then deletes every Node that is not Ready.",
     fix='Return the error. Only the cloud\'s own "not found" means that the instance is gone.',
+    when=[*OF_NODES, API],
     needs=[*_BASICS, Control.FAULTS],
+    may_need=[BY_NAME],
     cases=BOTH_WAYS,
     faults=["refusal-is-gone", "failed-name-lookup-is-gone", "throttling-is-gone"],
 )
@@ -156,7 +171,7 @@ def test_a_failed_call_is_not_absence(lookups: Lookups, nodes: Nodes, cloud: Clo
 
     for kind in (FaultKind.SERVER_ERROR, FaultKind.REFUSED):
         lookups.require_kept_during(cloud.inject(kind), kept, f"with calls failing ({kind}), a live instance's Node")
-    if Feature.BY_NAME in world.features:
+    if world.has(BY_NAME):
         outage = cloud.inject(FaultKind.REFUSED)
         kept.append(nodes.register(nameless.node_name, taints=(), ready=False))
         lookups.require_kept_during(outage, kept, "with calls failing, a live instance's Node that has no provider ID")
@@ -174,6 +189,7 @@ def test_a_failed_call_is_not_absence(lookups: Lookups, nodes: Nodes, cloud: Clo
     source=sources.MONITOR,
     matters="In a hybrid cluster, another cloud's Node is deleted whenever it misses a heartbeat.",
     fix="Return an error, or true, for a provider ID that you cannot parse.",
+    when=OF_NODES,
     needs=_BASICS,
     cases=BOTH_WAYS,
     faults=["bad-id-is-gone"],
@@ -191,23 +207,27 @@ def test_another_clouds_id_is_not_gone(lookups: Lookups, nodes: Nodes) -> None:
     source=sources.interface("InstancesV2.InstanceMetadata"),
     matters="Names are reused. The Node then gets another machine's addresses, and outlives its own.",
     fix="Use node.Spec.ProviderID whenever it is set, and the name only when it is empty.",
+    when=OF_NODES,
     needs=_BASICS,
+    may_need=[ADDRESSES],
     cases=BOTH_WAYS,
     faults=["name-first", "exists-falls-back-on-the-name"],
 )
-def test_the_id_wins_over_the_name(lookups: Lookups, nodes: Nodes, cloud: Cloud) -> None:
+def test_the_id_wins_over_the_name(lookups: Lookups, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
     """A Node that has one instance's name and another's provider ID is the second's."""
     namesake, own = nodes.launch(), nodes.launch()
+    _given_that_not_all_are_gone(lookups)
 
-    [member] = lookups.admit(own.model_copy(update={"node_name": namesake.node_name}))
+    renamed = own.model_copy(update={"node_name": namesake.node_name})
+    member = lookups.await_initialized(lookups.register(renamed), renamed)
 
     ips = {each.address for each in namesake.addresses or [] if each.type.endswith("IP")}
-    wrong = [str(each) for each in lookups.addresses(member) if each.address in ips]
+    reported = lookups.addresses(member) if world.has(ADDRESSES) else []
+    wrong = [str(each) for each in reported if each.address in ips]
     got = f"{', '.join(wrong)}, of {namesake.provider_id}"
     require(not wrong, "the Node got its namesake's addresses", expected=f"those of {own.provider_id}", got=got)
     cloud.terminate(own)
     lookups.require_gone(member.node, "a Node whose instance is terminated, while another has its name,")
-    _given_that_not_all_are_gone(lookups)
 
 
 @rule(
@@ -216,8 +236,9 @@ def test_the_id_wins_over_the_name(lookups: Lookups, nodes: Nodes, cloud: Cloud)
     source=sources.interface("Instances.InstanceID"),
     matters="With any other error a dead Node stays. With this one for a stopped instance, a live Node is deleted.",
     fix="Return cloudprovider.InstanceNotFound itself, unwrapped, and only if no instance has the name.",
-    may_need=[*_BASICS, Control.STATE],
-    cases=[INTERFACE],
+    when=[*OF_NODES, V1, BY_NAME],
+    needs=[*_BASICS, Control.STATE],
+    cases=THROUGH_THE_BRIDGE,
     faults=["wraps-not-found", "stopped-has-no-id"],
 )
 def test_instance_id_says_not_found(
@@ -226,18 +247,15 @@ def test_instance_id_says_not_found(
     """Instances.InstanceID returns InstanceNotFound for an absent instance, and never for a stopped one.
 
     Before cloud-provider v0.37 the lifecycle controller compares with ==, so a wrapped error fails. From then on it
-    passes with a note.
+    may be wrapped.
     """
-    if provider.offers("InstancesV2"):
-        raise NotApplicable("it offers InstancesV2, so Instances is never called")
     absent, stopped = nodes.launch(), nodes.launch()
-    if provider.call("Instances", "InstanceID", stopped.node_name).wraps(NOT_IMPLEMENTED):
-        raise NotApplicable("InstanceID returns NotImplemented")
+    unknown, sleeping = nodes.register(absent.node_name), nodes.register(stopped.node_name)
     cloud.terminate(absent)
     cloud.set_state(stopped, "stopped")
 
     def not_found() -> None:
-        answer = provider.call("Instances", "InstanceID", absent.node_name)
+        answer = provider.provider_id(unknown)
         message = f"InstanceID {'wraps' if answer.wraps(NOT_FOUND) else 'does not return'} InstanceNotFound"
         require(provider.means_not_found(answer), message, expected="err == InstanceNotFound", got=str(answer))
         if not answer.is_bare(NOT_FOUND):
@@ -245,5 +263,5 @@ def test_instance_id_says_not_found(
 
     eventually(deadlines.converge, not_found)
     for _ in attempts(world.settle):
-        answer = provider.call("Instances", "InstanceID", stopped.node_name)
+        answer = provider.provider_id(sleeping)
     require(not answer.wraps(NOT_FOUND), "a stopped instance is not found", expected="its ID", got=str(answer))

@@ -3,26 +3,26 @@
 import ipaddress
 from collections.abc import Callable, Sequence
 
-from conformance.core.findings import Breach, Needs, require
+from conformance.core.findings import Breach, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.suites.ccm import sources
 from conformance.suites.ccm.balancing import Balancing
 from conformance.suites.ccm.calling import EXCLUDE_LABEL
+from conformance.suites.ccm.features import (
+    BACKENDS,
+    ENSURING,
+    OF_BALANCERS,
+)
 from conformance.suites.ccm.nodes import CLOUD_TAINT, Nodes
 from conformance.suites.ccm.services import Services
-from conformance.suites.ccm.target import BOTH_WAYS
 from conformance.world.cloud import Instance
+from conformance.world.cloud_features import MACHINES
 from conformance.world.network import LoadBalancer
 from fakecloud.cluster.api import Object
 
-_BASICS = [Control.LAUNCH, Control.LOAD_BALANCERS]
+_BASICS = [BACKENDS, Control.LOAD_BALANCERS]
 _OFFICE, _PARTNER, _STRANGER = "192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"
-
-
-def _needs(balancer: LoadBalancer, field: str) -> None:
-    if field not in balancer.model_fields_set:
-        raise Needs(f"{field} in LoadBalancers")
 
 
 def _await_backends(
@@ -41,14 +41,15 @@ def _await_backends(
     source=sources.interface("LoadBalancer.EnsureLoadBalancer"),
     matters="A new port is dead, or a removed one stays open and leads to a node port that another Service may get.",
     fix="In EnsureLoadBalancer, compare the listeners with spec.ports, then add, change and remove.",
+    when=OF_BALANCERS,
     needs=_BASICS,
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["listeners-only-added", "node-port-not-followed"],
 )
 def test_listeners_follow_the_ports(balancing: Balancing, services: Services) -> None:
     """The listeners follow as a port is added, one is removed, and a node port changes."""
     service, balancer = balancing.establish()
-    _needs(balancer, "listeners")
+    balancer.needs("listeners")
 
     for ports, keep in (([80, 8443], True), ([8443], True), ([8443], False)):
         service = services.set_ports(service, ports, keep_node_ports=keep)
@@ -62,15 +63,16 @@ def test_listeners_follow_the_ports(balancing: Balancing, services: Services) ->
     source=sources.interface("LoadBalancer.UpdateLoadBalancer"),
     matters="New Nodes get no traffic, and traffic for Nodes that have left is dropped.",
     fix="In UpdateLoadBalancer, make the backends exactly the Nodes that you are given.",
+    when=[*OF_BALANCERS, MACHINES],
     needs=_BASICS,
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["update-does-nothing", "backends-only-added"],
 )
 def test_backends_follow_the_nodes(balancing: Balancing, nodes: Nodes) -> None:
     """The backends follow as Nodes join, get the exclude-from-external-load-balancers label, and are deleted."""
     first, second, third = balancing.first_instance, *balancing.launch(2)
     service, balancer = balancing.establish()
-    _needs(balancer, "backends")
+    balancer.needs("backends")
 
     excluded, _ = nodes.initialized(second), nodes.initialized(third)
     _await_backends(balancing, service, balancer, [first, second, third], "after two Nodes joined")
@@ -88,15 +90,16 @@ def test_backends_follow_the_nodes(balancing: Balancing, nodes: Nodes) -> None:
     source=sources.service("stableNodeSetPredicates"),
     matters="Nodes are passed in before they are initialized. One that never is would freeze every load balancer.",
     fix="Skip a Node whose instance you cannot find, and go on with the others.",
+    when=[*OF_BALANCERS, MACHINES],
     needs=_BASICS,
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["aborts-on-an-odd-node"],
 )
 def test_a_node_without_an_id_blocks_no_other(balancing: Balancing, nodes: Nodes) -> None:
     """A Node with no provider ID and no instance does not keep another Node from becoming a backend."""
     [later] = balancing.launch(1)
     service, balancer = balancing.establish()
-    _needs(balancer, "backends")
+    balancer.needs("backends")
 
     nodes.register("bare-node", taints=[CLOUD_TAINT])
     nodes.initialized(later)
@@ -112,8 +115,9 @@ def test_a_node_without_an_id_blocks_no_other(balancing: Balancing, nodes: Nodes
     source=sources.service("needsUpdate"),
     matters="A Service that its owner has restricted is open to the whole internet, and nothing says so.",
     fix="Apply servicehelpers.GetLoadBalancerSourceRanges to the firewall, or return an error if you cannot.",
+    when=OF_BALANCERS,
     needs=_BASICS,
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["ignores-source-ranges", "source-ranges-only-added"],
 )
 def test_source_ranges_are_enforced_or_refused(
@@ -121,7 +125,7 @@ def test_source_ranges_are_enforced_or_refused(
 ) -> None:
     """loadBalancerSourceRanges are enforced, also after an edit, or the Service is refused with an error."""
     _, plain = balancing.establish()
-    _needs(plain, "ranges")
+    plain.needs("ranges")
 
     def admitted() -> set[str]:
         ranges = [cidr for each in balancing.balancers() if each.id != plain.id for cidr in each.ranges or []]
@@ -150,15 +154,18 @@ def test_source_ranges_are_enforced_or_refused(
     source=sources.service("needsUpdate"),
     matters="Only that port tells which Nodes have a pod. The others drop the traffic that they are sent.",
     fix="Probe the port that servicehelpers.GetServiceHealthCheckPathPort returns, and update the probe on edits.",
+    when=OF_BALANCERS,
     needs=_BASICS,
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["fixed-probe", "probe-set-only-at-creation"],
 )
 def test_policy_local_is_probed_on_its_port(balancing: Balancing, services: Services) -> None:
     """With externalTrafficPolicy Local, from the start or after an edit, the health check uses healthCheckNodePort."""
     edited, first = balancing.establish()
-    _needs(first, "probe")
-    born_local, second = balancing.establish(externalTrafficPolicy="Local")
+    first.needs("probe")
+    born_local = services.create(externalTrafficPolicy="Local")
+    balancing.ensure(born_local)
+    second = balancing.await_new(born_local, {first.id})
 
     def probed(service: Object, balancer: LoadBalancer, when: str) -> None:
         probe, port = balancing.current(balancer).probe, service["spec"]["healthCheckNodePort"]

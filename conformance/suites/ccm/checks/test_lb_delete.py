@@ -1,7 +1,5 @@
 """Deleting a load balancer. The controller calls Delete only if Get finds one, then drops the finalizer."""
 
-from collections.abc import Callable
-
 from conformance.core.findings import Blocked, given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.waiting import Deadlines, attempts, eventually
@@ -9,14 +7,29 @@ from conformance.suites.ccm import sources
 from conformance.suites.ccm.balancing import Balancing
 from conformance.suites.ccm.calling import Calling
 from conformance.suites.ccm.client import ELSEWHERE
+from conformance.suites.ccm.features import (
+    BACKENDS,
+    BALANCER_LIST,
+    BINARY,
+    CLOUD_BALANCERS,
+    ENSURE,
+    ENSURING,
+    HELD_PROVISIONING,
+    LB,
+    OF_BALANCERS,
+    PART_LIST,
+    PROVISIONING,
+    THROUGH_THE_BRIDGE,
+)
 from conformance.suites.ccm.lookups import unmet
 from conformance.suites.ccm.services import Services
-from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS, INTERFACE
+from conformance.suites.ccm.target import BLACK_BOX
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud, FaultKind, Scope
+from conformance.world.cloud_features import API
 from conformance.world.network import Network
 
-_BASICS = [Control.LAUNCH, Control.LOAD_BALANCERS]
+_BASICS = [BACKENDS, BALANCER_LIST]
 
 
 @rule(
@@ -25,8 +38,9 @@ _BASICS = [Control.LAUNCH, Control.LOAD_BALANCERS]
     source=sources.SYNC_SERVICE,
     matters="On an error the finalizer stays, so a Service whose load balancer was never made cannot be deleted.",
     fix='Turn the cloud\'s "not found" into (nil, false, nil).',
-    needs=[Control.LAUNCH],
-    cases=[INTERFACE],
+    when=[LB],
+    needs=[BACKENDS],
+    cases=THROUGH_THE_BRIDGE,
     faults=["get-absent-is-an-error"],
 )
 def test_get_of_an_absent_load_balancer(balancing: Calling, services: Services) -> None:
@@ -51,8 +65,10 @@ def test_get_of_an_absent_load_balancer(balancing: Calling, services: Services) 
     source=sources.interface("LoadBalancer.GetLoadBalancer"),
     matters="The controller then skips the deletion and drops the finalizer, so the load balancer is leaked.",
     fix="Say that it exists in every state, not only once it is active.",
+    when=[LB],
     needs=_BASICS,
-    cases=BOTH_WAYS,
+    may_need=[HELD_PROVISIONING, PROVISIONING],
+    cases=ENSURING | {BLACK_BOX: [BINARY, CLOUD_BALANCERS]},
     faults=["only-active-balancers-exist"],
 )
 def test_get_of_a_load_balancer_that_exists(
@@ -60,7 +76,8 @@ def test_get_of_a_load_balancer_that_exists(
 ) -> None:
     """A load balancer that was made exists, also while it is provisioning.
 
-    That state takes SetProvisioning. From outside, the Service is deleted then, and its load balancer must go.
+    From outside, the Service is deleted then, and its load balancer must go. If the cloud has that state and its
+    control has no SetProvisioning, this can fail but not pass.
     """
     service, _ = balancing.establish()
     if provisioning := cloud.offers(Control.PROVISIONING):
@@ -75,18 +92,18 @@ def test_get_of_a_load_balancer_that_exists(
 
         world.restart()  # Here and below, since a cache could still have it as active.
         eventually(deadlines.converge, found)
-        return
-
-    world.stop()
-    services.delete(service)
-    world.restart()
-    balancing.try_release(service, None)
-    if provisioning:
-        network.set_provisioning(False)
-        services.touch(service)
-    with given("a deleted Service to be let go", rule="ccm.lb.delete-complete"):
-        balancing.release(service)
-    balancing.await_no_balancer(f"{what} was left behind when its Service was deleted")
+    else:
+        world.stop()
+        services.delete(service)
+        world.restart()
+        balancing.try_release(service, None)
+        if provisioning:
+            network.set_provisioning(False)
+            services.touch(service)
+        with given("a deleted Service to be let go", rule="ccm.lb.delete-complete"):
+            balancing.release(service)
+        balancing.await_no_balancer(f"{what} was left behind when its Service was deleted")
+    world.require(HELD_PROVISIONING)
 
 
 @rule(
@@ -95,8 +112,9 @@ def test_get_of_a_load_balancer_that_exists(
     source=sources.SYNC_SERVICE,
     matters="The finalizer is dropped and the Service goes, so nothing ever deletes the load balancer.",
     fix='Return the error from GetLoadBalancer and EnsureLoadBalancerDeleted, unless it is the cloud\'s "not found".',
+    when=[*OF_BALANCERS, API],
     needs=[*_BASICS, Control.FAULTS],
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["get-swallows-errors", "delete-swallows-errors"],
 )
 def test_a_failed_call_does_not_release_the_service(
@@ -135,8 +153,9 @@ def test_a_failed_call_does_not_release_the_service(
     source=sources.interface("LoadBalancer.EnsureLoadBalancerDeleted"),
     matters="Leaked parts cost money, use up quotas, leave ports open, and keep the network from being deleted.",
     fix="Delete every part that Ensure can make, and find them from the Service's UID, whatever its spec says by now.",
-    needs=[*_BASICS, Control.PARTS],
-    cases=BOTH_WAYS,
+    when=[LB],
+    needs=[*_BASICS, PART_LIST],
+    cases=ENSURING,
     faults=["leaves-the-firewall", "deletes-parts-by-node-port", "parts-kept-in-memory"],
 )
 def test_deletion_removes_every_part(balancing: Balancing, services: Services, world: CcmWorld) -> None:
@@ -164,29 +183,28 @@ def test_deletion_removes_every_part(balancing: Balancing, services: Services, w
     source=sources.interface("LoadBalancer.EnsureLoadBalancerDeleted"),
     matters="The controller retries for ever, and the Service and its namespace are stuck terminating.",
     fix='Return nil when the cloud says "not found".',
+    when=[LB],
     needs=_BASICS,
-    cases={INTERFACE: [], BLACK_BOX: [Control.DELETE_LOAD_BALANCER]},
+    may_need=[ENSURE],
+    cases=THROUGH_THE_BRIDGE | {BLACK_BOX: [BINARY, CLOUD_BALANCERS, Control.DELETE_LOAD_BALANCER]},
     faults=["delete-absent-is-an-error"],
 )
 def test_deleting_an_absent_load_balancer_succeeds(
-    balancing: Balancing, services: Services, network: Network, cloud: Cloud, note: Callable[[str], None]
+    balancing: Balancing, services: Services, cloud: Cloud, world: CcmWorld
 ) -> None:
     """Deleting a load balancer that was never made, or that someone else has deleted, succeeds.
 
-    A bare ImplementedElsewhere passes with a note, since the controller tolerates it.
+    The controller takes a bare ImplementedElsewhere for success, so that is left to ccm.lb.delete-not-elsewhere.
     """
     if isinstance(balancing, Calling):
         answer = balancing.call("EnsureLoadBalancerDeleted", services.create())
-        if answer.is_bare(ELSEWHERE):
-            note("EnsureLoadBalancerDeleted returns ImplementedElsewhere, which its contract forbids")
-        else:
-            require(not answer.error, "deleting an absent load balancer fails", expected="nil", got=str(answer))
-        if not cloud.offers(Control.DELETE_LOAD_BALANCER):
+        succeeded = not answer.error or answer.is_bare(ELSEWHERE)
+        require(succeeded, "deleting an absent load balancer fails", expected="nil", got=str(answer))
+        if not (cloud.offers(Control.DELETE_LOAD_BALANCER) and world.has(ENSURE)):
             return
     service, balancer = balancing.establish()
 
-    network.delete_load_balancer(balancer)
-    services.delete(service)
+    balancing.delete_behind_its_back(service, balancer)
 
     balancing.release(service)
 
@@ -197,8 +215,9 @@ def test_deleting_an_absent_load_balancer_succeeds(
     source=sources.SYNC_SERVICE,
     matters="If Get looks only for the load balancer itself, Delete is skipped and its other parts are leaked.",
     fix="Have GetLoadBalancer say that it exists while any part does, and delete the part that Get looks for last.",
+    when=[*OF_BALANCERS, API],
     needs=[*_BASICS, Control.PARTS, Control.FAULTS],
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["get-checks-one-part", "firewall-deletion-is-best-effort"],
 )
 def test_half_done_work_leaves_no_part(balancing: Balancing, services: Services, cloud: Cloud) -> None:

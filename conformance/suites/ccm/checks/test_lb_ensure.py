@@ -2,25 +2,28 @@
 
 import ipaddress
 import re
-from contextlib import suppress
 
-from conformance.core.findings import Blocked, Breach, given, require
+from conformance.core.findings import Blocked, given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import count, some
-from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.ccm import sources
 from conformance.suites.ccm.balancing import Balancing
-from conformance.suites.ccm.services import OTHER_NAMESPACE, Services, ingress_of, title
-from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS
+from conformance.suites.ccm.features import (
+    BACKENDS,
+    BALANCER_LIST,
+    ENSURING,
+    FROM_OUTSIDE,
+    INGRESS,
+    LB,
+    OF_BALANCERS,
+)
+from conformance.suites.ccm.services import OTHER_NAMESPACE, Services, addresses_in, ingress_of, title
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud, FaultKind
+from conformance.world.cloud_features import API
 from fakecloud.cluster.api import Object
 
-_BASICS = [Control.LAUNCH, Control.LOAD_BALANCERS]
-
-
-def _addresses(ingress: list[Object]) -> set[str]:
-    return {entry[key] for entry in ingress for key in ("ip", "hostname") if entry.get(key)}
+_BASICS = [BACKENDS, BALANCER_LIST]
 
 
 def _is_valid(entry: Object) -> bool:
@@ -29,7 +32,7 @@ def _is_valid(entry: Object) -> bool:
             ipaddress.ip_address(entry["ip"])
     except ValueError:
         return False
-    return bool(_addresses([entry]) and re.fullmatch(r"[a-z0-9.-]*", entry.get("hostname", "")))
+    return bool(addresses_in([entry]) and re.fullmatch(r"[a-z0-9.-]*", entry.get("hostname", "")))
 
 
 @rule(
@@ -38,38 +41,38 @@ def _is_valid(entry: Object) -> bool:
     source=sources.SYNC_SERVICE,
     matters="The Service stays pending, or sends its clients to an address that is not its load balancer's.",
     fix="Return the load balancer's IP or host name. Until it has one, return an api.RetryError.",
+    when=[LB],
     needs=_BASICS,
-    cases=BOTH_WAYS,
-    faults=["nil-status", "blank-ingress", "host-name-as-ip", "someone-elses-address"],
+    may_need=[INGRESS],
+    cases=ENSURING,
+    faults=["nil-status", "no-address", "blank-ingress", "host-name-as-ip", "someone-elses-address"],
 )
-def test_a_service_gets_an_address(
-    case: str, balancing: Balancing, services: Services, deadlines: Deadlines, world: CcmWorld
-) -> None:
+def test_a_service_gets_an_address(balancing: Balancing, services: Services, world: CcmWorld) -> None:
     """A Service gets a load balancer, and a status whose ingress entries are valid and lead to it.
 
-    Errors are retried for timeouts.ready. A status that is empty but not nil passes with a note.
+    Errors are retried for timeouts.ready. After a success with an empty status, the ingress has as long again to come,
+    unless ccm.without has ingress, which says that another program writes it.
     """
     service = services.create()
 
     ingress = balancing.ensure(service)
 
     balancer = balancing.await_new(service, set())
-    if case == BLACK_BOX and not ingress:
-        with suppress(Breach):
-            eventually(deadlines.converge, lambda: require(ingress_of(services.read(service)), "no ingress"))
-        ingress = ingress_of(services.read(service))
-    if not ingress:
-        refused = [call.message for call in world.api_calls() if call.status == 422 and call.resource == "services"]
-        require(not refused, "the API server refuses the status", expected="valid ingress", got=some(refused, 1))
-        world.trace.note("it reports success with no ingress, so the Service shows as pending")
-        return
+    if not ingress and world.has(INGRESS):
+        ingress = balancing.await_ingress(service)
+        refused = balancing.refused_statuses()
+        require(
+            ingress or not refused, "the API server refuses the status", expected="valid ingress", got=some(refused, 1)
+        )
+        expected = f"an ingress address, within {world.deadlines.ready}"
+        got = 'an empty status; if another program writes it, add "ingress" to ccm.without'
+        require(ingress, "it reports success, and the Service stays pending", expected=expected, got=got)
     for entry in ingress:
         require(_is_valid(entry), "an ingress entry is not valid", expected="an IP or a host name", got=str(entry))
     real = balancing.current(balancer).address
     message = "the status does not name the load balancer"
-    require(
-        not real or real.lower() in _addresses(ingress), message, expected=real, got=some(sorted(_addresses(ingress)))
-    )
+    named = addresses_in(ingress)
+    require(not (real and named) or real.lower() in named, message, expected=real, got=some(sorted(named)))
 
 
 @rule(
@@ -78,14 +81,16 @@ def test_a_service_gets_an_address(
     source=sources.interface("LoadBalancer.EnsureLoadBalancer"),
     matters="Every Service is ensured again at each start. A second load balancer costs money and has a new address.",
     fix="Find the load balancer in the cloud by a name or tag made from the Service's UID, not in memory.",
+    when=[LB],
     needs=_BASICS,
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["names-kept-in-memory", "recreates-each-time", "second-status-differs"],
 )
 def test_ensuring_again_changes_nothing(balancing: Balancing, services: Services, world: CcmWorld) -> None:
     """Ensuring a Service again, also after a restart, keeps its one load balancer and its address."""
     service, balancer = balancing.establish()
-    announced = _addresses(ingress_of(services.read(service))) or {balancer.address.lower()} - {""}
+    balancing.require_identity(balancer)
+    announced = addresses_in(ingress_of(services.read(service))) or {balancer.address.lower()} - {""}
 
     for when in ("again", "after a restart"):
         if when != "again":
@@ -98,7 +103,7 @@ def test_ensuring_again_changes_nothing(balancing: Balancing, services: Services
         was, now = (each.address or each.id for each in (balancer, found[0]))
         message = f"ensured {when}, the Service has another load balancer"
         require(now == was or (found[0].id == balancer.id and not balancer.address), message, expected=was, got=now)
-        status = _addresses(ingress_of(service))
+        status = addresses_in(ingress_of(service))
         message = f"ensured {when}, the Service's status has lost its address"
         require(announced <= status or not status, message, expected=some(announced), got=some(status))
 
@@ -109,8 +114,9 @@ def test_ensuring_again_changes_nothing(balancing: Balancing, services: Services
     source=sources.service("processNextServiceItem"),
     matters="After a time-out the controller tries again. The first load balancer is then paid for, and never found.",
     fix="Choose the name before you create, from the Service's UID, and look for it first.",
+    when=[*OF_BALANCERS, API],
     needs=[*_BASICS, Control.FAULTS],
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["random-name"],
 )
 def test_a_lost_reply_leaves_one_load_balancer(balancing: Balancing, services: Services, cloud: Cloud) -> None:
@@ -143,13 +149,15 @@ def test_a_lost_reply_leaves_one_load_balancer(balancing: Balancing, services: S
     source=sources.interface("LoadBalancer.GetLoadBalancerName"),
     matters="One team's Service takes over another's traffic, and deleting either takes both down.",
     fix="Name the load balancer from the Service's UID, or from its namespace and name together.",
+    when=[LB],
     needs=_BASICS,
-    cases=BOTH_WAYS,
+    cases=ENSURING,
     faults=["balancer-keyed-by-name"],
 )
 def test_namesakes_keep_their_own(balancing: Balancing, services: Services) -> None:
     """A Service of the same name in another namespace gets a load balancer of its own, and deletes only that."""
     first, balancer = balancing.establish()
+    balancing.require_identity(balancer)
 
     second = services.create(name=first["metadata"]["name"], namespace=OTHER_NAMESPACE)
     balancing.ensure(second)
@@ -171,8 +179,9 @@ def test_namesakes_keep_their_own(balancing: Balancing, services: Services) -> N
     source=sources.service("wantsLoadBalancer"),
     matters="Two controllers make a load balancer each, and overwrite each other's status.",
     fix="Skip a Service whose spec.loadBalancerClass is set and is not yours.",
+    when=[LB],
     needs=_BASICS,
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     faults=["claims-every-class"],
 )
 def test_another_class_is_left_alone(balancing: Balancing, services: Services) -> None:
@@ -183,6 +192,6 @@ def test_another_class_is_left_alone(balancing: Balancing, services: Services) -
         balancing.establish()
 
     now = services.read(other) or other
-    signs = [*(now["metadata"].get("finalizers") or []), *_addresses(ingress_of(now))]
+    signs = [*(now["metadata"].get("finalizers") or []), *addresses_in(ingress_of(now))]
     signs += ["a load balancer"] * (len(balancing.balancers()) > 2)
     require(not signs, "it took on a Service of another class", expected="the Service left alone", got=", ".join(signs))

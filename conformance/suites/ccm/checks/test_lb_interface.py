@@ -1,13 +1,17 @@
 """What only a caller of the LoadBalancer methods can see."""
 
-from conformance.core.findings import NotApplicable, require
-from conformance.core.rule import MUST, SHOULD, Control, rule
-from conformance.suites.ccm import sources
+from conformance.core.findings import require
+from conformance.core.rule import MUST, RELEASE_0_2, SHOULD, rule
+from conformance.suites.ccm import features, sources
 from conformance.suites.ccm.calling import Calling
 from conformance.suites.ccm.client import ELSEWHERE
+from conformance.suites.ccm.features import (
+    BACKENDS,
+    LB,
+    THROUGH_THE_BRIDGE,
+)
 from conformance.suites.ccm.mutation import require_unchanged
 from conformance.suites.ccm.services import Services
-from conformance.suites.ccm.target import INTERFACE
 from conformance.suites.ccm.world import CcmWorld
 
 _METHODS = (
@@ -25,8 +29,9 @@ _METHODS = (
     source=sources.interface("LoadBalancer"),
     matters="The contract makes it read-only. The controller passes a copy, so the change is lost, or half remembered.",
     fix="Call service.DeepCopy() before you edit it, and save what must last by patching it through the API.",
-    needs=[Control.LAUNCH],
-    cases=[INTERFACE],
+    when=[LB],
+    needs=[BACKENDS],
+    cases=THROUGH_THE_BRIDGE,
     faults=["annotates-the-service"],
 )
 def test_the_service_is_not_modified(balancing: Calling, services: Services) -> None:
@@ -48,21 +53,42 @@ def test_the_service_is_not_modified(balancing: Calling, services: Services) -> 
     source=sources.service("lockedUpdateLoadBalancerHosts"),
     matters="The controller compares with ==. Anything else is retried for ever, or overwrites the owner's status.",
     fix="Return cloudprovider.ImplementedElsewhere itself, from both EnsureLoadBalancer and UpdateLoadBalancer.",
-    needs=[Control.LAUNCH],
-    cases=[INTERFACE],
+    when=[LB, features.ELSEWHERE],
+    needs=[BACKENDS],
+    cases=THROUGH_THE_BRIDGE,
     faults=["wraps-elsewhere", "update-forgets-elsewhere"],
 )
 def test_implemented_elsewhere_is_bare(balancing: Calling, services: Services, world: CcmWorld) -> None:
     """For a Service that another controller serves, Ensure and Update return ImplementedElsewhere, unwrapped.
 
-    That is one with ccm.elsewhere_annotations, or else any Service for which either method returns that error.
+    That is one with ccm.elsewhere_annotations, or any Service if ccm.without has ensure.
     """
     service = services.create(annotations=world.table.elsewhere_annotations)
 
     answers = [balancing.call(method, service) for method in ("EnsureLoadBalancer", "UpdateLoadBalancer")]
 
-    if not (world.table.elsewhere_annotations or any(answer.wraps(ELSEWHERE) for answer in answers)):
-        raise NotApplicable("no Service is known to be implemented elsewhere; ccm.elsewhere_annotations names one")
     for answer in answers:
         message = f"{answer.call} {'wraps' if answer.wraps(ELSEWHERE) else 'does not return'} ImplementedElsewhere"
         require(answer.is_bare(ELSEWHERE), message, expected="err == ImplementedElsewhere", got=str(answer))
+
+
+@rule(
+    "ccm.lb.delete-not-elsewhere",
+    level=SHOULD,
+    source=sources.interface("LoadBalancer"),
+    matters="A Service may have changed hands. The controller drops its finalizer, and what you made for it is leaked.",
+    fix="In EnsureLoadBalancerDeleted, delete whatever you made for the Service, and return nil if there is nothing.",
+    when=[LB],
+    needs=[BACKENDS],
+    cases=THROUGH_THE_BRIDGE,
+    faults=["delete-is-elsewhere"],
+    added=RELEASE_0_2,
+)
+def test_delete_is_never_implemented_elsewhere(balancing: Calling, services: Services, world: CcmWorld) -> None:
+    """EnsureLoadBalancerDeleted never returns ImplementedElsewhere, even for a Service that is served elsewhere."""
+    service = services.create(annotations=world.table.elsewhere_annotations)
+
+    answer = balancing.call("EnsureLoadBalancerDeleted", service)
+
+    message = "EnsureLoadBalancerDeleted returns ImplementedElsewhere"
+    require(not answer.wraps(ELSEWHERE), message, expected="nil", got=str(answer))

@@ -3,15 +3,26 @@
 import re
 import time
 
-from conformance.core.findings import Blocked, Breach, NotApplicable, given, require
+from conformance.core.findings import Blocked, Breach, Needs, given, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.suites.ccm import sources
 from conformance.suites.ccm.client import Metadata, Provider
+from conformance.suites.ccm.features import (
+    BOTH_WAYS,
+    BY_NAME,
+    LABELS,
+    OF_NODES,
+    OR_NO_LABELS,
+    THROUGH_THE_BRIDGE,
+    V2,
+    ZONES,
+)
 from conformance.suites.ccm.lookups import Lookups, Member
 from conformance.suites.ccm.nodes import STABLE_LABELS, Nodes
-from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS, INTERFACE, Feature
+from conformance.suites.ccm.target import BLACK_BOX, INTERFACE
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud, FaultKind
+from conformance.world.cloud_features import API
 
 _NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 _DOMAIN = r"(?=[^/]{1,253}/)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*"
@@ -28,7 +39,9 @@ def _id_of(member: Member) -> str:
     source=sources.node("getInstanceMetadata"),
     matters="A Node's provider ID can be set only once, and every later lookup of the Node depends on it.",
     fix="Derive the ID from the instance alone, and parse it with the inverse of the function that formats it.",
+    when=OF_NODES,
     needs=[Control.LAUNCH, Control.TERMINATE],
+    may_need=[BY_NAME],
     cases=BOTH_WAYS,
     faults=["one-id-for-all", "cannot-parse-its-own-id", "id-changes"],
 )
@@ -44,8 +57,6 @@ def test_the_id_is_unique_stable_and_resolves(
     hint = "none; if InstanceID is NotImplemented, leave by-name out of ccm.features"
     require(_id_of(first) and _id_of(second), "a Node got no provider ID", expected="an ID", got=hint)
     require(_id_of(first) != _id_of(second), "two instances got one ID", expected="one each", got=_id_of(first))
-    if Feature.BY_NAME in world.features:
-        world.cover(Feature.BY_NAME)
 
     if case == INTERFACE or world.table.node_deletion == "keep":  # Otherwise the instance would go with its Node.
         nodes.unregister(second.node)
@@ -63,13 +74,13 @@ def test_the_id_is_unique_stable_and_resolves(
     source=sources.interface("InstanceMetadata.ProviderID"),
     matters="Cluster API, autoscalers and CSI drivers match Nodes to machines by parsing the ID.",
     fix="Use <provider-name>://<instance-id>, and keep the form that existing Nodes have.",
+    when=[*OF_NODES, BY_NAME],
     needs=[Control.LAUNCH],
     cases=BOTH_WAYS,
     faults=["id-without-a-scheme", "id-in-a-new-form"],
 )
 def test_the_id_has_a_scheme(lookups: Lookups, nodes: Nodes, world: CcmWorld) -> None:
     """The ID has the form scheme://rest, and matches ccm.provider_id_pattern if the target gives one."""
-    world.require_offered(Feature.BY_NAME)
     instance = nodes.launch()
     with given("a Node to be initialized by its name", rule="ccm.metadata.provider-id"):
         found = _id_of(lookups.await_initialized(lookups.register(instance, by_name=True), instance))
@@ -86,17 +97,22 @@ def test_the_id_has_a_scheme(lookups: Lookups, nodes: Nodes, world: CcmWorld) ->
     source=sources.interface("InstanceMetadata"),
     matters="The scheduler trusts these labels: pods land in a zone where their volumes cannot follow.",
     fix="Read type, zone and region from the instance that is asked about, not from the machine that the CCM runs on.",
+    when=[*OF_NODES, LABELS],
     needs=[Control.LAUNCH],
+    may_need=[ZONES],
     cases=BOTH_WAYS,
     faults=["own-zone-for-all", "declared-zones-missing"],
 )
 def test_type_zone_and_region_are_the_instances(lookups: Lookups, world: CcmWorld) -> None:
-    """A type, zone or region that is not empty is that of the instance. With the feature zones, there is one."""
-    compared = False
-    for member in lookups.admit_new(3):
+    """A type, zone or region that is not empty is that of the instance. With the feature zones, there is one.
+
+    If the instances have a zone or region and the CCM gives none, the target must say whether it should.
+    """
+    members, compared = lookups.admit_new(3), False
+    for member in members:
         said, subject = member.metadata, member.instance.provider_id
-        if Feature.ZONES in world.features:
-            world.cover(Feature.ZONES)
+        if world.has(ZONES):
+            world.cover(ZONES.name)
             require(
                 said.zone or said.region, "zones is declared, but missing", expected="a zone or region", got=str(said)
             )
@@ -104,8 +120,11 @@ def test_type_zone_and_region_are_the_instances(lookups: Lookups, world: CcmWorl
             if (ours := getattr(member.instance, fact)) and (theirs := getattr(said, fact)):
                 compared = True
                 require(theirs == ours, f"{subject} is given the wrong {fact}", expected=ours, got=theirs)
+    placed = [each for each in members if each.instance.zone or each.instance.region]
+    if world.has(ZONES) is None and not all(each.metadata.zone or each.metadata.region for each in placed):
+        world.require(ZONES)
     if not compared:
-        raise NotApplicable("the CCM and the cloud control give no type, zone or region that could be compared")
+        raise Needs(why=f"the CCM and the cloud control give no type, zone or region to compare; {OR_NO_LABELS}")
 
 
 @rule(
@@ -114,6 +133,7 @@ def test_type_zone_and_region_are_the_instances(lookups: Lookups, world: CcmWorl
     source=sources.SYNC_NODE,
     matters="The API server refuses the whole update, so the Node keeps the cloud taint for ever.",
     fix="Turn names into label values: at most 63 letters, digits, dashes, underscores and dots.",
+    when=[*OF_NODES, LABELS],
     needs=[Control.LAUNCH],
     cases=BOTH_WAYS,
     faults=["space-in-a-type", "invalid-extra-label"],
@@ -138,6 +158,8 @@ def test_labels_have_valid_syntax(case: str, lookups: Lookups, nodes: Nodes, wor
         for key, value in ({label: getattr(said, fact) for fact, label in STABLE_LABELS.items()} | extra).items():
             valid = re.fullmatch(rf"({_DOMAIN}/)?{_NAME}", key, re.A) and re.fullmatch(f"({_NAME})?", value, re.A)
             require(valid, "a label is not valid", expected="a valid key and value", got=f"{key}={value!r}")
+    if not any(said.type or said.zone or said.region or said.labels for said in (each.metadata for each in members)):
+        raise Needs(why=f"it gave the Nodes no label to judge; {OR_NO_LABELS}")
 
 
 @rule(
@@ -146,15 +168,13 @@ def test_labels_have_valid_syntax(case: str, lookups: Lookups, nodes: Nodes, wor
     source=sources.node("getNodeModifiersFromCloudProvider"),
     matters="The node controller drops such a label, with only a line in its log.",
     fix="Put AdditionalLabels under a domain of your own.",
+    when=[*OF_NODES, V2],
     needs=[Control.LAUNCH],
-    cases=[INTERFACE],
+    cases=THROUGH_THE_BRIDGE,
     faults=["reserved-label"],
 )
-def test_extra_labels_avoid_reserved_domains(provider: Provider, lookups: Lookups) -> None:
+def test_extra_labels_avoid_reserved_domains(lookups: Lookups) -> None:
     """AdditionalLabels has no key under kubernetes.io or k8s.io."""
-    if not provider.offers("InstancesV2"):
-        raise NotApplicable("only InstancesV2 has AdditionalLabels")
-
     for member in lookups.admit_new(3):
         reserved = [key for key in member.metadata.labels or {} if _RESERVED.search(key)]
         require(
@@ -168,8 +188,9 @@ def test_extra_labels_avoid_reserved_domains(provider: Provider, lookups: Lookup
     source=sources.node("UpdateNodeStatus"),
     matters="The address loop reads the result without a check, so the CCM panics, and again after each restart.",
     fix="Return an error, such as cloudprovider.InstanceNotFound, whenever there is no metadata.",
+    when=[*OF_NODES, V2],
     needs=[Control.LAUNCH, Control.TERMINATE],
-    cases=[INTERFACE],
+    cases=THROUGH_THE_BRIDGE,
     faults=["nil-for-a-gone-instance", "nil-for-another-cloud"],
 )
 def test_metadata_is_never_nil_without_an_error(
@@ -179,8 +200,6 @@ def test_metadata_is_never_nil_without_an_error(
 
     It is asked about a terminated instance, and about Nodes of another cloud and of none.
     """
-    if not provider.offers("InstancesV2"):
-        raise NotApplicable("it does not offer InstancesV2")
     [member] = lookups.admit_new()
     cloud.terminate(member.instance)
     with given("a dead instance to be noticed", rule="ccm.instances.gone-not-exists"):
@@ -203,7 +222,9 @@ def test_metadata_is_never_nil_without_an_error(
     source=sources.SYNC_NODE,
     matters="These are set once, as the cloud taint goes. A blank from one failed call stays for the life of the Node.",
     fix="Return the error of any call that the ID, type or zone depends on.",
+    when=[*OF_NODES, API],
     needs=[Control.LAUNCH, Control.FAULTS],
+    may_need=[BY_NAME],
     cases=BOTH_WAYS,
     faults=["blank-zone-on-error"],
 )

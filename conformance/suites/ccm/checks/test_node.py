@@ -2,10 +2,19 @@
 
 from collections.abc import Callable
 
-from conformance.core.findings import NotApplicable, require
+from conformance.core.findings import Needs, require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.waiting import Deadlines, eventually
 from conformance.suites.ccm import sources
+from conformance.suites.ccm.features import (
+    ADDRESSES,
+    BY_NAME,
+    FROM_OUTSIDE,
+    KEEPS,
+    LABELS,
+    OF_NODES,
+    OR_NO_LABELS,
+)
 from conformance.suites.ccm.nodes import (
     BETA_LABELS,
     CLOUD_TAINT,
@@ -15,10 +24,10 @@ from conformance.suites.ccm.nodes import (
     has_taint,
     taints_of,
 )
-from conformance.suites.ccm.target import BLACK_BOX, Feature
 from conformance.suites.ccm.watching import Watching
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud, FaultKind
+from conformance.world.cloud_features import API
 
 _OWN_TAINT = {"key": "example.com/dedicated", "value": "batch", "effect": "NoSchedule"}
 _OWN_LABEL = {"example.com/team": "batch"}
@@ -30,14 +39,16 @@ _OWN_LABEL = {"example.com/team": "batch"}
     source=sources.SYNC_NODE,
     matters="Nothing is scheduled until the cloud taint goes, and other taints keep pods off a Node on purpose.",
     fix="Run the default node controller. In your own, set the ID and labels and remove that one taint, in one update.",
+    when=OF_NODES,
     needs=[Control.LAUNCH],
-    cases=[BLACK_BOX],
+    may_need=[BY_NAME, ADDRESSES],
+    cases=FROM_OUTSIDE,
     faults=["clears-every-taint", "replaces-the-labels", "sets-no-addresses", "sets-no-id"],
 )
 def test_a_tainted_node_is_initialized(lookups: Watching, nodes: Nodes, world: CcmWorld) -> None:
     """A Node with the cloud taint gets its provider ID and addresses, and loses that taint and nothing else."""
     instance = nodes.launch()
-    provider_id = "" if Feature.BY_NAME in world.features else instance.provider_id
+    provider_id = "" if world.has(BY_NAME) else instance.provider_id
     node = nodes.register(
         instance.node_name, provider_id, taints=[_OWN_TAINT, CLOUD_TAINT], metadata={"labels": _OWN_LABEL}
     )
@@ -51,7 +62,8 @@ def test_a_tainted_node_is_initialized(lookups: Watching, nodes: Nodes, world: C
     require(
         not lost, "the kubelet's labels were removed", expected="all of them kept", got=f"no {', '.join(sorted(lost))}"
     )
-    lookups.await_addresses(member)
+    if world.has(ADDRESSES):
+        lookups.await_addresses(member)
 
 
 @rule(
@@ -60,15 +72,16 @@ def test_a_tainted_node_is_initialized(lookups: Watching, nodes: Nodes, world: C
     source=sources.interface("InstanceMetadata"),
     matters="Topology spread, volume affinity and node selectors use the stable keys.",
     fix="Set node.kubernetes.io/instance-type and topology.kubernetes.io/zone and /region, beside the beta labels.",
+    when=[*OF_NODES, LABELS],
     needs=[Control.LAUNCH],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     faults=["beta-labels-only"],
 )
 def test_the_stable_labels_are_set(lookups: Watching, deadlines: Deadlines, note: Callable[[str], None]) -> None:
-    """A type, zone or region is set under its stable label. A missing beta label passes with a note."""
+    """A type, zone or region is set under its stable label. The deprecated beta labels are optional."""
     [member] = lookups.admit_new()
     if not (facts := [fact for fact in STABLE_LABELS if getattr(member.metadata, fact)]):
-        raise NotApplicable("it reports no type, zone or region")
+        raise Needs(why=f"it reports no type, zone or region; {OR_NO_LABELS}")
 
     def labelled() -> dict[str, str]:
         labels: dict[str, str] = lookups.current(member.node)["metadata"]["labels"]
@@ -81,7 +94,7 @@ def test_the_stable_labels_are_set(lookups: Watching, deadlines: Deadlines, note
 
     labels = eventually(deadlines.converge, labelled)
     if missing := [BETA_LABELS[fact] for fact in facts if BETA_LABELS[fact] not in labels]:
-        note(f"it does not set {', '.join(missing)}, which older volumes still select on")
+        note(f"it does not set the deprecated {', '.join(missing)}, which older volumes still select on")
 
 
 @rule(
@@ -90,8 +103,9 @@ def test_the_stable_labels_are_set(lookups: Watching, deadlines: Deadlines, note
     source=sources.SYNC_NODE,
     matters="A Node is initialized only once. Let in early, it runs pods with no zone, type or provider ID for good.",
     fix="On an error, leave the taint and put the Node back in the queue.",
+    when=[*OF_NODES, API],
     needs=[Control.LAUNCH, Control.FAULTS],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     faults=["untaints-on-error", "gives-up-on-error"],
 )
 def test_a_node_waits_out_an_outage(lookups: Watching, nodes: Nodes, cloud: Cloud) -> None:
@@ -115,8 +129,9 @@ def test_a_node_waits_out_an_outage(lookups: Watching, nodes: Nodes, cloud: Clou
     source=sources.MONITOR,
     matters="A kubelet that reports in is better evidence than the cloud's API. Deleting its Node evicts running pods.",
     fix="Leave a Ready Node alone, but for removing the shutdown taint.",
+    when=OF_NODES,
     needs=[Control.LAUNCH, Control.TERMINATE],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     faults=["deletes-ready-nodes", "shutdown-taint-stays"],
 )
 def test_a_ready_node_is_kept(lookups: Watching, nodes: Nodes, cloud: Cloud, deadlines: Deadlines) -> None:
@@ -140,15 +155,14 @@ def test_a_ready_node_is_kept(lookups: Watching, nodes: Nodes, cloud: Cloud, dea
     source=sources.NO_DELETE_METHOD,
     matters="People delete a Node to have its kubelet register afresh, and would lose the machine and its disks.",
     fix='Leave the instance alone, or declare node_deletion = "terminate".',
+    when=[*OF_NODES, KEEPS],
     needs=[Control.LAUNCH, Control.TERMINATE],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     extension=True,
     faults=["terminates-with-the-node"],
 )
-def test_deleting_a_node_keeps_its_instance(lookups: Watching, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
+def test_deleting_a_node_keeps_its_instance(lookups: Watching, nodes: Nodes, cloud: Cloud) -> None:
     """Under node_deletion = "keep", deleting a Node leaves its instance running."""
-    if world.table.node_deletion != "keep":
-        raise NotApplicable('it is for node_deletion = "keep"')
     [member] = lookups.admit_new()
     lookups.allow_for_finalizers([member], expected=False)
 

@@ -6,12 +6,17 @@ from conformance.core.findings import given, require
 from conformance.core.rule import MUST, Control, rule
 from conformance.core.waiting import attempts, eventually
 from conformance.suites.ccm import sources
+from conformance.suites.ccm.features import (
+    FROM_OUTSIDE,
+    OF_NODES,
+    TERMINATES,
+)
 from conformance.suites.ccm.lookups import Member, unmet
 from conformance.suites.ccm.nodes import Nodes, name_of
-from conformance.suites.ccm.target import BLACK_BOX
 from conformance.suites.ccm.watching import Watching
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud, FaultKind, Instance, Scope
+from conformance.world.cloud_features import API
 
 _BASICS = [Control.LAUNCH, Control.TERMINATE]
 _ENDED = ("terminating", "terminated")
@@ -59,8 +64,9 @@ def _require_spared(world: CcmWorld, lookups: Watching, spared: Sequence[tuple[I
     source=sources.NO_DELETE_METHOD,
     matters="The machine costs money with no Node to show for it, or the Node is stuck terminating.",
     fix="Terminate the instance, then remove your finalizer. Count an instance that is already gone as done.",
+    when=[TERMINATES, *OF_NODES],
     needs=_BASICS,
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     extension=True,
     faults=["reaper-ends-nothing", "reaper-sticks-on-a-gone-instance"],
 )
@@ -84,8 +90,9 @@ def test_deleting_a_node_ends_its_instance(lookups: Watching, nodes: Nodes, clou
     source=sources.NO_DELETE_METHOD,
     matters="Whoever can create a Node could then terminate any machine in the account, by its name or its ID.",
     fix="Terminate only the instance of spec.providerID, and only if it carries this cluster's tag.",
+    when=[TERMINATES, *OF_NODES],
     needs=_BASICS,
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     extension=True,
     faults=["reaper-goes-by-name", "reaper-ignores-ownership"],
 )
@@ -115,8 +122,9 @@ def test_only_the_nodes_own_instance_ends(lookups: Watching, nodes: Nodes, world
     source=sources.NO_DELETE_METHOD,
     matters="A network fault or a maintenance stop would destroy the machine and its disks.",
     fix="Act on the Node's deletionTimestamp, and on nothing else.",
+    when=[TERMINATES, *OF_NODES, API],
     needs=[*_BASICS, Control.STATE, Control.FAULTS],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     extension=True,
     faults=["reaper-ends-not-ready-nodes", "reaper-sweeps-at-start"],
 )
@@ -148,8 +156,9 @@ def test_nothing_else_ends_an_instance(lookups: Watching, nodes: Nodes, cloud: C
     source=sources.NO_DELETE_METHOD,
     matters="The Node is gone and the machine runs on, with nothing left to say that it should not.",
     fix="Hold each Node with a finalizer, and remove it only once the cloud has accepted the termination.",
+    when=[TERMINATES, *OF_NODES, API],
     needs=[*_BASICS, Control.FAULTS],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     extension=True,
     faults=["reaper-has-no-finalizer", "reaper-lets-go-on-error", "reaper-ignores-a-refused-termination"],
 )

@@ -2,15 +2,20 @@
 
 import time
 
-from conformance.core.findings import Needs, require
+from conformance.core.findings import require
 from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadline, Deadlines, attempts, eventually
 from conformance.suites.ccm import sources
+from conformance.suites.ccm.features import (
+    BOTH_WAYS,
+    FROM_OUTSIDE,
+    OF_ROUTES,
+)
 from conformance.suites.ccm.flags import ROUTE_SECONDS
 from conformance.suites.ccm.nodes import Nodes, name_of
 from conformance.suites.ccm.routing import Routed, Routing
-from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS, INTERFACE
+from conformance.suites.ccm.target import BLACK_BOX, INTERFACE
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud
 
@@ -24,6 +29,7 @@ _SEVERAL_PASSES = Deadline("rest", 4 * ROUTE_SECONDS, longest_pause=0.1)
     source=sources.route("reconcile"),
     matters="Pods on a Node with no route cannot be reached, and NetworkUnavailable keeps new ones off it.",
     fix="Create the route to the instance of route.TargetNode, and keep ListRoutes working as routes add up.",
+    when=OF_ROUTES,
     needs=_BASICS,
     cases=BOTH_WAYS,
     faults=["list-fails-from-two-routes", "network-stays-unavailable"],
@@ -48,6 +54,7 @@ def test_nodes_get_routes(case: str, routing: Routing, nodes: Nodes) -> None:
     source=sources.route("getRouteAction"),
     matters="The controller does not recognise the route, and makes it anew on every pass, dropping traffic.",
     fix="List each route with the Node's name as TargetNode, and with the DestinationCIDR that it was created with.",
+    when=OF_ROUTES,
     needs=_BASICS,
     cases=BOTH_WAYS,
     faults=["lists-another-name"],
@@ -85,8 +92,8 @@ def test_a_route_is_listed_as_it_was_made(case: str, routing: Routing, cloud: Cl
         return
     if cloud.offers(Control.FAULTS):
         eventually(deadlines.converge, at_rest)
-    elif not routed.route.id:
-        raise Needs("id in Routes")
+    else:
+        routing.require_id(routed.route)
     for _ in range(2):  # So a whole pass has seen the route, however long its passes take.
         routing.settle()
     routing.require_untouched(routed.route, "a route is made anew while nothing about it changes")
@@ -98,6 +105,7 @@ def test_a_route_is_listed_as_it_was_made(case: str, routing: Routing, cloud: Cl
     source=sources.interface("Routes.DeleteRoute"),
     matters="A stale route blocks the range's next Node. A lost one cuts off a live Node's pods.",
     fix="List a route even if its target is no longer a Node. Delete the one that you are given, and no other.",
+    when=OF_ROUTES,
     needs=_BASICS,
     cases=BOTH_WAYS,
     faults=["delete-clears-the-table", "delete-does-nothing", "hides-routes-to-strangers"],
@@ -118,6 +126,7 @@ def test_a_deleted_nodes_route_goes_alone(routing: Routing, nodes: Nodes) -> Non
     nodes.delete(staying.node)
 
     routing.await_removed(staying.route, "the route of a deleted Node stays while its instance runs")
+    routing.require_id(staying.route)
 
 
 @rule(
@@ -126,6 +135,7 @@ def test_a_deleted_nodes_route_goes_alone(routing: Routing, nodes: Nodes) -> Non
     source=sources.interface("Route.Blackhole"),
     matters="The controller deletes only what is listed, so the route stays and blocks the range's next Node.",
     fix="List a route whose target is gone, with Blackhole set.",
+    when=OF_ROUTES,
     needs=[*_BASICS, Control.TERMINATE],
     cases=BOTH_WAYS,
     faults=["hides-blackholes"],
@@ -148,6 +158,7 @@ def test_a_dead_instances_route_goes(routing: Routing, nodes: Nodes, cloud: Clou
     source=sources.route("reconcileNodeRoutes"),
     matters="One NAT or VPN instance in the route table stops all routing: no new Node gets a pod network.",
     fix="List a route whose target is not a Node with an empty TargetNode, instead of returning an error.",
+    when=OF_ROUTES,
     needs=[*_BASICS, Control.ADD_ROUTE],
     cases=BOTH_WAYS,
     faults=["stranger-fails-the-list"],
@@ -168,8 +179,9 @@ def test_a_route_to_a_stranger_stops_nothing(routing: Routing, nodes: Nodes) -> 
     source=sources.route("isResponsibleForRoute"),
     matters="The route table is shared. Pruning it cuts a VPN, a peering or another cluster's pods.",
     fix="Delete only routes whose destination is within --cluster-cidr.",
+    when=OF_ROUTES,
     needs=[*_BASICS, Control.ADD_ROUTE, Control.TERMINATE],
-    cases=[BLACK_BOX],
+    cases=FROM_OUTSIDE,
     faults=["prunes-every-route"],
 )
 def test_routes_outside_the_cluster_survive(routing: Routing, nodes: Nodes, cloud: Cloud) -> None:

@@ -3,8 +3,12 @@
 from conformance.core.findings import given
 from conformance.core.rule import MUST, Control, rule
 from conformance.suites.ccm import sources
+from conformance.suites.ccm.features import (
+    BOTH_WAYS,
+    OF_NODES,
+    SHUTDOWN,
+)
 from conformance.suites.ccm.lookups import Lookups
-from conformance.suites.ccm.target import BOTH_WAYS, Feature
 from conformance.suites.ccm.world import CcmWorld
 from conformance.world.cloud import Cloud
 
@@ -14,16 +18,14 @@ from conformance.world.cloud import Cloud
     level=MUST,
     source=sources.interface("InstancesV2.InstanceShutdown"),
     matters="Without the shutdown taint, nothing tells a stopped machine from one that is only cut off.",
-    fix="Return true for a stopped instance, or leave shutdown out of ccm.features.",
-    needs=[Control.LAUNCH],
-    may_need=[Control.STATE],
+    fix="Return true for a stopped instance, or cloudprovider.NotImplemented. Or add shutdown to ccm.without.",
+    when=[*OF_NODES, SHUTDOWN],
+    needs=[Control.LAUNCH, Control.STATE],
     cases=BOTH_WAYS,
     faults=["never-shut-down"],
 )
-def test_a_stopped_instance_is_shut_down(lookups: Lookups, cloud: Cloud, world: CcmWorld) -> None:
+def test_a_stopped_instance_is_shut_down(lookups: Lookups, cloud: Cloud) -> None:
     """A stopped instance is reported as shut down."""
-    world.require_offered(Feature.SHUTDOWN)
-    world.cover(Feature.SHUTDOWN)
     [member] = lookups.admit_new()
 
     cloud.set_state(member.instance, "stopped")
@@ -37,8 +39,9 @@ def test_a_stopped_instance_is_shut_down(lookups: Lookups, cloud: Cloud, world: 
     source=sources.MONITOR,
     matters="The taint says that the machine is off, and operators and controllers then take its volumes away.",
     fix="Read the instance's present state on each call, and return true only if it is stopped.",
+    when=OF_NODES,
     needs=[Control.LAUNCH, Control.TERMINATE],
-    may_need=[Control.STATE],
+    may_need=[SHUTDOWN, Control.STATE],
     cases=BOTH_WAYS,
     faults=["always-shut-down", "shutdown-is-sticky"],
 )
@@ -46,7 +49,7 @@ def test_a_running_instance_is_not_shut_down(lookups: Lookups, cloud: Cloud, wor
     """A running instance is not shut down, also after it was stopped and started again."""
     [member] = lookups.admit_new()
     lookups.require_not_shutdown(member.node, "a running instance")
-    if Feature.SHUTDOWN not in world.features:
+    if not world.has(SHUTDOWN):
         return
 
     cloud.set_state(member.instance, "stopped")

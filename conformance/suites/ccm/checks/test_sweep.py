@@ -3,15 +3,28 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from conformance.core.findings import Needs
 from conformance.core.rule import MUST, SHOULD, Control, rule
+from conformance.core.text import count
 from conformance.suites.ccm import scenarios, sources
-from conformance.suites.ccm.target import BLACK_BOX, BOTH_WAYS
+from conformance.suites.ccm.features import (
+    BACKENDS,
+    BOTH_WAYS,
+    BY_NAME,
+    ENSURING,
+    OF_BALANCERS,
+    OF_NODES,
+    OF_ROUTES,
+)
+from conformance.suites.ccm.target import BLACK_BOX
 from conformance.suites.ccm.ways import lookups_in
 from conformance.suites.ccm.world import CcmWorld
+from conformance.world.cloud_features import API
 from conformance.world.sweep import Attempt, Caller, Sweep
 
 _Scenarios = Mapping[str, Callable[[CcmWorld, Attempt], None]]
 _BASICS = [Control.LAUNCH, Control.FAULTS]
+_OF_A_BALANCER = [BACKENDS, Control.FAULTS, Control.LOAD_BALANCERS]
 
 
 def _sweep(world: CcmWorld, named: _Scenarios, basis: str, *, periodic: bool = False) -> None:
@@ -27,7 +40,9 @@ def _sweep(world: CcmWorld, named: _Scenarios, basis: str, *, periodic: bool = F
     source=sources.MONITOR,
     matters="One failed call then deletes or taints a live Node, or leaves a new one with no zone or type for good.",
     fix="Return the error of every call that a lookup makes, the later ones as well as the first.",
+    when=[*OF_NODES, API],
     needs=[*_BASICS, Control.TERMINATE],
+    may_need=[BY_NAME],
     cases=BOTH_WAYS,
     faults=["failed-subnet-check-is-gone"],
     explores=True,
@@ -38,8 +53,12 @@ def test_lookups_survive_any_one_fault(world: CcmWorld) -> None:
     In `join`, a Node is initialized, and in the end must have all that it gets when nothing fails. In `monitor`, a
     Node stops being Ready; once the fault is over its instance is terminated, and then it must go.
     """
-    named: _Scenarios = {"join": scenarios.Initializing(), "monitor": scenarios.monitor}
+    monitoring = scenarios.Monitoring()
+    named: _Scenarios = {"join": scenarios.Initializing(), "monitor": monitoring}
     _sweep(world, named, lookups_in(world).blocker, periodic=True)
+    if monitoring.unfelt:
+        slow = f"in {count(monitoring.unfelt, 'trial')} its SDK was still retrying after {world.deadlines.converge}"
+        raise Needs(why=f"{slow}, so its own code saw no error; raise that, or turn the retries down")
 
 
 @rule(
@@ -48,8 +67,9 @@ def test_lookups_survive_any_one_fault(world: CcmWorld) -> None:
     source=sources.interface("LoadBalancer.EnsureLoadBalancer"),
     matters="After a success the controller does not call again, so the Service has an address that leads nowhere.",
     fix="Return the error of every step, and have each step look before it acts, so Ensure can resume anywhere.",
-    needs=[*_BASICS, Control.LOAD_BALANCERS],
-    cases=BOTH_WAYS,
+    when=[*OF_BALANCERS, API],
+    needs=_OF_A_BALANCER,
+    cases=ENSURING,
     faults=["half-made-is-taken-as-made"],
     explores=True,
 )
@@ -64,8 +84,9 @@ def test_ensure_survives_any_one_fault(world: CcmWorld) -> None:
     source=sources.SYNC_SERVICE,
     matters="The Service goes while its load balancer stays and is paid for; or the Service is stuck terminating.",
     fix='Return the error of every call that Get and Delete make, and take a part that is "not found" as deleted.',
-    needs=[*_BASICS, Control.LOAD_BALANCERS],
-    cases=BOTH_WAYS,
+    when=[*OF_BALANCERS, API],
+    needs=_OF_A_BALANCER,
+    cases=ENSURING,
     faults=["failed-status-lookup-is-absence"],
     explores=True,
 )
@@ -80,6 +101,7 @@ def test_deletion_survives_any_one_fault(world: CcmWorld) -> None:
     source=sources.route("reconcile"),
     matters="The controller deletes a route that is listed wrongly, which cuts off a live Node's pods.",
     fix="Return the error of every call that ListRoutes makes. Set Blackhole only on the cloud's own word.",
+    when=[*OF_ROUTES, API],
     needs=[*_BASICS, Control.ROUTES],
     cases=BOTH_WAYS,
     faults=["failed-lookup-is-a-blackhole"],
@@ -97,8 +119,9 @@ def test_routes_survive_any_one_fault(world: CcmWorld) -> None:
     source=sources.SYNC_SERVICE,
     matters="Leaked parts cost money, use up quotas, leave ports open, and keep the network from being deleted.",
     fix="Find every part from the Service's UID. Have GetLoadBalancer say that it exists while any part does.",
-    needs=[*_BASICS, Control.LOAD_BALANCERS, Control.PARTS],
-    cases=BOTH_WAYS,
+    when=[*OF_BALANCERS, API],
+    needs=[*_OF_A_BALANCER, Control.PARTS],
+    cases=ENSURING,
     faults=["retry-makes-a-second-firewall"],
     explores=True,
 )

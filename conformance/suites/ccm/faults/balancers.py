@@ -20,6 +20,12 @@ class NilStatus(Balancers):
 
 
 @fault
+class NoAddress(Balancers):
+    def status(self, balancer: Object) -> Object | None:
+        return {}
+
+
+@fault
 class BlankIngress(Balancers):
     def status(self, balancer: Object) -> Object | None:
         return {"ingress": [{"hostname": balancer["DNSName"]}, {}]}
@@ -216,6 +222,14 @@ class PartsKeptInMemory(_Remembering):
 class DeleteAbsentIsAnError(Balancers):
     def ensure_load_balancer_deleted(self, cluster: str, service: Object) -> None:
         self.elb.call("DescribeLoadBalancers", Names=[self.name(service)])
+        super().ensure_load_balancer_deleted(cluster, service)
+
+
+@fault
+class DeleteIsElsewhere(Balancers):
+    def ensure_load_balancer_deleted(self, cluster: str, service: Object) -> None:
+        if not self.get_load_balancer(cluster, service)[1]:
+            raise ImplementedElsewhere
         super().ensure_load_balancer_deleted(cluster, service)
 
 

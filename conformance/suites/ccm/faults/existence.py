@@ -187,11 +187,14 @@ class WrapsNotFound(InstancesV1):
             raise GoError(f"looking for {name}: {error}") from error
 
 
-class _BeforeErrorsWereUnwrapped(Provider):
+class _OnAnOlderRelease(Provider):
+    """Its lifecycle controller does not unwrap errors, and passes Nodes from its cache."""
+
     module_version = "v0.36.2"
 
 
-FAULTS["wraps-not-found"].append(_BeforeErrorsWereUnwrapped)
+FAULTS["wraps-not-found"].append(_OnAnOlderRelease)
+FAULTS["exists-sorts-addresses"].append(_OnAnOlderRelease)
 
 
 @fault
