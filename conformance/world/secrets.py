@@ -16,7 +16,7 @@ import yaml
 
 from conformance.core.errors import SetupError
 from conformance.core.redaction import random_runs
-from conformance.world.placeholders import Placeholders, is_placeholder, variables_in
+from conformance.world.placeholders import Placeholders, is_placeholder, packages_in, variables_in
 from conformance.world.secret_names import is_secret, leads_to_secret, leads_to_settings
 
 _LARGEST_FILE = 1 << 20
@@ -26,8 +26,8 @@ _SOURCE_CODE = (".py", ".go", ".js", ".rb", ".pl")
 _AS_TEXT = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 """It keeps 012345 as it is written."""
 
-# INI, TOML, env files, shell scripts, queries and connection strings all have this form.
-_NAME = re.compile(r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*""")
+# INI, TOML, env files, shell scripts, queries and connection strings all have one of these forms.
+_NAME = re.compile(r"""(?<![\w.-])(?:([\w.-]+)["']?[ \t]*[=:][ \t]*|(--[\w.-]+)[ \t]+(?![-\s]))""")
 _VALUE = re.compile(
     r"""("{3}|'{3}|`)(?P<raw>(?s:.){0,8192}?)\1 | "(?P<escaped>(?:\\.|[^"\\\n])*)" | '(?P<quoted>[^'\n]*)'
     | (?P<bare>.{0,4096})""",
@@ -124,7 +124,7 @@ class Search:
     def _filled(self, text: str) -> str:
         """As far as it can be before a world starts, and without running Go."""
         with suppress(SetupError):
-            if self._folder and "{package:" not in text:
+            if self._folder and not packages_in(text):
                 return Placeholders(self._folder).fill(text)
         return text
 
@@ -149,10 +149,11 @@ class Search:
             with suppress(yaml.YAMLError, ValueError, RecursionError):
                 self.document([each for each in yaml.load_all(text, _AS_TEXT) if not isinstance(each, str)])
         text = _PROSE.sub("", text)
-        for name in _NAME.finditer(text):
-            if leads_to_settings(name[1]) and (value := _VALUE.match(text, name.end())):
-                for reading in _readings(value, among_words=name[0].endswith("=")):
-                    self.setting(name[1], reading, in_file=True)
+        for found in _NAME.finditer(text):
+            name, among_words = found[1] or found[2], bool(found[2]) or found[0].endswith("=")
+            if leads_to_settings(name) and (value := _VALUE.match(text, found.end())):
+                for reading in _readings(value, among_words=among_words):
+                    self.setting(name, reading, in_file=True)
 
     def _open(self, name: str, value: str) -> bool:
         """Reads the file that a setting names, or the files in its folder. False if it names neither."""

@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,8 +21,8 @@ from conformance.world.complaints import (
     where_it_goes,
 )
 from conformance.world.files import checkout_of, read_manifests, read_text
-from conformance.world.placeholders import Placeholders, check_home, unset, variables_in
-from conformance.world.secrets import Search, inherited_secrets
+from conformance.world.placeholders import Placeholders, check_home, packages_in, unset, variables_in
+from conformance.world.secrets import Search, inherited_secrets, secrets_in
 from conformance.world.tables import (
     CloudTable,
     ClusterTable,
@@ -44,7 +45,7 @@ _SHARED: dict[str, type[Table]] = {
     "timeouts": TimeoutsTable,
 }
 _REFERENCE = "docs/target-file.md lists every key."
-_READ_WHEN_APPLIED = {"crds", "manifests"}
+_OBJECTS = {"crds", "manifests"}
 _NEVER_FILLED = {
     *("paths", "reads", "later_page", "context", "provider_id_pattern", "without"),
     *("config", "bad_config", "handles", "bad_handle"),
@@ -116,7 +117,11 @@ class Target:
         for name, table in {"cloud": self.cloud, "cluster": self.cluster, **self.suites}.items():
             for _, text in filled(name, table):
                 search.variables(text)
-            search.table(table.model_dump(exclude=_READ_WHEN_APPLIED, exclude_defaults=True, warnings=False))
+            search.table(table.model_dump(exclude=_OBJECTS, exclude_defaults=True, warnings=False))
+            for path in getattr(table, "manifests", ()):
+                if not packages_in(path):  # A world adds those as it applies them.
+                    with suppress(SetupError):  # It also says what is wrong with a file.
+                        search.found += secrets_in(read_manifests(Placeholders(self.folder).path(path), name))
         return sorted({*search.found, *inherited_secrets()})
 
     def doubts(self) -> list[Problem]:

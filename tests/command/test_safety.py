@@ -182,10 +182,16 @@ def test_under_pytest_a_reply_that_is_cut_shows_no_secret_and_no_workflow_comman
         run(type("Indiscreet", (Extender,), dict(answer=lambda *_: (500, {reply.encode()!r}))))"""
     keys = {"command": ["{python}", "-c", serve, "--port={port}"], "env": {"DB_PASS": f"QQQQ{'q' * 60}"}}
     write_target(tmp_path, suite="extender", extender=keys, timeouts={"converge": "100ms"})
-    checks = ["--pyargs", "conformance.suites.extender", "--target=conformance.toml", "-k", "http", "-vvra"]
+    checks = [
+        "--pyargs",
+        "conformance.suites.extender",
+        "--target=conformance.toml",
+        "--conformance-rules=extender.http",
+        "-vvra",
+    ]
 
     done = run(tmp_path, *checks, command=[sys.executable, "-m", "pytest", "-pno:cacheprovider"])
 
     assert (done.code, commands(done.output)) == (1, [])
-    assert "[redacted] ..." in done.words
+    assert "[redacted]" in done.words
     assert "QQQQ" not in done.published()

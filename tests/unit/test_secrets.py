@@ -87,13 +87,14 @@ def test_what_only_sounds_like_a_secret_stays(scrubber, name, value):
         json.dumps({"auths": {"registry.invalid": {"auth": encoded(f"me:{SECRET}")}}}),
         f"REGION=one\nexport DO_ACCESS_TOKEN='{SECRET}'\n",
         f"#!/bin/sh\nTOKEN={SECRET} exec ./ccm\n",
+        f"#!/bin/sh\nexec ./ccm --password {SECRET} --v 2\n",
         f'[api]\npassword = """\n{SECRET}"""\n',
         f"url = https://me:{SECRET}@vcenter.invalid/sdk\n",
         f"db = host=db;password={SECRET};port=1\n",
         f"kind: Secret\ndata:\n  anything: {encoded(SECRET)}\n",
         f"kind: ConfigMap\ndata:\n  cloud.conf: {json.dumps(OPENSTACK)}\n",
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_secret_in_a_config_file_is_hidden(scrubber, text):
     found = scrubber({"conf": text}, command=["ccm", "--cloud-config=conf"])
@@ -125,6 +126,7 @@ def test_a_value_is_hidden_as_the_program_reads_it(scrubber, written):
         {"env": {"HCLOUD_TOKEN_FILE": "keys/plain"}},
         {"env": {"ENDPOINT": f"https://me:{SECRET}@cloud.invalid"}},
         {"env": {"X_AUTH": f"Bearer {SECRET}"}},
+        {"manifests": "secret.json"},
         {"service_annotations": {"example.com/api-token": SECRET}},
     ],
 )
@@ -132,6 +134,8 @@ def test_each_way_to_name_a_secret_is_followed(scrubber, tmp_path, monkeypatch, 
     for name, value in {"HOME": tmp_path, "WHERE": tmp_path / "etc", "PACKED": encoded(OPENSTACK)}.items():
         monkeypatch.setenv(name, str(value))
     files = {"etc/cloud.conf": OPENSTACK, "outer.conf": "clouds-file = etc/cloud.conf\n", "keys/plain": f"{SECRET}\n"}
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"a": OPENSTACK}}
+    files["secret.json"] = json.dumps(secret)
 
     assert not hides(scrubber(files))
     assert hides(scrubber(files, **keys))
