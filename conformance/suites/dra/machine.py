@@ -43,7 +43,8 @@ class Machine:
         world = self._world
         self._kill()
         self._driver.node.lose_run()
-        if not (lost := not world.table.cdi_survives_reboot and self._driver.node.lose_cdi()):
+        lost = not world.table.cdi_survives_reboot and self._driver.node.lose_cdi()
+        if not lost and any(any(folder.glob("*")) for folder in world.cdi_folders):
             world.trace.note("the specs are in a folder that survives a reboot, so none was lost")
         self._same_boot = not self._driver.launcher.change_boot_id() and self._driver.node.remembers_boot()
         world.cluster.boot()

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from conformance.core.diagnosis import Fact
 from conformance.core.errors import Problem
 from conformance.core.findings import Blocked, given
+from conformance.core.rule import Rule
 from conformance.core.text import some
 from conformance.suites.dra import slices, trial
 from conformance.suites.dra.allocator import Allocator
-from conformance.suites.dra.features import PREPARE
+from conformance.suites.dra.features import PREPARE, RELEASE
 from conformance.suites.dra.program import LaunchedDriver
 from conformance.suites.dra.registration import SOCKET
 from conformance.suites.dra.world import DraWorld
@@ -50,6 +51,12 @@ class DraSurvey(Survey[DraWorld]):
         except Blocked as blocked:
             hint = f"A run can start, but most rules will be blocked: `provider-conformance run {blocked.by}` says why."
             world.notices.append(Problem("a plain claim could not be prepared", blocked.got, hint))
+
+    def doubts(self, rule: Rule) -> list[str]:
+        """The checks that ask about release do so last, so that an unprepare that fails is still reported."""
+        self.world.case = ""
+        unseen = RELEASE in rule.may_need and self.world.has(RELEASE) is None
+        return [*super().doubts(rule), *([RELEASE.key] if unseen else [])]
 
 
 SURVEY = DraSurvey

@@ -43,8 +43,10 @@ def serves(world: DraWorld, wire: Wire) -> bool:
 
 
 def wire_of_the_case(world: DraWorld) -> Wire | None:
-    """None if the driver does not serve it."""
-    wire = Wire(world.case.partition("-")[0])
+    """None if the driver does not serve it. For a case that names none, it is the kubelet's choice."""
+    if not world.has_plugin:
+        return None
+    wire = Wire(name) if (name := world.case.partition("-")[0]) in set(Wire) else _chosen(world)
     return wire if serves(world, wire) else None
 
 
@@ -59,11 +61,13 @@ def require_usable(world: DraWorld, wire: Wire) -> None:
 
 def chosen_wire(world: DraWorld) -> Wire:
     """The one version that the kubelet would use, once it is known to be usable."""
-    wire = world.plugin.chosen
-    if wire is Wire.V1ALPHA3 and not serves(world, wire):
-        wire = Wire.V1ALPHA2
-    require_usable(world, wire)
+    require_usable(world, wire := _chosen(world))
     return wire
+
+
+def _chosen(world: DraWorld) -> Wire:
+    wire = world.plugin.chosen
+    return Wire.V1ALPHA2 if wire is Wire.V1ALPHA3 and not serves(world, wire) else wire
 
 
 def of(world: DraWorld, wire: Wire) -> Trial:
