@@ -1,7 +1,7 @@
 """What one process of the driver says that it has: its slices, or on Kubernetes 1.30 its stream of resources."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import Any
 
@@ -63,15 +63,20 @@ class Inventory:
 
     def first_list(self) -> list[str] | rpc.Failure | None:
         """The names in the first message of a new NodeListAndWatchResources. None if none came in time."""
-        method = wire.methods(Wire.V1ALPHA3.proto)["NodeListAndWatchResources"]
-        with rpc.watch(self._plugin.endpoint, method) as stream:
-            message: Any = stream.next(self._patience.seconds)
-        if message is None or isinstance(message, rpc.Failure):
-            return message
-        return sorted(each.name for model in message.resources for each in model.namedResources.instances)
+        with self._watch() as stream:
+            return _names(stream.next(self._patience.seconds))
+
+    def first_two_lists(self, seconds: float) -> list[list[str]]:
+        """Of a new call, as far as they come. The second is awaited for so many seconds."""
+        with self._watch() as stream:
+            answers = [_names(stream.next(each)) for each in (self._patience.seconds, seconds)]
+        return [each for each in answers if isinstance(each, list)]
 
     def named_resources(self) -> list[str]:
         return names if isinstance(names := self.streamed(), list) else []
+
+    def _watch(self) -> AbstractContextManager[rpc.Stream]:
+        return rpc.watch(self._plugin.endpoint, wire.methods(Wire.V1ALPHA3.proto)["NodeListAndWatchResources"])
 
     def _visible(self) -> list[Slice]:
         return [each for each in map(Slice, self._cluster.slices()) if each.node in ("", self._cluster.node_name)]
@@ -80,3 +85,9 @@ class Inventory:
         self._driver.require_alive()
         found = self.now()
         require(slices.devices_on(self._cluster.node, found) and not slices.incomplete(found), "not yet published")
+
+
+def _names(message: Any) -> list[str] | rpc.Failure | None:
+    if message is None or isinstance(message, rpc.Failure):
+        return message
+    return sorted(each.name for model in message.resources for each in model.namedResources.instances)

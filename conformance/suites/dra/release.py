@@ -29,9 +29,9 @@ class Release:
         def undefined() -> None:
             require(
                 not self._runtime.resolves(ids),
-                f"unprepare left every CDI device of {which}",
+                f"every CDI device of {which} is still defined",
                 expected="that the claim's own go, as those of a plain claim do",
-                got=f"still defined: {some(sorted(ids))}",
+                got=some(sorted(ids)),
             )
 
         if trial.of(self._world, self._kubelet.wire).removes_specs:

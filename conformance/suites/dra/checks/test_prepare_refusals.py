@@ -150,6 +150,8 @@ def test_a_held_device_is_refused(case: str, world: DraWorld, kubelet: Kubelet, 
         machine.have_restarted()
 
     rival, what = claims.allocate(wanted), f"{held[-1]} for a second claim, while {holder} holds it"
+    if machine:
+        what += " from before a restart"
     kubelet.require_refused(rival, what)
     kubelet.unprepare(rival)  # As a kubelet does when the pod that could not start is deleted.
     kubelet.require_refused(claims.successor(rival), f"{what}, once a refused claim was unprepared")

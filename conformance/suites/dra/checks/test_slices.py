@@ -22,6 +22,8 @@ from conformance.suites.dra.slices import Slice
 from conformance.suites.dra.versions import SLICES, STRUCTURED_HANDLES
 from conformance.suites.dra.world import DraWorld
 
+_AT_ONCE = 0.5
+
 
 @rule(
     "dra.slice.pool-complete",
@@ -116,7 +118,8 @@ def test_local_slices_belong_to_the_node(world: DraWorld, published: list[Slice]
 def test_the_stream_starts_with_everything(world: DraWorld) -> None:
     """If NodeListAndWatchResources is implemented, each call starts with the full list.
 
-    It is called twice, and the lists are compared with each other and with dra.named_resources.
+    It is called twice, and the lists are compared with each other and with dra.named_resources. A message that
+    follows at once must not have only other resources.
     """
     known = set(world.table.named_resources)
     world.touched = True
@@ -136,6 +139,13 @@ def test_the_stream_starts_with_everything(world: DraWorld) -> None:
             missing, "resource", f"not in the first message of the {which} watch", expected=f"all {len(known)}"
         )
         known |= {*names}
+    lists = [each for each in world.inventory.first_two_lists(_AT_ONCE * world.target.timeouts.scale) if each]
+    require(
+        len(lists) < 2 or {*lists[0]} & {*lists[1]},
+        "each message of the stream has only some of the resources",
+        expected="all of them in every message",
+        got=", and then ".join(map(some, lists)),
+    )
     world.cover("resource stream")
 
 

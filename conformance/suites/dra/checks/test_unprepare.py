@@ -52,7 +52,7 @@ def test_the_devices_can_be_used_again(world: DraWorld, kubelet: Kubelet, claims
     kubelet.until_unprepared(*batch, when="for prepared claims")
 
     for claim in batch:
-        release.require(claim, answer[claim].cdi_ids, "a claim of the call")
+        release.require(claim, answer[claim].cdi_ids, "an unprepared claim")
     world.require(RELEASE)
 
 
@@ -140,7 +140,7 @@ def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator, release
     claims.delete(claim)
     kubelet.until_unprepared(claim, when="once the ResourceClaim was deleted")
 
-    release.require(claim, ids, "a deleted claim")
+    release.require(claim, ids, "a claim that was deleted and then unprepared")
     release.given_it_could_be_seen()
 
 
