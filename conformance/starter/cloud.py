@@ -42,11 +42,11 @@ def choose_cloud(draft: Draft, code: Code) -> bool:
             draft.missing("env", f"rename {TODO}_ENDPOINT to the setting that holds your API's address")
         _add_skeleton(draft)
         return False
-    draft.offered_env |= stand_ins | dict.fromkeys(endpoints, "http://127.0.0.1:8900")
+    draft.offered_env |= stand_ins | dict.fromkeys(endpoints, "{cloud_url}")
     why = '"none": the code does not call EC2. Rules that act on the cloud need a fake of yours (--cloud-control)'
     draft.guessed("cloud.tier", why, "none")
     if endpoints:
-        draft.missing("env", f"point {some(endpoints)} at a fake or a test account")
+        draft.missing("env", f"point {some(endpoints)} at a fake, through cloud.api, or at a test account")
     return False
 
 
