@@ -18,8 +18,6 @@ def by_accessors(provider: Provider) -> Found:
     """Both kinds of Instances have a method for shutdown, so that is there until it answers NotImplemented."""
     found: Found = {promise: any(map(provider.offers, names)) for promise, names in SERVED_BY.items()}
     found[Promise.SHUTDOWN] = found[Promise.INSTANCES]
-    if not provider.offers("InstancesV2") and not provider.accessor("Zones").supported:
-        found[Promise.ZONES] = False
     return found
 
 

@@ -79,7 +79,7 @@ ELSEWHERE = Feature(
 
 def _policy(name: str) -> Feature:
     return Feature(
-        f"ccm.{name}-instances",
+        f"ccm.{name}-on-delete",
         f'node_deletion is "{name}"',
         declared=lambda target: table_of(target).node_deletion == name,
         waivable=False,

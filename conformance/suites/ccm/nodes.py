@@ -73,7 +73,7 @@ class Nodes:
         """A machine that no cloud knows, for a CCM that has no machines to look up."""
         name = f"node-{secrets.token_hex(4)}"
         address = Address(type="InternalIP", address=f"198.18.{secrets.randbelow(256)}.{1 + secrets.randbelow(254)}")
-        return Instance(providerID="", nodeName=name, addresses=[address])
+        return Instance.model_validate({"providerID": "", "nodeName": name, "addresses": [address]})
 
     def register(
         self,
@@ -177,7 +177,7 @@ class Nodes:
         """By its ID if there is one, since a Node may have another machine's name."""
         own = (each for each in self._instances if each.provider_id == provider_id)
         named = (each for each in self._instances if each.node_name == name)
-        return next(own if provider_id else named, Instance(providerID=provider_id))
+        return next(own if provider_id else named, Instance.model_validate({"providerID": provider_id}))
 
     def _conditions(self, ready: bool) -> list[Object]:
         """Once a kubelet has gone silent, each is Unknown, not False."""

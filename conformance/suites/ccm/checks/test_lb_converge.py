@@ -21,7 +21,7 @@ from conformance.world.cloud_features import MACHINES
 from conformance.world.network import LoadBalancer
 from fakecloud.cluster.api import Object
 
-_BASICS = [BACKENDS, Control.LOAD_BALANCERS]
+_BASICS = (BACKENDS, Control.LOAD_BALANCERS)
 _OFFICE, _PARTNER, _STRANGER = "192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"
 
 

@@ -106,7 +106,7 @@ def test_the_id_has_a_scheme(lookups: Lookups, nodes: Nodes, world: CcmWorld) ->
 def test_type_zone_and_region_are_the_instances(lookups: Lookups, world: CcmWorld) -> None:
     """A type, zone or region that is not empty is that of the instance. With the feature zones, there is one.
 
-    If the instances have a zone or region and the CCM gives none, the target must say whether it should.
+    If the CCM gives no zone or region, the target must say whether it should.
     """
     members, compared = lookups.admit_new(3), False
     for member in members:
@@ -120,8 +120,7 @@ def test_type_zone_and_region_are_the_instances(lookups: Lookups, world: CcmWorl
             if (ours := getattr(member.instance, fact)) and (theirs := getattr(said, fact)):
                 compared = True
                 require(theirs == ours, f"{subject} is given the wrong {fact}", expected=ours, got=theirs)
-    placed = [each for each in members if each.instance.zone or each.instance.region]
-    if world.has(ZONES) is None and not all(each.metadata.zone or each.metadata.region for each in placed):
+    if world.has(ZONES) is None and not all(each.metadata.zone or each.metadata.region for each in members):
         world.require(ZONES)
     if not compared:
         raise Needs(why=f"the CCM and the cloud control give no type, zone or region to compare; {OR_NO_LABELS}")

@@ -24,7 +24,7 @@ from conformance.world.sweep import Attempt, Caller, Sweep
 
 _Scenarios = Mapping[str, Callable[[CcmWorld, Attempt], None]]
 _BASICS = [Control.LAUNCH, Control.FAULTS]
-_OF_A_BALANCER = [BACKENDS, Control.FAULTS, Control.LOAD_BALANCERS]
+_OF_A_BALANCER = (BACKENDS, Control.FAULTS, Control.LOAD_BALANCERS)
 
 
 def _sweep(world: CcmWorld, named: _Scenarios, basis: str, *, periodic: bool = False) -> None:
