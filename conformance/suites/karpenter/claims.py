@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from conformance.core.findings import Blocked
 from conformance.suites.karpenter.choice import Choice
 from conformance.suites.karpenter.client import provider_id
-from conformance.suites.karpenter.generation import NODE_CLASS_LABEL, V1
+from conformance.suites.karpenter.generation import MIN_VALUES_POLICY, NODE_CLASS_LABEL, V1
 from conformance.suites.karpenter.instance_types import Resources, resources
 from conformance.suites.karpenter.requirements import NODE_POOL, of_labels
 from conformance.suites.karpenter.world import KarpenterWorld
 from fakecloud.cluster.api import ApiError, Object, reference
 
 _FINALIZER = "karpenter.sh/termination"
+_MIN_VALUES_RELAXED = "karpenter.sh/nodeclaim-min-values-relaxed"
 _CONFLICT = 409
 _INVALID = 422
 
@@ -53,17 +54,17 @@ class Claims:
         owner = {key: pool[key] for key in ("apiVersion", "kind")} | {
             key: pool["metadata"][key] for key in ("name", "uid")
         }
+        annotations = dict(pool["metadata"]["annotations"])
+        # The scheduler sets this one, and the claims of a static pool, which name no type, do not pass through it.
+        if choice.types and self._world.provider.release >= MIN_VALUES_POLICY:
+            annotations[_MIN_VALUES_RELAXED] = "false"
         manifest = {
             "apiVersion": pool["apiVersion"],
             "kind": "NodeClaim",
             "metadata": {
                 "generateName": f"{pool['metadata']['name']}-",
                 "labels": self.pool_labels,
-                # Core always sets these, so providers write to the map without making it.
-                "annotations": {
-                    f"{NODE_POOL}-hash": "0",
-                    f"{NODE_POOL}-hash-version": "v3" if self._world.provider.release >= V1 else "v2",
-                },
+                "annotations": annotations,
                 "finalizers": [_FINALIZER],
                 "ownerReferences": [owner | {"blockOwnerDeletion": True}],
             },
@@ -77,9 +78,12 @@ class Claims:
             },
         }
         try:
-            return Claim(choice, self._api.create(manifest))
+            claim = Claim(choice, self._api.create(manifest))
         except ApiError as error:
             raise _refused("a NodeClaim for one of the listed types", error) from error
+        if self._world.provider.release >= V1:
+            self._patch(claim, {"status": {"conditions": _first_conditions(claim)}}, status=True)
+        return claim
 
     def can_ask(self, choice: Choice) -> bool:
         """Whether the provider's CRD allows such a claim."""
@@ -194,10 +198,25 @@ class Claims:
 
 def _conditions(claim: Claim, kind: str, **fields: str) -> Object:
     """The part of a status that adds this condition to the claim's."""
-    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    added = {"type": kind, "status": "True", "reason": kind, "message": "", "lastTransitionTime": now} | fields
     others = [each for each in (claim.stored.get("status") or {}).get("conditions") or [] if each["type"] != kind]
-    return {"conditions": [*others, added]}
+    return {"conditions": [*others, _condition(kind, **fields)]}
+
+
+def _first_conditions(claim: Claim) -> list[Object]:
+    """Those that core gives a claim before it calls Create."""
+    steps = ("Launched", "Registered", "Initialized")
+    waiting = [
+        _condition(step, status="Unknown", reason="AwaitingReconciliation", message="object is awaiting reconciliation")
+        for step in steps
+    ]
+    summary = ", ".join(f"{step}=Unknown" for step in steps)
+    ready = _condition("Ready", status="Unknown", reason="ReconcilingDependents", message=summary)
+    return [each | {"observedGeneration": claim.stored["metadata"]["generation"]} for each in (*waiting, ready)]
+
+
+def _condition(kind: str, **fields: str) -> Object:
+    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {"type": kind, "status": "True", "reason": kind, "message": "", "lastTransitionTime": now} | fields
 
 
 def _refused(what: str, error: ApiError) -> Exception:

@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 _ERRORS_PACKAGE = f"{CORE_MODULE}/pkg/cloudprovider"
 _LONGEST_MESSAGE = 600
+_MADE_UP_HASH = "12345678901234567890"
 
 
 class Typed(StrEnum):
@@ -143,6 +144,11 @@ class Provider:
     def reservation_id_label(self) -> str:
         return str(self._global("ReservationIDLabel"))
 
+    def node_pool_hash(self, pool: Object) -> str:
+        """Only core's own Go types can work it out. A bridge that does not serve it gets one of the same shape."""
+        served = "NodePoolHash" in self._world.implementation.handshake.objects["karpenter"]
+        return str(self._global("NodePoolHash", pool)) if served else _MADE_UP_HASH
+
     def restart(self) -> None:
         """For cold caches."""
         self._world.restart()
@@ -158,8 +164,8 @@ class Provider:
             return False
         return True
 
-    def _global(self, name: str) -> Any:
-        return self._world.implementation.call("karpenter", name).results[0]
+    def _global(self, name: str, *args: Any) -> Any:
+        return self._world.implementation.call("karpenter", name, *args).results[0]
 
     def _call(
         self,

@@ -19,6 +19,7 @@ from conformance.suites.karpenter.generation import (
 )
 from conformance.suites.karpenter.inputs import Inputs
 from conformance.suites.karpenter.node_class import NodeClass
+from conformance.suites.karpenter.requirements import NODE_POOL
 from conformance.suites.karpenter.target import table_of
 from conformance.world.world import BridgedWorld
 from fakecloud.aws.catalogue import Catalogue
@@ -75,9 +76,18 @@ class KarpenterWorld(BridgedWorld):
         self.clean_up_deadline = self.deadlines.terminate
         self.provider = Provider(self, release)
         self.node_class = NodeClass(self, self._inputs, self._stored_class, release)
+        self.pool = self._create_pool(release)
+
+    def _create_pool(self, release: Release) -> Object:
+        """With the annotations of core's hash controller. The hash is of the stored pool, which has the defaults."""
         pool = reference("karpenter.sh/v1" if release >= V1 else "karpenter.sh/v1beta1", "NodePool", "default")
         template = {"spec": {"nodeClassRef": self.node_class.reference, "requirements": []}}
-        self.pool = self.create(pool | {"spec": {"template": template}}, "our own")
+        stored = self.create(pool | {"spec": {"template": template}}, "our own")
+        annotations = {
+            f"{NODE_POOL}-hash": self.provider.node_pool_hash(stored),
+            f"{NODE_POOL}-hash-version": "v3" if release >= V1 else "v2",
+        }
+        return self.site.cluster.api.patch(stored, {"metadata": {"annotations": annotations}}) or stored
 
     def await_ready(self, case: Case) -> None:
         if case.rule != _READINESS:
