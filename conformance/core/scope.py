@@ -1,6 +1,6 @@
 """What a verdict speaks for: the features and ways that were judged, and those that were not."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from conformance.core.conditions import Feature
@@ -19,8 +19,11 @@ class Scope:
     """These may be there, and no check of them was judged."""
 
     @classmethod
-    def of(cls, rules: Iterable[Rule], results: Mapping[str, CaseResult]) -> "Scope":
-        """`results` is by case id. What a cloud has is no merit of the implementation, so only its lacks are told."""
+    def of(cls, rules: Iterable[Rule], results: Mapping[str, CaseResult], waived: Collection[str] = ()) -> "Scope":
+        """`results` is by case id. What a cloud has is no merit of the implementation, so only its lacks are told.
+
+        `waived` has the keys that the target lists in `without`. A check may do less for one of them, and still pass.
+        """
         ends: dict[Feature, list[CaseResult]] = {}
         for rule in rules:
             late = [each for each in rule.may_need if isinstance(each, Feature)]
@@ -30,7 +33,7 @@ class Scope:
         covered, without, left_out = set(), set(), set()
         for feature, cases in ends.items():
             lacking = {case.outcome for case in cases if feature.key in case.missing}
-            if Outcome.NOT_APPLICABLE in lacking:
+            if Outcome.NOT_APPLICABLE in lacking or feature.key in waived:
                 without.add(feature.label)
             elif feature.table == "cloud":
                 continue

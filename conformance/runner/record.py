@@ -119,7 +119,9 @@ class Record:
                 for suite in self._plan.suites
             },
             scopes={
-                suite: Scope.of((rule for rule in self._plan.rules.values() if rule.suite == suite), cases)
+                suite: Scope.of(
+                    (rule for rule in self._plan.rules.values() if rule.suite == suite), cases, target.waived
+                )
                 for suite in self._plan.suites
             },
             groups={

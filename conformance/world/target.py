@@ -98,6 +98,12 @@ class Target:
             return "network.isolate is false and [cloud] has no api"
         return ""
 
+    @property
+    def waived(self) -> set[str]:
+        """The keys of the features that its tables list in `without`."""
+        tables: dict[str, SuiteTable | CloudTable] = {**self.suites, "cloud": self.cloud}
+        return {f"{key}.{name}" for key, table in tables.items() for name in table.without}
+
     def manifests(self, key: str) -> list[dict[str, Any]]:
         """The objects in the files and folders that a key such as dra.manifests lists."""
         suite, _, name = key.partition(".")

@@ -132,6 +132,12 @@ def test_the_scope_follows_what_became_of_each_features_cases():
     assert Scope.of(rules, ends) == Scope(("routes",), ("cloud pages", "lb"), ("black-box", "skipped"))
 
 
+def test_a_waived_feature_is_not_covered_by_a_check_that_passed_without_it():
+    rules = [replace(make_rule("s.address", MUST), may_need=(Feature("s.ingress", ""),))]
+
+    assert Scope.of(rules, {"s.address": CaseResult("", Outcome.PASSED)}, {"s.ingress"}) == Scope(without=("ingress",))
+
+
 @pytest.mark.parametrize("form", [*RENDERED, "terminal", "matrix"])
 def test_every_format_shows_what_a_verdict_leaves_out(tmp_path, form):
     report = make("MUST passed").model_copy(update={"scopes": {"s": Scope(("nodes",), ("routes",), ("shutdown",))}})
