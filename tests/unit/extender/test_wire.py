@@ -9,7 +9,7 @@ from conformance.core.text import Scrubber
 from conformance.suites.extender import gojson, wire
 from conformance.suites.extender.client import Unusable
 from conformance.suites.extender.inputs import plain_pod
-from conformance.suites.extender.quoting import excerpt
+from conformance.suites.extender.quoting import beginning
 from conformance.suites.extender.reading import Reader
 from conformance.suites.extender.target import Mode, Verb
 
@@ -91,4 +91,4 @@ def test_a_reply_that_comes_again_is_not_read_again(monkeypatch):
 def test_a_quotation_shows_no_part_of_a_secret_however_much_redaction_shrinks_the_text():
     secret = "s3cr3t-" * 1000
 
-    assert "s3" not in excerpt(secret * 100, Scrubber([secret]))
+    assert "s3" not in beginning(secret * 100, Scrubber([secret]))
