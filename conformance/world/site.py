@@ -24,12 +24,14 @@ from conformance.world.selfcheck import SelfCheck
 from conformance.world.tables import ProgramTable
 from conformance.world.target import Target
 from fakecloud.aws.cloud import FakeAws
+from fakecloud.cluster.api import Object
 from fakecloud.cluster.binaries import runnable
 from fakecloud.cluster.components import NotPublished, component_of_release, find_component
 from fakecloud.cluster.embedded import EmbeddedCluster
 from fakecloud.cluster.existing import ExistingCluster
 from fakecloud.cluster.guard import ReadOnlyKube
 from fakecloud.gateway.server import Gateway
+from fakecloud.kubelet.node import kubelet_node
 from fakecloud.process import Process
 
 __all__ = ["Site", "SitePlan", "refusal"]
@@ -134,6 +136,11 @@ class Site:
     def require_node_changes(self) -> None:
         """Call before another program makes or deletes a Node for us. Our own client asks for itself."""
         backends.require_node_changes(self._target, self._plan)
+
+    def node(self, name: str, provider_id: str = "", labels: Mapping[str, str] | None = None) -> Object:
+        """The manifest of a Node with no kubelet behind it. A cluster's own scheduler must not send pods there."""
+        spec = {"providerID": provider_id, "unschedulable": not self.bare}
+        return kubelet_node(name, self.cluster.version, labels=labels, spec=spec)
 
     def component(self, name: str) -> Path:
         """The path of kube-scheduler, kube-controller-manager or kubelet."""

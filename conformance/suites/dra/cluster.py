@@ -63,12 +63,9 @@ class Cluster:
     def all_claims(self) -> list[Object]:
         return list(self.api.request("GET", f"/apis/{GROUP}/{self.version}/resourceclaims")["items"])
 
-    def add_node(self, name: str) -> None:
+    def add_node(self, manifest: Object) -> None:
         """Without it, upstream's library publishes no slices."""
-        labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}
-        node = reference("v1", "Node") | {"metadata": {"name": name, "labels": labels}}
-        self.node = self.api.create(node)
-        self.boot()
+        self.node = self.api.create(manifest)
 
     def find_node(self, name: str | None) -> None:
         names = [each["metadata"]["name"] for each in self.api.list(reference("v1", "Node"))]

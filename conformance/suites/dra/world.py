@@ -227,7 +227,7 @@ class DraWorld(World):
                 self.cluster.require_no_rival(self.table.name)
                 self.require_absent([reference("v1", "Node", node), *manifests])
                 self._stack.callback(self._remove_slices)
-            self.cluster.add_node(node)
+            self.cluster.add_node(self.site.node(node))
         self.cluster.add_namespace()
         self.cluster.keep(self.apply(manifests, "dra.manifests", strict=False))
 

@@ -133,8 +133,7 @@ class Claims:
         if self._nodes(claim):
             return
         name = claim.stored["metadata"]["name"]
-        metadata = {"name": name, "labels": claim.stored["metadata"]["labels"]}
-        self._api.create(reference("v1", "Node") | {"metadata": metadata, "spec": {"providerID": claim.id}})
+        self._api.create(self._world.site.node(name, claim.id, claim.stored["metadata"]["labels"]))
         self._patch(claim, {"status": {"nodeName": name, **_conditions(claim, "Registered")}}, status=True)
         self._world.trace.add("cluster", f"Node {name} has registered as {claim.id}")
 

@@ -1,5 +1,6 @@
 """What the sweep repeats: each operation as core does it, and what must hold however its cloud calls go."""
 
+import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -58,7 +59,7 @@ class _Launch:
         api = self._world.site.cluster.api
         known = {node["spec"].get("providerID") for node in api.list(reference("v1", "Node"))}
         for stray in self._core.strays() - known:
-            node = reference("v1", "Node") | {"metadata": {"generateName": "stray-"}, "spec": {"providerID": stray}}
+            node = self._world.site.node(f"stray-{secrets.token_hex(4)}", stray)
             self._world.on_end(partial(api.delete, api.create(node)))
             self._world.trace.add("cluster", f"a Node has registered as {stray}")
 
