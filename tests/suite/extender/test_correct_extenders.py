@@ -9,6 +9,7 @@ import pytest
 from conformance.suites.extender.checks import test_scheduler
 from conformance.suites.extender.faults import FAULTS
 from conformance.suites.extender.reference.extender import Extender, cpus_of
+from fakecloud.cluster.api import reference
 from tests.suite.extender.conftest import having
 
 FILTER_ONLY = {"filter": "filter"}
@@ -252,3 +253,13 @@ def test_a_prefix_a_redirect_and_gzip_are_followed(extender):
     extender.serve(Extender, post=post, converge=0, prefix="/api/", verbs={"filter": "v1/fits"})
 
     assert extender.one("extender.filter.shape/nodes").outcome == "passed"
+
+
+def test_a_manifest_may_state_what_every_namespace_has_already(extender):
+    world = extender.world
+    account = world.stage.at_home(reference("v1", "ServiceAccount", "default"))
+
+    [stored] = world.apply([account | {"imagePullSecrets": [{"name": "registry"}]}], "extender.manifests")
+
+    assert stored["imagePullSecrets"] == [{"name": "registry"}]
+    world.site.cluster.api.patch(account, {"imagePullSecrets": None})
