@@ -47,7 +47,7 @@ def require(world: Setting, *conditions: Feature | Need | Control) -> None:
             break
     _require_all(states, world.target)
     if missing := [str(each) for each in conditions if not isinstance(each, Feature) and not has(world, each)]:
-        raise Needs(*missing)
+        raise Needs(*dict.fromkeys(missing))
 
 
 def has(world: Setting, condition: Feature | Need | Control) -> bool | None:
