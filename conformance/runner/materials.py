@@ -35,6 +35,7 @@ def prepare(plan: Plan, scratch: Path, say: Callable[[str], None], download: Pro
 def _download_packages(folder: Path, tables: Mapping[str, Table]) -> None:
     """Go may have to fetch the module of a {package:NAME}, which a world could not do once the run is isolated."""
     placeholders = Placeholders(folder)
-    for _, text in (each for table in tables.items() for each in filled(*table)):
-        for package in packages_in(text):
-            placeholders.fill(package)
+    for key, text in (each for table in tables.items() for each in filled(*table)):
+        if not key.endswith((".build", ".crds")):  # These have been read already.
+            for package in packages_in(text):
+                placeholders.fill(package)

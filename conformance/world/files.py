@@ -17,6 +17,8 @@ from fakecloud.missing import why_missing
 
 _MARKS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+# To YAML, a password that begins with ! or * is a tag or an alias, which its error would quote.
+_QUOTED_VALUE = re.compile(r"""(?:(?<=the tag)|(?<=undefined alias)|(?<=tag handle)) ['"].*""")
 _NOT_SPACE = re.compile(r"\S")
 # What a web page or a word processor puts in place of a space or a quote.
 _LOOKALIKE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000\ufeff\u2018\u2019\u201c\u201d]")
@@ -82,7 +84,7 @@ def read_documents(path: Path, key: str) -> list[dict[str, Any]]:
         parsed = _json_values(text) if language == "JSON" else yaml.load_all(text, _Loader)
         documents = [each for each in parsed if each is not None]
     except (yaml.YAMLError, ValueError, LookupError, RecursionError) as error:
-        detail = str(error).replace('in "<unicode string>", ', "at ")
+        detail = _QUOTED_VALUE.sub("", str(error).replace('in "<unicode string>", ', "at "))
         raise SetupError(f"{path} ({key}) is not valid {language}", detail=detail, hint=_syntax_hint(text)) from error
     try:
         json.dumps(documents, allow_nan=False, ensure_ascii=False).encode()

@@ -59,7 +59,8 @@ class ProgramTable(Table):
     @classmethod
     def _names(cls, env: dict[str, str]) -> dict[str, str]:
         if bad := [name for name in env if not re.fullmatch(r"[^=\0]+", name)]:
-            raise ValueError(f"{bad[0]!r} cannot be the name of an environment variable")
+            name = re.sub("(?s)=.+", "=...", bad[0])  # What follows may be a secret.
+            raise ValueError(f"{name!r} cannot be the name of an environment variable")
         return env | {"HOME": "~/"} if env.get("HOME") == "~" else env
 
     @property

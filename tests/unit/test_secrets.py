@@ -7,8 +7,10 @@ import os
 import pytest
 import tomli_w
 
+from conformance.core.errors import SetupError
 from conformance.core.text import Scrubber
 from conformance.runner.plan import read_target
+from conformance.world.files import read_manifests
 from conformance.world.secrets import secrets_in
 from tests.support import ROOT
 
@@ -173,6 +175,18 @@ def test_what_a_build_inherits_is_hidden_by_its_name_or_its_look(scrubber, monke
     assert all(hides(found, value) for value in [*hidden.values(), "from/a-url"])
     assert [found.scrub(value) for value in kept.values()] == list(kept.values())
     assert found.scrub("the provider") == "the provider"
+
+
+def test_a_refusal_does_not_quote_a_secret_that_was_written_wrongly(scrubber, tmp_path):
+    (tmp_path / "secret.yaml").write_text(f"kind: Secret\nstringData:\n  password: !{SECRET}\n")
+
+    with pytest.raises(SetupError, match="not valid YAML") as as_a_tag:
+        read_manifests(tmp_path / "secret.yaml", "ccm.manifests")
+    with pytest.raises(SetupError, match="TOKEN=") as as_a_name:
+        scrubber(env={f"TOKEN={SECRET}": ""})
+
+    assert "line 3" in as_a_tag.value.problem.detail
+    assert SECRET not in f"{as_a_tag.value.problem} {as_a_name.value.problem}"
 
 
 def test_the_examples_hide_nothing_but_their_stand_in_token(monkeypatch):

@@ -75,7 +75,7 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, name):
         (BASE + 'command = ["a\\u0000"]', "widget.command[0]", "NUL"),
         (BASE + 'command = ["{kubecfg}"]', "{kubecfg} is not a placeholder", "Did you mean {kubeconfig}?"),
         (BASE + 'env = { A = "{zzz}" }', "widget.env.A", "write {{zzz}}"),
-        (BASE + 'env = { "A=B" = "c" }', "widget.env", "'A=B' cannot be the name"),
+        (BASE + 'env = { "A=B" = "c" }', "widget.env", "'A=...' cannot be the name"),
         (BASE + 'env = ["A=b"]', "widget.env", "write [widget.env]"),
         (BASE + "[cluster]\nversion = 1.30", "cluster.version", "in quotes"),
         (BASE + '[cluster]\nversion = "latest"', "cluster.version", '"1.30"'),

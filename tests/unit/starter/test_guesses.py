@@ -179,6 +179,9 @@ def test_a_ccm_promises_only_what_it_always_offers_and_is_told_to_find_a_cloud(i
 
     assert (started["ccm"]["features"], started.todo) == (["instances"], ["env"])
     assert "point NIMBUS_ENDPOINT at a fake" in started.output
+    # An isolated run reaches a fake on the host's loopback only through cloud.api.
+    assert '#NIMBUS_ENDPOINT = "{cloud_url}"' in started.target.read_text()
+    assert '#api = "http://127.0.0.1:8900"' in started.target.read_text()
 
 
 def test_a_ccm_with_no_bridge_is_said_to_lack_only_what_its_code_never_offers(init):
