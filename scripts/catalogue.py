@@ -17,8 +17,8 @@ A failed MUST fails [the gate](running.md#the-gate), and a failed SHOULD is a wa
 adds why a rule matters, how it is checked, the usual fix, and a command that shows it failing.
 
 "Applies if" names [features](running.md#features), which a table after each suite's rules explains. "Needs" names
-[cloud controls](cloud-control.md) and keys of the target file, without which some or all of a rule is not run. "Added" is
-our release, for [a target to pin](running.md#pinning-a-release).
+[cloud controls](cloud-control.md) and keys of the target file, without which some or all of a rule is not run.
+"Added" is our release, for [a target to pin](running.md#pinning-a-release).
 """
 
 
@@ -42,7 +42,11 @@ def page() -> str:
 
 
 def _feature_row(feature: Feature) -> str:
-    waiver = f"list `{feature.name}` in `{feature.table}.without`" if feature.waivable else "nothing more is needed"
+    waiver = (
+        f"list `{feature.name}` in `{feature.table}.without`"
+        if feature.waivable
+        else "nothing: its answers or the target's other keys say so"
+    )
     return f"| `{feature.label}` | {_escaped(feature.meaning)} | {waiver} |"
 
 

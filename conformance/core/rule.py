@@ -97,7 +97,7 @@ class Rule:
     fix: str
     source: Source
     cases: tuple[Case, ...]
-    may_need: tuple[Control | Need | Feature | str, ...]
+    may_need: tuple[Control | Need | Feature, ...]
     faults: tuple[str, ...]
     applies: Releases = EVERY_RELEASE
     other_level: tuple[Level, Releases] | None = None
@@ -153,7 +153,7 @@ def rule(
     faults: Sequence[str],
     when: Sequence[Feature] = (),
     needs: Sequence[Control | Need] = (),
-    may_need: Sequence[Control | Need | Feature | str] = (),
+    may_need: Sequence[Control | Need | Feature] = (),
     cases: Sequence[str] | Mapping[str, Sequence[Control | Need | Feature | Releases]] = ("",),
     applies: Releases = EVERY_RELEASE,
     other_level: tuple[Level, Releases] | None = None,

@@ -14,9 +14,12 @@ class Scope:
     covered: tuple[str, ...] = ()
     """Some check of each was judged."""
     without: tuple[str, ...] = ()
-    """The target or the interface says that these are not there, so their rules do not apply."""
+    """The target or the interface says that these are not there, so their rules do not apply.
+
+    What the target waives comes first, so that no short form can hide it.
+    """
     left_out: tuple[str, ...] = ()
-    """These may be there, and no check of them was judged."""
+    """These may be there, and were not judged."""
 
     @classmethod
     def of(cls, rules: Iterable[Rule], results: Mapping[str, CaseResult], waived: Collection[str] = ()) -> "Scope":
@@ -30,20 +33,21 @@ class Scope:
             for case in rule.cases:
                 for feature in (*case.features, *late):
                     ends.setdefault(feature, []).append(results[case.id])
-        covered, without, left_out = set(), set(), set()
-        for feature, cases in ends.items():
+        covered, without, left_out = [], [], []
+        for feature in sorted(ends, key=lambda each: (each.key not in waived, not each.waivable, each.label)):
+            cases = ends[feature]
             lacking = {case.outcome for case in cases if feature.key in case.missing}
             if Outcome.NOT_APPLICABLE in lacking or feature.key in waived:
-                without.add(feature.label)
+                without.append(feature.label)
             elif feature.table == "cloud":
                 continue
             elif any(case.judged for case in cases) and not lacking:
-                covered.add(feature.label)
+                covered.append(feature.label)
             elif any(case.outcome is not Outcome.NOT_APPLICABLE for case in cases):
-                left_out.add(feature.label)
-        return cls(tuple(sorted(covered)), tuple(sorted(without)), tuple(sorted(left_out)))
+                left_out.append(feature.label)
+        return cls(tuple(sorted(covered)), tuple(without), tuple(left_out))
 
-    def limits(self, most: int = 8) -> str:
+    def limits(self, most: int = 3) -> str:
         """What stands right after a verdict, such as "without routes; black-box not checked"."""
         without = [f"without {some(self.without, most)}"] if self.without else []
         return "; ".join([*without, *([f"{some(self.left_out, most)} not checked"] if self.left_out else [])])

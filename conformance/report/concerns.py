@@ -51,7 +51,7 @@ def unfinished(report: Report) -> str:
 
 def caveats(report: Report, suite: str) -> str:
     """What must be read with this suite's verdict."""
-    return "; ".join(filter(None, [unfinished(report), terminal.scope_of(report, suite).limits()]))
+    return "; ".join(filter(None, [unfinished(report), terminal.scope_of(report, suite).limits(most=20)]))
 
 
 def gate_title(report: Report) -> str:

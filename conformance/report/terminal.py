@@ -100,7 +100,7 @@ def network(report: Report) -> str:
 def _suite_summary(report: Report, suite: str) -> list[Text]:
     results = [result for result in report.results if result.suite == suite]
     verdict, subject, kinds = report.verdicts[suite], report.suites[suite], Counter(map(label, results))
-    limits = scope_of(report, suite).limits()
+    limits = (scope := scope_of(report, suite)).limits()
     against = [
         subject.contract,
         subject.kubernetes and f"Kubernetes {subject.kubernetes}",
@@ -112,6 +112,8 @@ def _suite_summary(report: Report, suite: str) -> list[Text]:
         *field("groups", "\n".join(_groups(report, suite))),
         *field("against", ", ".join(filter(None, against))),
         *field("covers", ", ".join(covered(report, suite))),
+        *field("without", ", ".join(scope.without)),
+        *field("unchecked", ", ".join(scope.left_out)),
         *field("policies", ", ".join(subject.policies)),
         *field("explored", "\n".join(explored(results, report.options))),
         *field("not run", "\n".join(not_run(results))),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 
 import conformance.suites
-from conformance.core.conditions import Feature, Need
+from conformance.core.conditions import Feature
 from conformance.core.rule import Rule, rule_of
 from conformance.world.suite import Suite
 
@@ -27,13 +27,6 @@ def rules() -> tuple[Rule, ...]:
 def features() -> dict[str, Feature]:
     """Those that some rule depends on, by key."""
     return {feature.key: feature for rule in rules() for feature in rule.features}
-
-
-@cache
-def needs() -> dict[str, Need]:
-    """By name."""
-    listed = (each for rule in rules() for case in rule.cases for each in (*case.keys, *rule.may_need))
-    return {each.name: each for each in listed if isinstance(each, Need)}
 
 
 @cache

@@ -26,6 +26,7 @@ from conformance.runner.logs import Logs
 from conformance.runner.materials import prepare
 from conformance.runner.plan import Plan, Request, way_of
 from conformance.runner.progress import Display
+from conformance.runner.remedies import remedy
 from conformance.runner.visit import Visitor
 from conformance.world.build import go
 from conformance.world.survey import Survey
@@ -147,7 +148,7 @@ class Doctor:
                 visits = [self._visit(suite, way, self._materials[suite], each, forecast) for way, each in ways]
         except Exception as error:  # noqa: BLE001 (the other suites are still tried)
             visits = [Visit("", problems=(self._explain(error),))]
-        lacks = forecast.lacks(lambda name: survey_of(suite).remedy(name, self._plan.target))
+        lacks = forecast.lacks(lambda name: remedy(suite, name, self._plan.target))
         return Diagnosis(suite, self._scrubber.scrub(tuple(visits)), forecast.prospects(), lacks)
 
     def _prepare(self, suite: str, plan: Plan) -> Materials:

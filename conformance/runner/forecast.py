@@ -30,7 +30,7 @@ class Forecast:
         return {rule: _overall(found) for rule, found in by_rule.items()}
 
     def lacks(self, remedy: Callable[[str], str]) -> tuple[Lack, ...]:
-        """What unlocks most comes first."""
+        """What unlocks most comes first. A feature that is not there is told only if something could be done."""
         needed = self._rules_by_name(self._missing, Prospect.LOCKED)
         widened = self._rules_by_name(self._missing, Prospect.NOT_APPLICABLE)
         doubted = self._rules_by_name(self._doubts, Prospect.RUNS, Prospect.LOCKED)
@@ -44,6 +44,7 @@ class Forecast:
             )
             for name in sorted({*needed, *widened, *doubted})
         ]
+        found = [lack for lack in found if lack.remedy or lack.unlocks]
         return tuple(sorted(found, key=lambda lack: (-len(lack.unlocks), -len(lack.widens))))
 
     def _rules_by_name(self, names: dict[Case, tuple[str, ...]], *among: Prospect) -> dict[str, dict[str, None]]:

@@ -66,7 +66,7 @@ class Visitor:
         try:
             if self._begin_any(cases):
                 self._look()
-            endings = {case: self._begin(case) or self._foresee(case) for case in cases}
+            endings = {case: self._begin(case) for case in cases}
             world.site.require_alive()
         except (Breach, Blocked, Crash) as error:
             raise self._miswiring(error) or self._stuck(error) from error
@@ -87,13 +87,6 @@ class Visitor:
     def _begin(self, case: Case) -> Needs | NotApplicable | None:
         try:
             self._world.begin(case)
-        except (Needs, NotApplicable) as ending:
-            return ending
-        return None
-
-    def _foresee(self, case: Case) -> Needs | NotApplicable | None:
-        try:
-            self._survey.foresee(self._rules[case.rule], case)
         except (Needs, NotApplicable) as ending:
             return ending
         return None

@@ -199,6 +199,11 @@ class CloudTable(ProgramTable):
     errors: dict[str, ErrorTable] = {}
 
     @property
+    def is_ours(self) -> bool:
+        """Whether the API is surely a fake that the run starts and stops."""
+        return self.tier == "aws" or bool(self.api and self.command)
+
+    @property
     def in_process(self) -> bool:
         """Whether the provider's own process serves the control."""
         return self.tier == "bridge" and not self.command

@@ -88,7 +88,7 @@ class Target:
     def cloud_outlives_run(self) -> str:
         """The declaration that says so, if the implementation's cloud is not a fake that the run starts and stops."""
         cloud = self.cloud
-        if cloud.tier == "aws" or (cloud.api and cloud.command):
+        if cloud.is_ours:
             return ""
         if cloud.api:
             return "cloud.api is given with no cloud.command"

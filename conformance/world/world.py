@@ -104,9 +104,6 @@ class World(ABC):
     def await_ready(self, case: Case) -> None:
         """Return once this check can begin. Raise Blocked if the implementation has failed a start-up duty."""
 
-    def require_applicable(self, case: Case) -> None:  # noqa: B027
-        """To be deleted once no suite overrides it."""
-
     def has(self, condition: Feature | Need | Control) -> bool | None:
         """None for a feature that is neither declared nor shown."""
         return applicability.has(self, condition)
@@ -140,7 +137,6 @@ class World(ABC):
     def begin(self, case: Case) -> None:
         self.trace, self._case = Trace(), case
         self.cloud = self.site.cloud(self.trace)
-        self.require_applicable(case)
         applicability.require_case(case, self, lambda: self._bring_up(lambda: self.await_ready(case)))
         self.trace.began, self._last_begun = time.monotonic(), case.id
 
@@ -209,8 +205,8 @@ class World(ABC):
 
     def left_in_cloud(self, message: str, hint: str, detail: str = "") -> None:
         """Tell of what a clean-up could not remove. A fake that we start takes it along when it stops."""
-        if self.target.cloud_outlives_run:
-            self.notices.append(Problem(message, detail, hint, left_behind=True))
+        if not self.target.cloud.is_ours:
+            self.notices.append(Problem(message, detail, hint, left_behind=bool(self.target.cloud_outlives_run)))
 
     def taint(self) -> None:
         """Have the implementation restarted before the next check."""

@@ -133,13 +133,15 @@ def test_with_no_control_delete_is_repeated_until_the_instance_is_gone(tmp_path,
     assert len(list(marks.glob("deleted-*"))) == len(list(marks.glob("created-*"))) == 1
 
 
-def test_an_instance_that_could_not_be_deleted_is_named(tmp_path, marks):
+def test_an_instance_that_could_not_be_deleted_from_an_account_is_an_error(tmp_path, marks):
     provider = {"command": variant("CannotDelete"), "env": {"MARKS": str(marks), "AWS_DEFAULT_REGION": "us-west-2"}}
-    write_target(tmp_path, cloud={"tier": "none"}, karpenter=provider, timeouts={"terminate": "100ms"})
+    account = {"tier": "none", "allow_hosts": "api.example.invalid"}
+    write_target(tmp_path, cloud=account, karpenter=provider, timeouts={"terminate": "100ms"})
 
     done = run(tmp_path, "run", CREATES)
 
     [created] = marks.glob("created-*")
+    assert (done.code, done.outcome(CREATES)) == (2, "passed")
     assert f"the instance here://{created.name.removeprefix('created-')} may be left" in done.words
 
 

@@ -1,7 +1,5 @@
-"""The doctor's arithmetic, its arguments, and that each suite's survey is in step with its rules."""
+"""The doctor's arithmetic, its arguments, and that it has advice for all that a rule may lack."""
 
-import ast
-import inspect
 import re
 
 import pytest
@@ -13,9 +11,10 @@ from conformance.core.rule import Case, Control
 from conformance.report.diagnosis import conclude, describe
 from conformance.report.text import plain
 from conformance.runner import catalogue
-from conformance.runner.doctor import consult, plan_for, survey_of
+from conformance.runner.doctor import consult, plan_for
 from conformance.runner.forecast import Forecast
-from tests.support import write_target
+from conformance.runner.remedies import remedy
+from tests.support import ROOT, write_target
 
 RUNS, NEEDS, NO, UNSEEN = None, Needs("Launch"), NotApplicable("no"), "unseen"
 
@@ -99,18 +98,17 @@ def test_each_key_that_a_rule_may_need_has_a_remedy(tmp_path, suite):
     target = plan_for([suite], write_target(tmp_path, suite=suite, cloud={"tier": "bridge"}), tmp_path).target
     names = {name for rule in catalogue.rules() if rule.suite == suite for name in rule.needs} | set(Control)
 
-    assert [name for name in names if survey_of(suite).remedy(name, target).startswith("Supply ")] == []
+    assert [name for name in names if remedy(suite, name, target).startswith("Supply ")] == []
 
 
-@pytest.mark.parametrize("suite", catalogue.suites())
-def test_a_survey_names_only_rules_and_keys_that_exist(suite):
-    tree = ast.parse(inspect.getsource(inspect.getmodule(survey_of(suite))))
-    texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
-    named = [text for text in texts if re.fullmatch(rf"{suite}\.[\w.-]+", text)]
-    known = [rule.id for rule in catalogue.rules()]
-    known += [f"{suite}.{key}" for key in catalogue.suites()[suite].table.model_fields]
+def test_a_feature_that_can_stay_unknown_says_how_to_declare_it():
+    unknowable = [each for each in catalogue.features().values() if each.waivable and each.remedy]
 
-    assert named
-    assert [
-        name for name in named if not any(each.startswith(name) if name[-1] == "." else each == name for each in known)
-    ] == []
+    assert unknowable
+    assert [each.key for each in unknowable if "without" not in each.remedy] == []
+
+
+def test_only_the_evaluator_says_that_a_rule_does_not_apply():
+    raising = [path.name for path in (ROOT / "conformance").rglob("*.py") if "raise NotApplicable" in path.read_text()]
+
+    assert raising == ["applicability.py"]

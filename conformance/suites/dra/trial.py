@@ -187,7 +187,7 @@ def _release(world: DraWorld, kubelet: Kubelet) -> None:
         left := [f"{claim} (UID {claim.uid})" for claim, accepted in kubelet.outstanding.items() if accepted]
     ):
         hint = "The driver did not unprepare it when asked. Its devices may stay held until you clear its state."
-        world.notices.append(Problem(f"{some(left)} may still be prepared", hint=hint))
+        world.notices.append(Problem(f"{some(left)} may still be prepared", hint=hint, left_behind=True))
 
 
 def _free_again(world: DraWorld, claims: Allocator, kubelet: Kubelet) -> bool:

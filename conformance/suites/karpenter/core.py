@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 
-from conformance.core.errors import Problem, SetupError
+from conformance.core.errors import SetupError
 from conformance.core.findings import Crash, given, require
 from conformance.core.rule import Control
 from conformance.core.waiting import attempts, eventually
@@ -165,7 +165,7 @@ class Core:
         for claim in others:
             if not (claim.id and claim.released):
                 message = f"the instance {claim.id or 'of a claim with no ID'} may be left"
-                self._world.notices.append(Problem(message, hint="If the provider uses a real account, look there."))
+                self._world.left_in_cloud(message, "Look for it in the cloud, and end it.")
         some_gave_no_id = len(self._asked) > sum(bool(claim.id) for claim in self._made)
         if self._strays and some_gave_no_id and self._world.target.cloud.tier != "aws":  # Our own fake is emptied.
             self._strays.end([claim.id for claim in self._made])

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from contextlib import suppress
 
-from conformance.core.errors import Problem, SetupError
+from conformance.core.errors import SetupError
 from conformance.core.findings import Crash
 from conformance.core.rule import Control
 from conformance.core.text import some
@@ -33,10 +33,8 @@ class Strays:
             if instance.provider_id in ours:
                 self._cloud.terminate(instance)
         if left := sorted(self.besides(claimed) - ours):
-            hint = (
-                "No claim has it and List omits it, so we did not end it. If the cloud outlives this run, look there."
-            )
-            self._world.notices.append(Problem(f"a Create that gave no ID may have left {some(left)}", hint=hint))
+            hint = "No claim has it and List omits it, so we did not end it. If it is this run's, end it in the cloud."
+            self._world.left_in_cloud(f"a Create that gave no ID may have left {some(left)}", hint)
 
     def _listed(self, strays: set[str]) -> set[str]:
         world, listed = self._world, set[str]()

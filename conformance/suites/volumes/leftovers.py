@@ -50,12 +50,13 @@ class Leftovers:
                 workloads.await_gone(workloads.deadlines.terminate, "", *doomed)
             self.volumes()
 
-    def notices(self) -> list[Problem]:
+    def notices(self, *, lasting: bool = True) -> list[Problem]:
         """As of the last look, so that it holds even if the cluster no longer answers."""
         stayed = Problem(
             f"{count(len(self._last_seen), 'PV')} that this run asked for stayed behind",
             "\n".join(f"{name_of(each)} ({', '.join(handles(each))})" for each in self._last_seen),
             "Delete any that the provisioner does not, and their disks, which may cost money.",
+            left_behind=lasting,
         )
         unserved = Problem(
             f"{count(len(self._unserved), 'PVC')} of this run got no PV in time",

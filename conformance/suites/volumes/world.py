@@ -138,7 +138,7 @@ class VolumesWorld(World):
         with suppress(FakeCloudError, SetupError), self._aside() as workloads:  # What has died is reported already.
             self._reclaim(workloads)
         if self._disks_outlive_us:
-            self.notices += self._leftovers.notices()
+            self.notices += self._leftovers.notices(lasting=self.site.shared or bool(self.target.cloud_outlives_run))
 
     @property
     def _disks_outlive_us(self) -> bool:

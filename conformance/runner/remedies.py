@@ -1,0 +1,41 @@
+"""What `doctor` advises for each control, key or feature that a case lacks."""
+
+from conformance.core.conditions import Feature, Need
+from conformance.core.rule import Control
+from conformance.runner import catalogue
+from conformance.world.operations import ALSO_TAKES, SIGNATURES
+from conformance.world.target import Target
+
+
+def remedy(suite: str, name: str, target: Target) -> str:
+    """Nothing if there is nothing to do: the target or the interface says that the feature is not there."""
+    listed = (
+        condition
+        for rule in catalogue.rules()
+        if rule.suite == suite
+        for case in rule.cases
+        for condition in (*case.features, *case.keys, *rule.may_need)
+    )
+    for each in listed:
+        if isinstance(each, Need) and each.name == name:
+            return each.remedy
+        if isinstance(each, Feature) and each.key == name:
+            return "" if name in target.waived else each.remedy
+    if name in set(Control):
+        return _control_remedy(Control(name), target)
+    if name.endswith(" in cluster.binaries"):
+        return "None is published for this machine. Put it in the folder that cluster.binaries names."
+    return f"Supply {name}."
+
+
+def _control_remedy(control: Control, target: Target) -> str:
+    if control is Control.FAULTS:
+        first = "Serve the fake from cloud.command. " * target.cloud.in_process
+        return (
+            f"{first}Give your fake's address as cloud.api, and point the implementation at {{cloud_url}}: the gateway "
+            "then injects the errors (docs/target-file.md)."
+        )
+    if target.cloud.tier != "bridge":
+        return 'Set cloud.tier to "aws", or to "bridge" with a control of your own (docs/cloud-control.md).'
+    methods = [SIGNATURES[name] for name in (control, ALSO_TAKES.get(control)) if name]
+    return f"Serve {' and '.join(methods)} from your cloud control (docs/cloud-control.md)."
