@@ -74,6 +74,7 @@ ELSEWHERE = Feature(
     declared=lambda target: (
         bool(table_of(target).elsewhere_annotations or ENSURE.name in table_of(target).without) or None
     ),
+    probe=lambda world: False if world.has(LB) is False else None,
 )
 
 

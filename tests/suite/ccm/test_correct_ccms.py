@@ -82,7 +82,11 @@ def test_it_passes_with_a_note(ccm, name, pattern, said):
 @pytest.mark.parametrize(
     ("name", "absent", "present"),
     [
-        ("InstancesV2Alone", ["*.ensure-address", "ccm.routes.created"], ["*.accessors", "*.stopped-is-shutdown"]),
+        (
+            "InstancesV2Alone",
+            ["*.ensure-address", "*.elsewhere", "ccm.routes.created"],
+            ["*.accessors", "*.stopped-is-shutdown"],
+        ),
         ("BalancersAlone", ["*.initialized", "*.running-exists"], ["*.accessors", "*.ensure-address", "*.inputs-*"]),
         ("NoShutdown", ["*.stopped-is-shutdown"], ["*.running-not-shutdown", "*.gone-by-name/interface"]),
         (
@@ -94,7 +98,7 @@ def test_it_passes_with_a_note(ccm, name, pattern, said):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_the_bridge_does_not_offer_is_not_applicable(ccm, name, absent, present):
-    ccm.use_variant(name, features=None)
+    ccm.use_variant(name, features=None, elsewhere_annotations={})
 
     assert set(outcomes(ccm.cases(*absent)).values()) == {NOT_APPLICABLE}
     assert [case for case in ccm.cases(*present).values() if case.outcome is not PASSED] == []
