@@ -20,12 +20,18 @@ def remedy(suite: str, name: str, target: Target) -> str:
         if isinstance(each, Need) and each.name == name:
             return each.remedy
         if isinstance(each, Feature) and each.key == name:
-            return "" if name in target.waived else each.remedy
+            return "" if name in target.waived else _feature_remedy(each)
     if name in set(Control):
         return _control_remedy(Control(name), target)
     if name.endswith(" in cluster.binaries"):
         return "None is published for this machine. Put it in the folder that cluster.binaries names."
     return f"Supply {name}."
+
+
+def _feature_remedy(feature: Feature) -> str:
+    if not (feature.remedy and feature.waivable) or f"{feature.table}.without" in feature.remedy:
+        return feature.remedy
+    return f"{feature.remedy} To leave it out, and have the verdict say so, write {feature.waiver}."
 
 
 def _control_remedy(control: Control, target: Target) -> str:

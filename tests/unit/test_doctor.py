@@ -101,14 +101,16 @@ def test_each_key_that_a_rule_may_need_has_a_remedy(tmp_path, suite):
     assert [name for name in names if remedy(suite, name, target).startswith("Supply ")] == []
 
 
-def test_a_feature_that_can_stay_unknown_says_how_to_declare_it():
-    unknowable = [each for each in catalogue.features().values() if each.waivable and each.remedy]
+@pytest.mark.parametrize(("without", "advice"), [([], 'without = ["routes"] under [ccm].'), (["routes"], None)])
+def test_a_feature_is_advised_until_the_target_has_declared_it(tmp_path, without, advice):
+    target = write_target(tmp_path, suite="ccm", ccm={"features": None, "without": without})
 
-    assert unknowable
-    assert [each.key for each in unknowable if "without" not in each.remedy] == []
+    said = remedy("ccm", "ccm.routes", plan_for(["ccm"], target, tmp_path).target)
+
+    assert said.endswith(advice) if advice else said == ""
 
 
 def test_only_the_evaluator_says_that_a_rule_does_not_apply():
-    raising = [path.name for path in (ROOT / "conformance").rglob("*.py") if "raise NotApplicable" in path.read_text()]
+    raising = [path.name for path in (ROOT / "conformance").rglob("*.py") if "raise NotApplicable(" in path.read_text()]
 
     assert raising == ["applicability.py"]
