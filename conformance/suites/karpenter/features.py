@@ -12,6 +12,7 @@ from conformance.suites.karpenter.instance_types import Offering
 from conformance.suites.karpenter.target import table_of
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world import cloud_features
+from conformance.world.backends import NODE_CHANGES
 
 # The provider tells core of these through its interface, so the target has no say.
 
@@ -99,6 +100,12 @@ API_ERRORS = (cloud_features.API, Control.FAULTS)
 SMALL_PAGES = (cloud_features.API, cloud_features.PAGES, Control.PAGE_SIZE)
 SLOW_TERMINATION = (cloud_features.SLOW_TERMINATION, Control.HOLD_TERMINATION, Control.INSTANCES)
 
+LAUNCHES = Need(
+    NODE_CHANGES.name,
+    NODE_CHANGES.remedy,
+    lambda world: world.target.cloud.tier == "aws" or NODE_CHANGES.met(world),
+)
+"""For a rule that calls Create. Only in our own fake is an instance sure not to become a Node."""
 DRIFT_PATCH = Need(
     "karpenter.drift_patch",
     "Name a file with a `spec` that, merged into the NodeClass, makes its nodes drift.",

@@ -8,7 +8,7 @@ from conformance.core.release import since
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.text import count
 from conformance.core.waiting import Deadlines, eventually
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.core import Core
 from conformance.suites.karpenter.generation import STATIC_POOLS
 
@@ -19,6 +19,7 @@ from conformance.suites.karpenter.generation import STATIC_POOLS
     source=sources.SYNCED,
     matters="While any claim lacks a provider ID, Karpenter holds its state to be out of sync, and provisions nothing.",
     fix="Set Status.ProviderID on the returned NodeClaim. Until the ID is known, return an error: Karpenter retries.",
+    needs=[features.LAUNCHES],
     faults=["no-provider-id"],
 )
 def test_success_carries_a_provider_id(core: Core) -> None:
@@ -34,6 +35,7 @@ def test_success_carries_a_provider_id(core: Core) -> None:
     source=sources.REGISTRATION,
     matters="Claims with one provider ID share a node: its pods do not all fit, and deleting either claim ends it.",
     fix="Launch one instance a claim. Look for state that calls share, and for IDs made from the time or the pool.",
+    needs=[features.LAUNCHES],
     faults=["one-instance-a-pool", "shares-the-launch-in-flight"],
 )
 def test_claims_get_their_own_instances(core: Core, deadlines: Deadlines) -> None:
@@ -61,6 +63,7 @@ def test_claims_get_their_own_instances(core: Core, deadlines: Deadlines) -> Non
     matters="The claims of a static NodePool name no instance type unless the pool does, so it never gets a node.",
     fix="Treat an absent instance-type requirement as allowing every type.",
     applies=since(STATIC_POOLS),
+    needs=[features.LAUNCHES],
     faults=["demands-an-instance-type"],
 )
 def test_a_claim_need_not_name_a_type(core: Core) -> None:

@@ -30,7 +30,7 @@ _REPEATS = 4
     source=sources.interface("CloudProvider.Delete"),
     matters="An instance that outlives its claim is paid for and forgotten. Ending another one is an outage.",
     fix="Terminate the instance that Status.ProviderID names, and only that one.",
-    needs=[Control.INSTANCES],
+    needs=[features.LAUNCHES, Control.INSTANCES],
     faults=["delete-does-nothing", "delete-takes-the-whole-pool", "repeated-delete-takes-another"],
 )
 def test_that_instance_goes_and_no_other(
@@ -65,6 +65,7 @@ def test_that_instance_goes_and_no_other(
     source=sources.interface("CloudProvider.Delete"),
     matters="Karpenter repeats Delete until it gets this error, so the claim and its node never go away.",
     fix="Return cloudprovider.NewNodeClaimNotFoundError once the instance is terminated, and wrap it only with %w.",
+    needs=[features.LAUNCHES],
     cases={"deleted": [], "terminated": [Control.TERMINATE]},
     faults=["delete-returns-nil-for-ever", "delete-flattens-not-found"],
 )
@@ -117,6 +118,7 @@ def _deletes_while_held(world: KarpenterWorld, core: Core, claim: Claim) -> Iter
     source=sources.interface("CloudProvider.Delete"),
     matters="On NotFound Karpenter drops the claim and stops trying, so an instance that fails to terminate is leaked.",
     fix="Return nil while the instance is shutting down, and pass API errors on as they are.",
+    needs=[features.LAUNCHES],
     cases={
         "slow-termination": [*features.SLOW_TERMINATION, since(POLLS_DELETE)],
         **dict.fromkeys(FaultKind, (*features.API_ERRORS, Control.INSTANCES)),
@@ -160,7 +162,7 @@ def test_not_found_means_gone(
     matters="Karpenter calls Delete every 5 seconds. Errors make it back off, which delays the node's removal.",
     fix="Return nil for an instance that is already shutting down.",
     when=[cloud_features.SLOW_TERMINATION],
-    needs=[Control.HOLD_TERMINATION, Control.INSTANCES],
+    needs=[features.LAUNCHES, Control.HOLD_TERMINATION, Control.INSTANCES],
     faults=["conflict-while-terminating"],
 )
 def test_delete_can_be_repeated(world: KarpenterWorld, core: Core, lookups: Lookups, cloud: Cloud) -> None:

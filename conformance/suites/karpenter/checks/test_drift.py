@@ -34,6 +34,7 @@ def _await_undrifted(provider: Provider, core: Core, lookups: Lookups, claim: Cl
     source=sources.DRIFT,
     matters="Karpenter replaces a drifted node, and its replacement drifts too, so the pool churns for ever.",
     fix="Return what IsDrifted compares, such as the NodeClass's hash, in Create's annotations and status.",
+    needs=[features.LAUNCHES],
     cases={**features.BY_CAPACITY_TYPE, "restarted": [CLOUD_COMMAND]},
     faults=["hash-not-stored", "hash-kept-in-memory"],
 )
@@ -52,7 +53,7 @@ def test_a_fresh_claim_is_not_drifted(case: str, provider: Provider, core: Core,
     source=sources.interface("CloudProvider.IsDrifted"),
     matters="Nodes keep the old image or settings for ever, and nothing shows that they differ from the NodeClass.",
     fix='Compare the claim with the current NodeClass, and return a CamelCase reason such as "NodeClassDrift".',
-    needs=[features.DRIFT_PATCH],
+    needs=[features.LAUNCHES, features.DRIFT_PATCH],
     faults=["never-drifts", "sentence-as-drift-reason"],
 )
 def test_a_changed_node_class_drifts_its_claims(

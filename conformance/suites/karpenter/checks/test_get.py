@@ -3,7 +3,7 @@
 from conformance.core.findings import Breach, Needs, require
 from conformance.core.rule import MUST, RELEASE_0_2, SHOULD, Control, rule
 from conformance.core.waiting import attempts, overdue
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.claims import Claim
 from conformance.suites.karpenter.client import Answer, Provider, Typed
 from conformance.suites.karpenter.core import Core
@@ -24,6 +24,7 @@ from fakecloud.cluster.api import Object
     source=sources.NODE_FINALIZER,
     matters="When Get says NotFound for a node that is not Ready, Karpenter removes the node without draining it.",
     fix="Parse provider IDs with the inverse of the function that formats them, and return the same ID.",
+    needs=[features.LAUNCHES],
     faults=["get-finds-nothing", "get-returns-the-first-instance"],
 )
 def test_a_live_instance_is_found(core: Core, lookups: Lookups) -> None:
@@ -58,6 +59,7 @@ def _get_until_not_found(world: KarpenterWorld, claim: Claim) -> Answer[Object |
     source=sources.NODE_FINALIZER,
     matters="On any other answer Karpenter may keep the dead node's finalizer, so the node is stuck terminating.",
     fix="Return cloudprovider.NewNodeClaimNotFoundError, and wrap it only with %w.",
+    needs=[features.LAUNCHES],
     cases={"deleted": [], "terminated": [Control.TERMINATE]},
     may_need=[CLOUD_COMMAND],
     faults=["get-flattens-not-found", "get-caches-for-ever"],
@@ -91,6 +93,7 @@ def test_a_gone_instance_is_not_found(
     source=sources.NODE_FINALIZER,
     matters="While Get still finds a dead node's instance, Karpenter tries to drain the node, which slows its removal.",
     fix="Drop an instance from Get's cache when List or Delete misses it. If it expires, set karpenter.settle.",
+    needs=[features.LAUNCHES],
     cases={"deleted": [], "terminated": [Control.TERMINATE]},
     faults=["get-outlives-the-instance"],
     added=RELEASE_0_2,
@@ -116,7 +119,7 @@ def test_get_stops_finding_a_gone_instance(
     matters="Karpenter takes NotFound as proof that the machine is gone, and removes its node without draining it.",
     fix="Return NodeClaimNotFoundError only for the API's own not-found answer, and pass every other error on.",
     when=[cloud_features.API],
-    needs=[Control.FAULTS],
+    needs=[features.LAUNCHES, Control.FAULTS],
     cases=list(FaultKind),
     faults=["get-maps-errors-to-not-found", "failed-list-empties-the-cache"],
 )

@@ -28,6 +28,7 @@ from conformance.suites.karpenter.requirements import (
     source=sources.interface("CloudProvider.Create"),
     matters="Karpenter finds a node's offering by these labels. Without them the node has no price, and drifts.",
     fix="Set the labels on the returned NodeClaim from the instance that was launched.",
+    needs=[features.LAUNCHES],
     cases=features.BY_CAPACITY_TYPE,
     faults=["echoes-the-claim", "no-capacity-type-on-spot"],
 )
@@ -56,6 +57,7 @@ def test_labels_say_what_was_launched(case: str, core: Core) -> None:
     source=sources.LIFECYCLE,
     matters="Karpenter cannot store the launch, so the claim never registers, and its instance is replaced in a loop.",
     fix="Sanitise values that come from the cloud: at most 63 letters, digits, '-', '_' and '.', alphanumeric at ends.",
+    needs=[features.LAUNCHES],
     cases=features.BY_CAPACITY_TYPE,
     faults=["space-in-a-label"],
 )
@@ -106,6 +108,7 @@ def _by_every_label(core: Core, menu: Menu, well_known: set[str]) -> Choice:
     source=sources.REQUIREMENTS_DRIFT,
     matters="A node whose labels do not meet its pool's requirements is drifted at once, and so is its replacement.",
     fix="Filter offerings with scheduling.Requirements, and return a label for each well-known key that has a value.",
+    needs=[features.LAUNCHES],
     cases={
         "instance-type": [],
         "zone": [features.ZONES],
@@ -149,7 +152,7 @@ def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core)
     source=sources.interface("CloudProvider.Create"),
     matters="Pods are placed, spread and priced by these labels, so they end up somewhere other than they asked.",
     fix="Take the labels from the cloud's description of the instance, not from what was requested.",
-    needs=[Control.INSTANCES],
+    needs=[features.LAUNCHES, Control.INSTANCES],
     cases=features.BY_CAPACITY_TYPE,
     faults=["spot-label-on-on-demand", "labels-the-first-type"],
 )
@@ -176,6 +179,7 @@ def test_labels_describe_the_instance(case: str, core: Core) -> None:
     matters="Karpenter marks a node as drifted when its labels match no listed offering, and so its replacement too.",
     fix="Spell types, zones and capacity types the same way in Create as in GetInstanceTypes.",
     applies=since(TYPE_DRIFT),
+    needs=[features.LAUNCHES],
     cases=features.BY_CAPACITY_TYPE,
     faults=["zone-alias-in-label"],
 )

@@ -24,6 +24,7 @@ _PAGE = 2
     source=sources.COLLECTOR,
     matters="Karpenter deletes any claim that List omits as soon as its node is NotReady, with no drain.",
     fix="Filter by the tags that Create sets, follow every page, and format provider IDs as Create does.",
+    needs=[features.LAUNCHES],
     cases={"one-page": [], "small-pages": [*features.SMALL_PAGES, CLOUD_COMMAND]},
     faults=[
         "lists-by-another-tag",
@@ -53,7 +54,7 @@ def test_live_instances_are_listed(case: str, provider: Provider, core: Core, lo
     matters="Karpenter takes a shortened list as proof that instances are gone, and deletes their NotReady nodes.",
     fix="Return the error if any call or page fails, and leave any cache as it was.",
     when=[cloud_features.API],
-    needs=[Control.FAULTS],
+    needs=[features.LAUNCHES, Control.FAULTS],
     cases={**dict.fromkeys(FaultKind, ()), "failed-page": [cloud_features.PAGES, Control.PAGE_SIZE]},
     faults=["lists-nothing-on-error", "lists-the-pages-that-came"],
 )
@@ -104,6 +105,7 @@ def test_no_instances_is_no_error(provider: Provider, cloud: Cloud, deadlines: D
     source=sources.COLLECTOR,
     matters="Karpenter keeps the claim of a dead instance, and counts on its capacity, for as long as List has it.",
     fix="Leave terminated instances out, or give them a DeletionTimestamp.",
+    needs=[features.LAUNCHES],
     cases={"deleted": [], "terminated": [Control.TERMINATE]},
     faults=["lists-terminated-instances"],
 )
@@ -139,7 +141,7 @@ def test_a_gone_instance_is_not_listed(
     source=sources.ORPHAN_SWEEP,
     matters="Providers terminate listed instances that have no claim, which would be every node of the other cluster.",
     fix="Tag instances with the cluster's name, and filter List by it.",
-    needs=[Control.LAUNCH, Control.TERMINATE, CLOUD_COMMAND],
+    needs=[features.LAUNCHES, Control.LAUNCH, Control.TERMINATE, CLOUD_COMMAND],
     faults=["lists-every-cluster"],
 )
 def test_another_clusters_instance_is_not_listed(

@@ -27,7 +27,7 @@ def _registration(core: Core, cloud: Cloud, claim: Claim) -> Registration:
     matters="Karpenter finds a claim's Node by this exact text. Without a match it gives up, and launches again.",
     fix="Return from Create the ID that the kubelet registers with, in the same letter case.",
     when=[features.KUBELET_PROVIDER_ID],
-    needs=[Control.REGISTRATION, Control.INSTANCES],
+    needs=[features.LAUNCHES, Control.REGISTRATION, Control.INSTANCES],
     faults=["kubelet-spells-the-id-otherwise"],
 )
 def test_the_node_has_the_claims_provider_id(core: Core, cloud: Cloud) -> None:
@@ -51,7 +51,7 @@ def test_the_node_has_the_claims_provider_id(core: Core, cloud: Cloud) -> None:
     fix="Add karpv1.UnregisteredNoExecuteTaint to the taints that the user data gives the kubelet.",
     applies=since(V1),
     other_level=(MUST, DEMANDS_TAINT),
-    needs=[Control.REGISTRATION, Control.INSTANCES],
+    needs=[features.LAUNCHES, Control.REGISTRATION, Control.INSTANCES],
     faults=["no-unregistered-taint", "unregistered-taint-is-no-schedule"],
 )
 def test_the_node_joins_tainted(core: Core, cloud: Cloud) -> None:

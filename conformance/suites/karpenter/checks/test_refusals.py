@@ -30,6 +30,7 @@ from fakecloud.cluster.api import Object
     "cloudprovider.NewNodeClassNotReadyError.",
     other_level=(SHOULD, before(V1)),
     when=[features.READINESS_CHECK, features.READY_CONDITION],
+    needs=[features.LAUNCHES],
     may_need=[features.NOT_READY_PATCH],
     faults=["plain-error-when-not-ready", "shortage-when-not-ready", "stays-ready"],
 )
@@ -74,7 +75,7 @@ def test_a_refusal_for_the_node_class_is_typed(core: Core, node_class: NodeClass
     matters="Karpenter never calls Delete for a claim with no provider ID, so only List can lead to the instance.",
     fix="Tag the instance in the call that launches it. If a later step fails, terminate it before returning.",
     when=[cloud_features.API],
-    needs=[Control.FAULTS, Control.INSTANCES],
+    needs=[features.LAUNCHES, Control.FAULTS, Control.INSTANCES],
     faults=["tags-afterwards"],
 )
 def test_a_failed_create_hides_no_instance(provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines) -> None:
@@ -114,7 +115,7 @@ def test_a_failed_create_hides_no_instance(provider: Provider, core: Core, cloud
     fix='Give NewCreateError a CamelCase reason, such as "Unauthorized". The cloud\'s own words go in the message.',
     applies=since(CREATE_ERROR_REASON),
     when=[cloud_features.API, features.CREATE_ERRORS],
-    needs=[Control.FAULTS],
+    needs=[features.LAUNCHES, Control.FAULTS],
     cases=list(FaultKind),
     faults=["sentence-as-error-reason"],
 )

@@ -3,7 +3,7 @@
 from conformance.core.conditions import Need
 from conformance.core.findings import Needs
 from conformance.core.rule import MUST, Control, rule
-from conformance.suites.karpenter import sources
+from conformance.suites.karpenter import features, sources
 from conformance.suites.karpenter.sequence_model import MODEL, RESTART, RESTOCK, SELL_OUT, TERMINATE
 from conformance.suites.karpenter.sequence_player import KarpenterPlayer
 from conformance.suites.karpenter.world import KarpenterWorld
@@ -38,6 +38,7 @@ FIXED = [
     "instance, remove a healthy node, or keep a dead one.",
     fix="Look for what the provider keeps only in memory, and for a cache that one of these steps leaves wrong. The "
     "cloud's own answer must win.",
+    needs=[features.LAUNCHES],
     may_need=[Control.TERMINATE, Control.SOLD_OUT, CLOUD_COMMAND, cloud_features.SHORTAGES],
     faults=["deletes-only-its-own-launches", "early-launch-hides-older-ones", "shortage-hides-instances"],
     explores=True,

@@ -16,7 +16,7 @@ from conformance.suites.karpenter.target import KarpenterTable
 from conformance.world import cloud_features
 from conformance.world.cloud import Cloud
 
-SELLING_OUT = [Control.SOLD_OUT, Control.INSTANCES]
+SELLING_OUT = [features.LAUNCHES, Control.SOLD_OUT, Control.INSTANCES]
 
 
 @rule(
@@ -167,6 +167,7 @@ def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Sh
     source=sources.LAUNCH,
     matters="A claim can outlive the type or zone it names. On a plain error its pods wait for the launch to time out.",
     fix="Return cloudprovider.NewInsufficientCapacityError when no offering is compatible with the claim.",
+    needs=[features.LAUNCHES],
     cases={"unknown-type": [], "unknown-zone": [features.ZONES]},
     faults=["plain-error-when-nothing-matches", "falls-back-to-any-zone"],
 )

@@ -59,6 +59,7 @@ def _show(amounts: Resources, names: Sequence[str]) -> str:
     source=sources.ALLOCATABLE,
     matters="Until the node is up, Karpenter schedules against this. If the pods do not fit, it launches more nodes.",
     fix="Set Status.Allocatable on the returned NodeClaim, from InstanceType.Allocatable().",
+    needs=[features.LAUNCHES],
     faults=["no-allocatable", "overhead-taken-twice"],
 )
 def test_allocatable_covers_the_requests(core: Core) -> None:
@@ -89,6 +90,7 @@ def test_allocatable_covers_the_requests(core: Core) -> None:
     source=sources.POPULATE,
     matters="Until the node is up, this is what counts against the NodePool's limits, so a burst can overshoot them.",
     fix="Set Status.Capacity on the returned NodeClaim, from InstanceType.Capacity.",
+    needs=[features.LAUNCHES],
     faults=["capacity-copies-requests"],
 )
 def test_capacity_is_that_of_the_type(core: Core) -> None:
@@ -111,6 +113,7 @@ def test_capacity_is_that_of_the_type(core: Core) -> None:
     source=sources.interface("CloudProvider.Create"),
     matters="Core lists only types that fit, but a NodeClaim that someone writes may not. Its pods then stay pending.",
     fix="Skip types for which resources.Fits(claim.Spec.Resources.Requests, it.Allocatable()) is false.",
+    needs=[features.LAUNCHES],
     cases=list(_SIZES),
     faults=["ignores-requests", "first-listed-whatever-its-size"],
 )
@@ -149,6 +152,7 @@ def test_a_type_that_is_too_small_is_skipped(case: str, core: Core) -> None:
     matters="Consolidation sees that a cheaper node would do and replaces this one, perhaps again and again.",
     fix="Order the permitted types with InstanceTypes.OrderByPrice. The claim lists them by name, not by price.",
     when=[features.ON_DEMAND],
+    needs=[features.LAUNCHES],
     faults=["first-type-by-name", "first-listed-whatever-its-price"],
 )
 def test_on_demand_takes_the_cheapest_offering(core: Core) -> None:

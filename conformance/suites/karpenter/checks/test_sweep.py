@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from conformance.core.rule import MUST, SHOULD, Control, rule
-from conformance.suites.karpenter import scenarios, sources
+from conformance.suites.karpenter import features, scenarios, sources
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.world import cloud_features
 from conformance.world.sweep import Attempt, Sweep
@@ -21,7 +21,7 @@ def _sweep(world: KarpenterWorld, scenario: Callable[[KarpenterWorld, Attempt], 
     matters="Karpenter deletes only instances whose ID it was given. Any other that List omits is paid for, for ever.",
     fix="Tag the instance in the call that launches it. Take a call with no answer as one that may have been done.",
     when=[cloud_features.API],
-    needs=[Control.FAULTS, Control.INSTANCES],
+    needs=[features.LAUNCHES, Control.FAULTS, Control.INSTANCES],
     faults=["untagged-if-the-reply-is-lost", "name-taken-after-a-lost-reply"],
     explores=True,
 )
@@ -40,7 +40,7 @@ def test_create_survives_any_one_fault(world: KarpenterWorld) -> None:
     matters="Karpenter takes NotFound as proof that the machine is gone, and removes its node without draining it.",
     fix="Pass on the error of every call that Get makes, and leave any cache as it was.",
     when=[cloud_features.API],
-    needs=[Control.FAULTS],
+    needs=[features.LAUNCHES, Control.FAULTS],
     faults=["failed-ownership-check-is-not-found"],
     explores=True,
 )
@@ -59,7 +59,7 @@ def test_get_survives_any_one_fault(world: KarpenterWorld) -> None:
     matters="Karpenter takes a shortened list as proof that instances are gone, and deletes their NotReady nodes.",
     fix="Return the error of every call and every page, and leave any cache as it was.",
     when=[cloud_features.API],
-    needs=[Control.FAULTS],
+    needs=[features.LAUNCHES, Control.FAULTS],
     faults=["third-page-is-optional"],
     explores=True,
 )
@@ -78,7 +78,7 @@ def test_list_survives_any_one_fault(world: KarpenterWorld) -> None:
     matters="On NotFound Karpenter stops trying, which leaks the instance. Without it, the claim stays for ever.",
     fix="Pass on the error of every call that Delete makes, and work from the cloud's state, not from your last step.",
     when=[cloud_features.API],
-    needs=[Control.FAULTS, Control.INSTANCES],
+    needs=[features.LAUNCHES, Control.FAULTS, Control.INSTANCES],
     faults=["third-call-of-delete-is-not-found"],
     explores=True,
 )
