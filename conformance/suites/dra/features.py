@@ -62,7 +62,7 @@ def local_slices(world: DraWorld, published: list[Slice]) -> list[Slice]:
 
 
 PLUGIN = _stated("plugin", "the driver has a kubelet plugin, or a slice that needs one", lambda world: world.has_plugin)
-PREPARE = _stated("prepare", "some slice does not have skipNodeOperations", trial.prepares)
+PREPARE = _stated("node-operations", "some slice does not have skipNodeOperations", trial.prepares)
 LOCAL_SLICES = _stated(
     "local-slices",
     "the driver itself publishes a slice with a nodeName",
@@ -131,12 +131,12 @@ _SERVES = {wire: _serves(wire) for wire in Wire}
 
 def served(wires: Iterable[Wire]) -> Cases:
     """As `on`, for a rule whose own releases are fewer than those of these versions."""
-    return {wire.value: [_SERVES[wire]] for wire in wires}
+    return {wire.value: [PREPARE, _SERVES[wire]] for wire in wires}
 
 
 def on(wires: Iterable[Wire]) -> Cases:
     """A rule's cases, one a version."""
-    return {wire.value: [CLUSTERS[wire], _SERVES[wire]] for wire in wires}
+    return {wire.value: [CLUSTERS[wire], PREPARE, _SERVES[wire]] for wire in wires}
 
 
 EVERY_WIRE = on(Wire)
