@@ -6,11 +6,17 @@ from types import SimpleNamespace
 import pytest
 
 from conformance.core.outcome import Outcome
+from tests.suite import matrix
 from tests.suite.matrix import prove
 from tests.unit.results import make_rule
 
 RULE = replace(make_rule("k.get.gone", cases=["a", "b"]), faults=("one", "two"))
 FAILURE = {"outcome": Outcome.FAILED, "detail": "", "message": "m", "expected": "e", "got": "g", "trace": ["t"]}
+
+
+@pytest.fixture(autouse=True)
+def _messages(monkeypatch):
+    monkeypatch.setattr(matrix, "messages_of", lambda _: {RULE.id: {"one": "m", "two": ["x", "m"]}})
 
 
 def played(fails, changes=None, **options):
@@ -42,6 +48,7 @@ def test_a_case_that_has_been_failed_is_tried_again_only_where_needed_or_asked_f
         ({"one": "a", "two": "b"}, {"outcome": Outcome.ERROR}, "one: "),
         ({"one": "a", "two": "b"}, {"detail": "panic"}, "the rule's own assertion"),
         ({"one": "a", "two": "b"}, {"got": ""}, "does not explain"),
+        ({"one": "a", "two": "b"}, {"message": "another cause"}, "does not have these"),
     ],
 )
 def test_a_gap_in_the_proof_fails(fails, changes, complaint, every_case):

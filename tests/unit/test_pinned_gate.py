@@ -29,7 +29,7 @@ def _upgraded(monkeypatch):
 
 
 def all_passing(tmp_path, **tables):
-    plan = Plan.of(Request(write_target(tmp_path, gate={"release": "0.1"}, **tables), tmp_path, Options(complete=True)))
+    plan = Plan.of(Request(write_target(tmp_path, gate={"release": "0.2"}, **tables), tmp_path, Options(complete=True)))
     record = Record(plan)
     for case in plan.cases:
         record.observe(Observation(CaseResult(case, Outcome.PASSED), Subject()))
@@ -53,7 +53,7 @@ def test_a_newer_case_does_not_keep_a_stale_entry_alive(tmp_path):
     ("pattern", "held_back"), [(RULE, [f"{RULE}/warm"]), (f"{RULE}/warm", []), ("karpenter.meta.name", [])]
 )
 def test_naming_an_older_rule_does_not_ask_for_its_newer_case(tmp_path, pattern, held_back):
-    plan = Plan.of(Request(write_target(tmp_path, gate={"release": "0.1"}), tmp_path, Options(patterns=(pattern,))))
+    plan = Plan.of(Request(write_target(tmp_path, gate={"release": "0.2"}), tmp_path, Options(patterns=(pattern,))))
 
     assert [case.id for case in plan.held_back] == held_back
 

@@ -179,7 +179,7 @@ def test_a_world_that_fails_to_close_is_a_problem_of_the_run_and_not_of_the_next
     assert [each.message for each in observation.problems] == ["cannot close dra"]
 
 
-def test_a_notice_is_told_even_if_the_next_case_is_interrupted(run, capsys):
+def test_a_notice_is_told_even_if_the_next_case_is_interrupted(run):
     bench, check = run.bench_for(DRA, NODE)
     check(DRA)
 
@@ -187,7 +187,7 @@ def test_a_notice_is_told_even_if_the_next_case_is_interrupted(run, capsys):
         bench.begin(bench._plan.cases[NODE])
     bench.close()
 
-    assert "dra left something" in capsys.readouterr().err
+    assert "dra left something" in [each.message for each in bench.last_notices]
 
 
 def test_a_worker_that_goes_back_to_a_closed_suite_gets_a_new_world(run):
