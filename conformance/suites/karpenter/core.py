@@ -116,13 +116,13 @@ class Core:
                 break
         return claim, answer
 
-    def await_success(self, choice: Choice) -> tuple[Claim, Answer[Object | None]]:
+    def await_success(self, choice: Choice, message: str = "") -> tuple[Claim, Answer[Object | None]]:
         """The first try that succeeds."""
         tries = self.keep_trying(choice)
 
         def created() -> tuple[Claim, Answer[Object | None]]:
             claim, answer = next(tries)
-            require(not answer.error, f"Create({choice}) failed", expected="success", got=answer.in_full)
+            require(not answer.error, message or f"Create({choice}) failed", expected="success", got=answer.in_full)
             return claim, answer
 
         return eventually(self._deadlines.converge.sparingly(), created)

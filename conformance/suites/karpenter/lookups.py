@@ -25,16 +25,15 @@ def require_listed(claims: Sequence[Claim], listing: Answer[list[Object]], messa
         not nils, "List returned nil among its NodeClaims, on which core panics", expected="none", got=f"{nils} nil"
     )
     listed = live_ids(listing.value)
-    marked = len(listing.value) - len(listed)
+    if deleted := {claim.id for claim in claims} & {*map(provider_id, listing.value)} - {*listed}:
+        message = "List gave a live instance a DeletionTimestamp, which to core means that it is gone"
+        raise Breach(message, expected="no DeletionTimestamp", got=f"one on {some(sorted(deleted))}")
     absent = [claim.id for claim in claims if claim.id not in listed]
     require(
         not (absent or listing.error),
         message,
         expected=f"{count(len(claims), 'NodeClaim')} with Create's provider IDs",
-        got=listing.in_full
-        if listing.error
-        else f"{some(listed) or 'none'}; without {some(absent)}"
-        + f"; {marked} with a DeletionTimestamp" * bool(marked),
+        got=listing.in_full if listing.error else f"{some(listed) or 'none'}; without {some(absent)}",
     )
 
 

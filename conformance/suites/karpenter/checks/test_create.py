@@ -71,4 +71,4 @@ def test_a_claim_need_not_name_a_type(core: Core) -> None:
     choice = core.menu().cheapest()
     core.create(choice)  # Otherwise a provider that launches nothing would be blamed for this.
 
-    core.await_success(replace(choice, types=(), requests=()))
+    core.await_success(replace(choice, types=(), requests=()), "Create failed for a claim that names no instance type")

@@ -57,13 +57,15 @@ def test_no_name_repeats(types: InstanceTypes) -> None:
 )
 def test_name_is_the_instance_type_label(types: InstanceTypes) -> None:
     """A type's Name is not empty, and its instance-type requirement is In [Name]."""
+    require(all(types.names), "a type has an empty Name", expected="a name for each", got=f'"" among {types}')
+
     wrong = {
-        each.name or '""': str(requirement or "no such requirement")
+        each.name: str(requirement or "no such requirement")
         for each in types
-        if not (requirement := each.requirements.get(INSTANCE_TYPE)) or not each.name or requirement.only != each.name
+        if not (requirement := each.requirements.get(INSTANCE_TYPE)) or requirement.only != each.name
     }
 
-    require_none(wrong, "type", "whose Name and label differ", expected=f"{INSTANCE_TYPE} In [Name], not empty")
+    require_none(wrong, "type", "whose Name and label differ", expected=f"{INSTANCE_TYPE} In [Name]")
 
 
 @rule(
@@ -86,7 +88,13 @@ def test_core_labels_are_defined(types: InstanceTypes) -> None:
 
     lacking = {each.name: f"no {', '.join(keys)}" for each in types if (keys := undefined(each))}
 
-    require_none(lacking, "type", "without a core label", expected="requirements for arch, os, capacity type and zone")
+    keys = sorted({key for each in types for key in undefined(each)})
+    require_none(
+        lacking,
+        "type",
+        f"without a core label: {some(keys)}",
+        expected="requirements for arch, os, capacity type and zone",
+    )
 
 
 @rule(

@@ -143,7 +143,9 @@ def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core)
             for key, requirement in choice.requirements().items()
             if not (requirement.has(labels[key]) if key in labels else requirement.allows_absence)
         }
-        require_none(unmet, "requirement", "not met by Create's labels", expected="a label that meets each")
+        require_none(
+            unmet, "requirement", f"not met by Create's labels: {some(unmet)}", expected="a label that meets each"
+        )
 
 
 @rule(
@@ -169,7 +171,7 @@ def test_labels_describe_the_instance(case: str, core: Core) -> None:
     with given("labels to compare", rule="karpenter.create.resolved-labels"):
         require(compared, f"Create returned only {some(sorted(claim.labels))}")
     untrue = {key: f"{claim.labels[key]}, on {fact}" for key, fact in compared.items() if claim.labels[key] != fact}
-    require_none(untrue, "label", "untrue of the instance", expected=", ".join(compared.values()))
+    require_none(untrue, "label", f"untrue of the instance: {some(untrue)}", expected=", ".join(compared.values()))
 
 
 @rule(

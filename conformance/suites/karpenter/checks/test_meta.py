@@ -133,7 +133,8 @@ def test_repair_policies_are_valid(provider: Provider) -> None:
         if (flaws := ", ".join(_flaws(each, has_actions=has_actions)))
     }
 
-    require_none(flawed, "RepairPolicy value", "that core cannot use safely", expected="a valid, unhealthy condition")
+    claim = f"that core cannot use safely: {some(dict.fromkeys(flawed.values()), 2, '; ')}"
+    require_none(flawed, "RepairPolicy value", claim, expected="a valid, unhealthy condition")
     if has_actions:
         fallbacks = [each["Action"] for each in policies if not each["ReasonRegex"]]
         require(

@@ -59,4 +59,7 @@ def test_the_node_joins_tainted(core: Core, cloud: Cloud) -> None:
     taints = [f"{each.key}:{each.effect}" for each in _registration(core, cloud, core.launch()).taints or ()]
 
     wanted = f"{_UNREGISTERED}:NoExecute"
-    require(wanted in taints, "the Node would join without the taint", expected=wanted, got=some(taints) or "no taints")
+    wrong = "with another effect on" if any(each.startswith(f"{_UNREGISTERED}:") for each in taints) else "without"
+    require(
+        wanted in taints, f"the Node would join {wrong} the taint", expected=wanted, got=some(taints) or "no taints"
+    )

@@ -58,14 +58,15 @@ def test_offerings_are_unique(case: str, provider: Provider, core: Core) -> None
 )
 def test_offerings_have_zone_and_capacity_type(types: InstanceTypes) -> None:
     """Every offering has a zone and a capacity-type requirement, and none is nil."""
-    lacking = {each.name: count(each.nil_offerings, "nil *Offering") for each in types if each.nil_offerings}
-    lacking |= {
+    nils = {each.name: count(each.nil_offerings, "nil *Offering") for each in types if each.nil_offerings}
+    lacking = {
         each.name: f"an offering has no {key}"
         for each, offering in types.offerings()
         for key in (ZONE, CAPACITY_TYPE)
         if key not in offering.requirements
     }
 
+    require_none(nils, "type", "with a nil offering", expected="no nil entry")
     require_none(lacking, "type", "with an incomplete offering", expected=f"{ZONE} and {CAPACITY_TYPE} on each")
 
 
@@ -200,9 +201,10 @@ def test_reserved_offerings_are_identified(
             return "cloudprovider.ReservationIDLabel is not set"
         if label not in offering.requirements or not offering.requirements[label].only:
             return f"{label} {offering.requirements.get(label, 'is absent')}"
-        return f"ReservationCapacity is {offering.reservation_capacity}" if offering.reservation_capacity < 0 else ""
+        return ""
 
     flawed = {name: flaw(offering) for name, offering in found.items() if flaw(offering)}
-    require_none(
-        flawed, "reserved offering", "that cannot be counted", expected="one id, and a capacity of zero or more"
-    )
+    require_none(flawed, "reserved offering", "with no single reservation id", expected="one id for each")
+    left = {name: each.reservation_capacity for name, each in found.items()}
+    negative = {name: f"ReservationCapacity is {number}" for name, number in left.items() if number < 0}
+    require_none(negative, "reserved offering", "with a negative capacity", expected="zero or more")

@@ -78,7 +78,7 @@ def test_allocatable_covers_the_requests(core: Core) -> None:
     asked = {name: quantity(amount) for name, amount in choice.requests}
     require(
         all(allocatable.get(name, 0) >= amount for name, amount in asked.items()),
-        "Status.Allocatable does not cover the claim's requests",
+        "Status.Allocatable does not cover the claim's requests" if allocatable else "Status.Allocatable is not set",
         expected=f"at least {_show(asked, list(asked))}",
         got=_show(allocatable, list(asked)),
     )
