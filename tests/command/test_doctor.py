@@ -4,12 +4,13 @@ import json
 import os
 import re
 import signal
+import tomllib
 from pathlib import Path
 
 import pytest
 import tomli_w
 
-from tests.diagnosis import assert_agrees, claims
+from tests.diagnosis import assert_agrees, claims, lacked
 from tests.support import (
     ROOT,
     all_gone,
@@ -71,20 +72,21 @@ def test_with_the_controls_and_keys_of_kwok_it_foresees_what_kwoks_report_needs(
     served = ("Instances", "Terminate", "Reserve", "CancelReservation", "Registration")
     fewer = f"import runpy, sys, fakecloud.aws.cloud as aws; aws.CONTROLS = {served}; runpy.run_path(sys.argv.pop(1))"
     keys = {"env": REGION | {"AWS_ENDPOINT_URL": API}, **dict.fromkeys(["drift_patch", "unavailable_ttl"])}
-    write_target(tmp_path, cloud={"tier": "bridge", "command": ["{python}", "-c", fewer, *FAKE]}, karpenter=keys)
+    without = tomllib.loads((ROOT / "examples" / "karpenter-kwok" / "conformance.toml").read_text())["cloud"]["without"]
+    cloud = {"tier": "bridge", "command": ["{python}", "-c", fewer, *FAKE], "without": without}
+    write_target(tmp_path, cloud=cloud, karpenter=keys)
 
     done = run(tmp_path, "doctor")
 
     assert (done.code, (done.out / "report.json").exists()) == (0, False), done.output
-    assert_agrees(done.output, json.loads((ROOT / "reports" / "karpenter-kwok.json").read_text()))
-    assert claims(done.output, "MAYBE")["karpenter.unavailable_ttl"] == {"karpenter.offerings.recover"}
+    assert claims(done.output, "NEEDS") == lacked(json.loads((ROOT / "reports" / "karpenter-kwok.json").read_text()))
     for said in (
         "provider reference",
         "NodeClass ReferenceNodeClass default, Ready=True",
         "types 12, with 64 offerings",
         "passed the self-check: Instances",
         "gateway not in front of the cloud's API",
-        "Serve SetPageSize(int) and SplitAnswers() int from your cloud control",
+        "Serve Launch(",
     ):
         assert said in done.words
 
