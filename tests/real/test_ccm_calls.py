@@ -23,6 +23,8 @@ pytestmark = [pytest.mark.real, pytest.mark.xdist_group("ccm-aws")]
 
 # A story takes the place of the check of one of these rules, and so runs under that group's flags.
 NODES, SERVICES, ROUTES = "ccm.instances.running-exists", "ccm.lb.ensure-address", "ccm.routes.created"
+ADDRESS_LOOP = ("InstancesV2", "InstanceMetadata")
+"""The node controller goes over all Nodes once, some time after it has started."""
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +51,7 @@ def stack(module, binaries, tmp_path_factory):
 def compare(stack, module, monkeypatch):
     """Ours and upstream's calls, by step, as the story is played in each way."""
 
-    def compare(rule, story, *files):
+    def compare(rule, story, *files, ignoring=()):
         calls = {INTERFACE: {}, BLACK_BOX: {}}
         for name in ("without-v2", "failing-update"):
             (module / name).unlink(missing_ok=True)
@@ -61,7 +63,8 @@ def compare(stack, module, monkeypatch):
             def step(name):
                 mark = end_of(world.implementation.log)
                 yield
-                calls[world.way][name] = re.findall(r"CALL (.*)", read_since(world.implementation.log, mark))
+                made = re.findall(r"CALL (.*)", read_since(world.implementation.log, mark))
+                calls[world.way][name] = [call for call in made if not call.startswith(ignoring)]
 
             world.restart()
             story(step, world, lookups, services)
@@ -80,10 +83,10 @@ def test_as_the_controllers_start(compare):
         with step("start"):
             world.restart()
 
-    ours, theirs = compare(ROUTES, story)
+    ours, theirs = compare(ROUTES, story, ignoring=("ListRoutes",))
 
     # Upstream starts them in the order of a Go map.
-    assert sorted(ours["start"]) == sorted(call for call in theirs["start"] if not call.startswith("ListRoutes"))
+    assert sorted(ours["start"]) == sorted(theirs["start"])
 
 
 @pytest.mark.parametrize("files", [[], ["without-v2"]], ids=["InstancesV2", "Instances"])
@@ -138,7 +141,7 @@ def test_over_the_life_of_a_service(compare, files):
             services.delete(service)
             balancing.release(service)
 
-    ours, theirs = compare(SERVICES, story, *files)
+    ours, theirs = compare(SERVICES, story, *files, ignoring=ADDRESS_LOOP)
 
     assert ours == theirs
 
@@ -152,7 +155,7 @@ def test_as_routes_come_and_go(compare):
             routing.depart(routed)
             routing.await_removed(routed.route, "the route stays")
 
-    ours, theirs = compare(ROUTES, story)
+    ours, theirs = compare(ROUTES, story, ignoring=ADDRESS_LOOP)
 
     for name, calls in ours.items():
         # Upstream lists all the time, and the step may begin or end within a pass.
