@@ -124,10 +124,10 @@ class Balancing(ABC):
         require(made, "the load balancer is gone", expected=balancer.id, got="none")
         return next((each for each in made if each.id == balancer.id), made[0])
 
-    def require_ports(self, service: Object, balancer: LoadBalancer) -> None:
+    def require_ports(self, service: Object, balancer: LoadBalancer, after: str = "") -> None:
         wanted = node_ports(service)
         found = {each.port: each.backend_port or wanted.get(each.port) for each in balancer.listeners or []}
-        message = f"the listeners are not those of {title(service)}"
+        message = f"the listeners are not those of {title(service)}" + (after and f" after {after}")
         require(found == wanted, message, expected=_ports(wanted), got=_ports(found))
 
     def refused_statuses(self) -> list[str]:

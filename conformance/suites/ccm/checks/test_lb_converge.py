@@ -51,10 +51,13 @@ def test_listeners_follow_the_ports(balancing: Balancing, services: Services) ->
     service, balancer = balancing.establish()
     balancer.needs("listeners")
 
-    for ports, keep in (([80, 8443], True), ([8443], True), ([8443], False)):
-        service = services.set_ports(service, ports, keep_node_ports=keep)
+    def follow(edited: Object, after: str) -> Object:
+        balancing.follow(edited, lambda: balancing.require_ports(edited, balancing.current(balancer), after))
+        return edited
 
-        balancing.follow(service, lambda: balancing.require_ports(service, balancing.current(balancer)))  # noqa: B023
+    service = follow(services.set_ports(service, [80, 8443]), "a port was added")
+    service = follow(services.set_ports(service, [8443]), "a port was removed")
+    follow(services.set_ports(service, [8443], keep_node_ports=False), "a node port changed")
 
 
 @rule(
@@ -133,19 +136,20 @@ def test_source_ranges_are_enforced_or_refused(
         clients = (_OFFICE, _PARTNER, _STRANGER)
         return {each for each in clients if any(ipaddress.ip_network(each)[1] in network for network in networks)}
 
-    def only(cidr: str) -> None:
+    def only(cidr: str, when: str) -> None:
         got = f"of {_OFFICE}, {_PARTNER} and {_STRANGER}, it admits {some(sorted(admitted())) or 'none'}"
-        require(admitted() == {cidr}, "the source ranges are not enforced", expected=f"only {cidr}", got=got)
+        require(admitted() == {cidr}, f"the source ranges are not enforced {when}", expected=f"only {cidr}", got=got)
 
     service = services.create(loadBalancerSourceRanges=[_OFFICE])
     try:
-        balancing.follow(service, lambda: only(_OFFICE))
+        balancing.follow(service, lambda: only(_OFFICE, "from the start"))
     except Breach:
         if admitted() or not (refusal := balancing.refusal(service)):
             raise
         note(f"it refuses source ranges: {refusal}")
         return
-    balancing.follow(services.edit(service, loadBalancerSourceRanges=[_PARTNER]), lambda: only(_PARTNER))
+    edited = services.edit(service, loadBalancerSourceRanges=[_PARTNER])
+    balancing.follow(edited, lambda: only(_PARTNER, "after an edit"))
 
 
 @rule(

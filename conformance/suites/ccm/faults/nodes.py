@@ -178,6 +178,6 @@ class ReaperLetsGoOnError(Reaper):
 @fault
 class ReaperIgnoresARefusedTermination(Reaper):
     def terminate(self, node: Object) -> None:
-        self.instance_of(node)
+        self.ec2.call("DescribeInstances")  # A failed read is returned, whatever the cache holds.
         with suppress(GoError):
             super().terminate(node)
