@@ -16,7 +16,7 @@ from conformance.suites.karpenter.target import KarpenterTable
 from conformance.world import cloud_features
 from conformance.world.cloud import Cloud
 
-SELLING_OUT = [features.LAUNCHES, Control.SOLD_OUT, Control.INSTANCES]
+SELLING_OUT = (features.LAUNCHES, Control.SOLD_OUT, Control.INSTANCES)
 
 
 @rule(
