@@ -104,7 +104,7 @@ def protect(folder: str) -> None:
 def main() -> None:
     split = sys.argv.index("--")
     (stage, *steps), command = sys.argv[1:split], sys.argv[split + 1 :]
-    layered = []
+    layered: list[str] = []
     try:
         leave_the_machines_mounts()
         for step, name, source in zip(steps[::3], steps[1::3], steps[2::3], strict=True):

@@ -34,6 +34,8 @@ class Feature:
     """The probe talks to the implementation, and so waits until the case could begin."""
     waivable: bool = True
     """Whether the table's `without` may list it. False if another key, or the interface alone, decides."""
+    alternative: bool = False
+    """One of several ways to do the same thing, such as a policy. A verdict is no narrower for its absence."""
 
     @property
     def table(self) -> str:

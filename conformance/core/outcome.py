@@ -1,5 +1,6 @@
 """What became of each case and each rule."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -147,8 +148,10 @@ class RuleResult:
 
 
 def _highest(cases: Iterable[CaseResult]) -> CaseResult:
-    """A case that could have run says more about why a rule does not apply than one that could not."""
-    return max(cases, key=lambda case: (case.rank, case.outcome is Outcome.NOT_RUN or not case.missing))
+    """Among those that do not apply, a lacking feature says more than a release, and most so if most cases lack it."""
+    listed = list(cases)
+    lacks = Counter(case.message for case in listed if case.missing and case.outcome is Outcome.NOT_APPLICABLE)
+    return max(listed, key=lambda case: (case.rank, lacks[case.message]))
 
 
 def without(results: Iterable[RuleResult], case_ids: Collection[str]) -> list[RuleResult]:

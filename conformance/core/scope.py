@@ -38,7 +38,7 @@ class Scope:
             cases = ends[feature]
             lacking = {case.outcome for case in cases if feature.key in case.missing}
             if Outcome.NOT_APPLICABLE in lacking or feature.key in waived:
-                without.append(feature.label)
+                without += [] if feature.alternative else [feature.label]
             elif feature.table == "cloud":
                 continue
             elif any(case.judged for case in cases) and not lacking:
@@ -48,6 +48,10 @@ class Scope:
         return cls(tuple(sorted(covered)), tuple(without), tuple(left_out))
 
     def limits(self, most: int = 3) -> str:
-        """What stands right after a verdict, such as "without routes; black-box not checked"."""
-        without = [f"without {some(self.without, most)}"] if self.without else []
-        return "; ".join([*without, *([f"{some(self.left_out, most)} not checked"] if self.left_out else [])])
+        """What stands in brackets after a verdict, such as "without routes; not checked: black-box"."""
+        parts = {"without": self.without, "not checked:": self.left_out}
+        return "; ".join(
+            f"{lead} {some(names, most if len(names) > most + 1 else most + 1)}"
+            for lead, names in parts.items()
+            if names
+        )

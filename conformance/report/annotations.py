@@ -1,6 +1,6 @@
 """GitHub's workflow annotations. It shows ten of each kind, so only what breaks the gate is an error."""
 
-from conformance.report.concerns import Concern, concerns, gate_title
+from conformance.report.concerns import Concern, caveats, concerns, gate_title
 from conformance.report.escaping import clip, inert, one_line
 from conformance.report.model import Report
 
@@ -11,7 +11,10 @@ _IN_TITLE = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def annotations(report: Report) -> str:
-    verdicts = [f"{suite}: {verdict}" for suite, verdict in report.verdicts.items()]
+    verdicts = [
+        f"{suite}: {verdict}" + (f" ({why})" if (why := caveats(report, suite)) else "")
+        for suite, verdict in report.verdicts.items()
+    ]
     overall = clip(inert("\n".join([*report.gate.reasons, *verdicts])), _LONGEST_TEXT)
     first = _command("error" if report.gate.exit_code else "notice", gate_title(report), overall)
     return first + "".join(map(_annotation, concerns(report)))

@@ -41,7 +41,7 @@ def _state(report: Report, suite: str) -> tuple[str, str]:
         apply = len(musts) - musts.count(Outcome.NOT_APPLICABLE)
         return f"partial, {musts.count(Outcome.PASSED)} of {apply} MUST", _COLOURS[verdict]
     limits = clip(one_line(scope_of(report, suite).limits(most=2)), 80)
-    return f"{verdict}, {limits}" if limits and verdict is Verdict.CONFORMANT else verdict.value, _COLOURS[verdict]
+    return f"{verdict} ({limits})" if limits and verdict is Verdict.CONFORMANT else verdict.value, _COLOURS[verdict]
 
 
 def _box(drawing: Element, left: int, text: str, colour: str) -> int:

@@ -17,7 +17,6 @@ _MARKS = {
     "badge.svg": rb'font-family="DejaVu Sans Mono,Menlo,Consolas,monospace"',
 }
 """What each file has had in every release."""
-_PREVIOUS = "previous-"
 
 
 def require_ours(folder: Path, names: Iterable[str] = _MARKS, prefix: str = "") -> None:
@@ -39,8 +38,8 @@ def withdraw(folder: Path) -> None:
     """After a run that was refused, so that no later step takes the last report for that run's."""
     if _is_ours(report := folder / "report.json", "report.json"):
         with suppress(OSError, SetupError), _locked(folder):
-            require_ours(folder, ["report.json"], _PREVIOUS)
-            report.replace(folder / f"{_PREVIOUS}report.json")
+            if _is_ours(previous := folder / "previous-report.json", "report.json") is not False:
+                report.replace(previous)
             for name in filter(lambda name: _is_ours(folder / name, name), _MARKS):
                 (folder / name).unlink()
 

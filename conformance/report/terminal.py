@@ -34,7 +34,7 @@ def rule_lines(result: RuleResult) -> list[Text]:
         return [line for case in ran for line in rule_lines(narrowed(result, case))]
     kind = label(result)
     aside = result.message if kind in ("not run", "n/a") else ""
-    if kind == "not run" and (missing := wants(result)):
+    if kind == "not run" and (missing := wants(result)) and result.message.startswith("needs "):
         aside = f"needs {', '.join(missing)}"
     if kind == "not run" and (passed := [case for case in ran if case.outcome is Outcome.PASSED]):
         aside = f"{len(passed)} of {len(ran)} cases passed; {aside}"
@@ -107,7 +107,7 @@ def _suite_summary(report: Report, suite: str) -> list[Text]:
         subject.cloud and f"cloud tier {subject.cloud}",
     ]
     return [
-        Text.assemble((f"{suite}: ", "bold"), (verdict.value, _VERDICT_STYLES[verdict]), limits and f", {limits}"),
+        Text.assemble((f"{suite}: ", "bold"), (verdict.value, _VERDICT_STYLES[verdict]), limits and f" ({limits})"),
         *field("rules", ", ".join(f"{kinds[kind]} {word}" for kind, word in TALLY.items() if kinds[kind])),
         *field("groups", "\n".join(_groups(report, suite))),
         *field("against", ", ".join(filter(None, against))),
@@ -121,7 +121,9 @@ def _suite_summary(report: Report, suite: str) -> list[Text]:
 
 
 def covered(report: Report, suite: str) -> tuple[str, ...]:
-    return scope_of(report, suite).covered or report.suites[suite].features
+    """Where no rule depends on a feature, or the report has no scope, it is what the checks met."""
+    scope = scope_of(report, suite)
+    return report.suites[suite].features if scope == Scope() else scope.covered
 
 
 def explored(results: list[RuleResult], options: Options) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import tomlkit
-from tomlkit.items import InlineTable
+from tomlkit.items import Array, InlineTable
 
 from conformance.core import known
 from conformance.core.errors import SetupError
@@ -59,13 +59,14 @@ def change_for(target: Target, report: Report, patterns: Sequence[str], reason: 
     added = {case.id: reason or _reason(report, case) for case in lacking if case.id in wanted}
     musts = [case for result in results if result.level is MUST for case in result.cases if case.id in wanted]
     gained, dropped, listed = _covering(target, rules, results, musts)
+    staying = [pattern for pattern in target.gate.covers if pattern in listed]
     return Change(
         added,
         removed,
         blocks={entry: ids for entry in (*kept, *added) if (ids := known.blocked_by(entry, results))},
         left=[case.id for case in lacking if case.id not in wanted],
         blocked=known.unexcused_blocks(results, [*kept, *(case.id for case in lacking)], strict=strict),
-        covers=listed if gained or dropped else None,
+        covers=list(dict.fromkeys([*staying, *listed])) if gained or dropped else None,
         gained=gained,
         dropped=dropped,
     )
@@ -93,7 +94,7 @@ def _require_answer(target: Target, report: Report) -> None:
         message = f"the report is of {name!r}, and {target.path} is of {target.implementation.name!r}"
         raise SetupError(message, hint=again)
     if report.target not in ("", target.name):
-        hint = f"Give that file with -c. Or: {again[0].lower()}{again[1:]}"
+        hint = f"A target is named by its path in its git checkout. {again}"
         raise SetupError(f"the report is of the target {report.target}, not of {target.name}", hint=hint)
 
 
@@ -132,16 +133,24 @@ def write(target: Target, change: Change) -> None:
 def _edited(text: str, change: Change) -> str:
     document = tomlkit.parse(text if text.endswith("\n") else f"{text}\n")
     if change.covers is not None:
-        patterns = tomlkit.array()
-        patterns.extend(change.covers)
         gate = document.setdefault("gate", tomlkit.table())
-        gate["covers"] = patterns.multiline(len(change.covers) > 1 and not isinstance(gate, InlineTable))
+        if not isinstance(gate.get("covers"), Array):
+            gate["covers"] = tomlkit.array().multiline(len(change.covers) > 1 and not isinstance(gate, InlineTable))
+        _bring_in_line(gate["covers"], change.covers)
     if change.added or change.removed:
         table = document.setdefault(_TABLE, tomlkit.table())
         for entry in change.removed:
             table.pop(entry, None)
         table.update(change.added)
     return tomlkit.dumps(document)
+
+
+def _bring_in_line(array: Array, patterns: list[str]) -> None:
+    """In place, so that a pattern which stays keeps its comment."""
+    for place in reversed(range(len(array))):
+        if array[place] not in patterns or array[place] in array[:place]:
+            del array[place]
+    array.extend([pattern for pattern in patterns if pattern not in array])
 
 
 def _holds_only(tables: dict[str, Any], edited: str, before: str) -> bool:

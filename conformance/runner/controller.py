@@ -13,7 +13,7 @@ from conformance.core.errors import Problem, SetupError
 from conformance.core.known import lacking
 from conformance.core.outcome import Outcome
 from conformance.core.rule import MUST
-from conformance.core.text import Scrubber, count
+from conformance.core.text import Scrubber, count, some
 from conformance.core.verdict import lost, unproven
 from conformance.report import folder, terminal
 from conformance.report.files import write_file, write_report
@@ -169,8 +169,10 @@ class Controller:
             return ""
         if unproven(report.results, self._record.whole_suites()):
             return "No list of known failures excuses a run in which no MUST passed. Mend the first finding."
-        if any(lost(result, self._plan.covered) for result in report.results):
-            return f"Find out why those checks were not judged. If that is meant, take them out of the gate:\n{command}"
+        if unjudged := [case for result in report.results for case in lost(result, self._plan.covered)]:
+            why = some(dict.fromkeys(case.message for case in unjudged), separator="\n")
+            advice = "Has something broken? Only if this is meant, take those checks out of the gate"
+            return f"Checks that the gate covers were not judged:\n{why}\n{advice}:\n{command}"
         if lacking(report.results, self._plan.target.known_failures, strict=report.options.strict):
             return f"Mend what failed. To gate on new failures only, list these as known:\n{command}"
         named = covers.named(self._plan.target, catalogue.rules())

@@ -64,5 +64,5 @@ def _exactly(ids: set[str], cases: Sequence[Case], within: str) -> list[str]:
 
 
 def _names(case: Case) -> tuple[str, str, str, str]:
-    suite, group, _ = case.rule.split(".", 2)
+    suite, group, *_ = case.rule.split(".")
     return suite, f"{suite}.{group}", case.rule, case.id

@@ -3,8 +3,16 @@
 from conformance.core.conditions import Feature, Need
 from conformance.core.rule import Control
 from conformance.runner import catalogue
+from conformance.world import cloud_features
 from conformance.world.operations import ALSO_TAKES, SIGNATURES
 from conformance.world.target import Target
+
+_ACTS_ON = {
+    Control.FAULTS: cloud_features.API,
+    Control.PAGE_SIZE: cloud_features.PAGES,
+    Control.SOLD_OUT: cloud_features.SHORTAGES,
+    Control.HOLD_TERMINATION: cloud_features.SLOW_TERMINATION,
+}
 
 
 def remedy(suite: str, name: str, target: Target) -> str:
@@ -22,7 +30,9 @@ def remedy(suite: str, name: str, target: Target) -> str:
         if isinstance(each, Feature) and each.key == name:
             return "" if name in target.waived else _feature_remedy(each)
     if name in set(Control):
-        return _control_remedy(Control(name), target)
+        feature = _ACTS_ON.get(Control(name))
+        otherwise = f" If it is not so that {feature.meaning}, write {feature.waiver}." if feature else ""
+        return _control_remedy(Control(name), target) + otherwise
     if name.endswith(" in cluster.binaries"):
         return "None is published for this machine. Put it in the folder that cluster.binaries names."
     return f"Supply {name}."

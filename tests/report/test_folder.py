@@ -85,5 +85,13 @@ def test_a_refused_run_leaves_no_report_to_pass_for_its_own(out, words):
     assert "cannot read" in command("report", "diff", out / "previous-report.json", out, "--gate")[1]
 
 
+def test_nor_does_it_when_the_name_for_the_last_one_is_taken(out):
+    (out / "previous-report.json").write_text("mine")
+
+    command("run", "no.such.rule", "--out=docs")
+
+    assert ((out / "report.json").exists(), (out / "previous-report.json").read_text()) == (False, "mine")
+
+
 def test_asking_for_help_is_no_refusal(out):
     assert (command("run", "--out", "docs", "--help")[0], (out / "report.json").exists()) == (0, True)

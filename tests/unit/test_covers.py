@@ -15,8 +15,6 @@ from tests.unit.recording import Runs, blocked, failed, needs, not_applicable
 from tests.unit.results import make_rule
 
 RULE, OTHER, SHOULD_RULE = "karpenter.get.not-found", "karpenter.get.round-trip", "*.well-known-defined"
-CCM = [rule for rule in catalogue.rules() if rule.suite == "ccm" and rule.level is MUST]
-CCM_CASES = [case for rule in CCM for case in rule.cases]
 
 
 @pytest.fixture
@@ -85,14 +83,34 @@ def test_a_list_that_would_guard_nothing_is_refused(tmp_path, patterns, said):
         Runs(write_target(tmp_path, gate={"covers": patterns})).run()
 
 
-@settings(max_examples=25)
-@given(st.sets(st.sampled_from(CCM_CASES), min_size=1), st.booleans())
-def test_the_patterns_match_exactly_what_was_judged(some, invert):
-    wanted = {case.id for case in (set(CCM_CASES) - some if invert else some)}
-    patterns = covers.patterns_for(wanted, CCM_CASES)
+@pytest.mark.parametrize("suite", catalogue.suites())
+@settings(max_examples=12)
+@given(st.data(), st.booleans())
+def test_the_patterns_match_exactly_what_was_judged(suite, data, invert):
+    rules = [rule for rule in catalogue.rules() if rule.suite == suite and rule.level is MUST]
+    cases = [case for rule in rules for case in rule.cases]
+    some = data.draw(st.sets(st.sampled_from([case.id for case in cases]), min_size=1))
+    wanted = {case.id for case in cases} - some if invert else some
 
-    assert {case.id for case in (select(CCM, patterns) if patterns else ())} == wanted
-    assert len(patterns) <= min(len(wanted), len(CCM_CASES) - len(wanted) + 1)
+    patterns = covers.patterns_for(wanted, cases)
+
+    assert {case.id for case in (select(rules, patterns) if patterns else ())} == wanted
+    assert len(patterns) <= min(len(wanted), len(cases) - len(wanted) + 1)
+
+
+def test_no_rule_id_is_also_a_prefix_which_would_match_other_rules():
+    ids = {rule.id for rule in catalogue.rules()}
+
+    assert {each.rpartition(".")[0] for each in ids} & ids == set()
+
+
+def test_comments_on_the_patterns_that_stay_are_kept(runs):
+    gate = f'[gate]\ncovers = [\n  "karpenter", # all of it\n  "!{OTHER}",\n]\n'
+    runs.target.write_text(runs.target.read_text() + gate)
+    runs.run({RULE: needs})
+    runs.accept()
+
+    assert (listed(runs), "# all of it" in runs.target.read_text()) == (["karpenter", f"!{RULE}"], True)
 
 
 def test_a_way_or_a_group_that_was_left_out_takes_one_pattern():

@@ -11,6 +11,7 @@ from conformance.core.outcome import CaseResult, Outcome, Reason
 from conformance.core.rule import MUST
 from conformance.core.scope import Scope
 from conformance.report import terminal
+from conformance.report.annotations import annotations
 from conformance.report.files import RENDERED
 from conformance.report.matrix import matrix
 from conformance.report.text import plain
@@ -138,10 +139,11 @@ def test_a_waived_feature_is_not_covered_by_a_check_that_passed_without_it():
     assert Scope.of(rules, {"s.address": CaseResult("", Outcome.PASSED)}, {"s.ingress"}) == Scope(without=("ingress",))
 
 
-@pytest.mark.parametrize("form", [*RENDERED, "terminal", "matrix"])
+@pytest.mark.parametrize("form", [*RENDERED, "terminal", "matrix", "github"])
 def test_every_format_shows_what_a_verdict_leaves_out(tmp_path, form):
     report = make("MUST passed").model_copy(update={"scopes": {"s": Scope(("nodes",), ("routes",), ("shutdown",))}})
     shows = RENDERED | {
+        "github": annotations,
         "terminal": lambda it: plain(terminal.summary(it, tmp_path)),
         "matrix": lambda it: matrix({"": it}),
     }

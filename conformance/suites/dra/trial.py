@@ -7,7 +7,7 @@ on it. After each check, its devices must be free again, or the next check gets 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from conformance.core.errors import Problem
+from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Blocked, Breach, Crash
 from conformance.core.text import some
 from conformance.core.trace import Trace
@@ -79,7 +79,21 @@ def of(world: DraWorld, wire: Wire) -> Trial:
             _renew(world)
         elif trial.served and not trial.removes_specs:
             trial.refuses = _refuses(world, wire, _rival)
+        _require_true_waivers(world, trial)
     return world.trials[wire]
+
+
+def _require_true_waivers(world: DraWorld, trial: Trial) -> None:
+    """A report must not say that a driver is without what it was seen to have."""
+    shown = {
+        "cdi": trial.ids and "returns CDI IDs",
+        "device-list": trial.devices and "returns a list of devices",
+        "release": trial.removes_specs and "removes a claim's CDI devices when it unprepares",
+    }
+    for name in world.table.without:
+        if deed := shown.get(name):
+            hint = "Take it out, so that its rules are judged. If one fails, `accept` can list that as known."
+            raise SetupError(f'dra.without has "{name}", but the driver {deed}', hint=hint)
 
 
 def refuses_strange_config(world: DraWorld, wire: Wire) -> bool:

@@ -159,6 +159,15 @@ def test_an_old_driver_without_handles_or_a_stream_is_an_error(old):
     )
 
 
+@pytest.mark.parametrize("name", ["cdi", "device-list", "release"])
+def test_a_target_may_not_waive_what_the_driver_is_seen_to_do(new, name):
+    new.use(driver_variant("Plugin"), keys={"without": [name]})
+
+    result = new.one("dra.prepare.succeeds/v1")
+
+    assert (result.outcome, result.message.partition(",")[0]) == ("error", f'dra.without has "{name}"')
+
+
 def test_dra_name_chooses_among_several_plugins(new):
     new.use(driver_variant("RegistersTwoDrivers"), keys={"name": "widget.example.com"})
 
