@@ -84,6 +84,7 @@ def _policy(name: str) -> Feature:
         f'node_deletion is "{name}"',
         declared=lambda target: table_of(target).node_deletion == name,
         waivable=False,
+        alternative=True,
     )
 
 
@@ -93,18 +94,21 @@ V2 = Feature(
     "it offers InstancesV2",
     probe=lambda world: world.provider.offers("InstancesV2"),
     waivable=False,
+    alternative=True,
 )
 V1 = Feature(
     "ccm.instances-v1",
     "it does not offer InstancesV2, so that Instances is called",
     probe=lambda world: not world.provider.offers("InstancesV2"),
     waivable=False,
+    alternative=True,
 )
 CACHED_NODES = Feature(
     "ccm.cached-nodes",
     "it has LoadBalancer, or InstancesV2 before cloud-provider v0.37, which get Nodes from the shared cache",
     probe=lambda world: bool(world.has(LB) or (world.has(INSTANCES) and world.provider.monitors_cached_nodes)),
     waivable=False,
+    alternative=True,
 )
 
 # The cloud.

@@ -12,6 +12,7 @@ def _serving(*verbs: Verb) -> Feature:
         "If it serves that verb, give its path in extender.verbs.",
         declared=lambda target: any(verb in table_of(target).verbs for verb in verbs),
         waivable=False,
+        alternative=len(verbs) > 1,
     )
 
 
