@@ -11,7 +11,12 @@ from tests.support import run, write_target
 def test_rules_lists_each_rule_with_its_source_and_faults(tmp_path):
     rules = json.loads(run(tmp_path, "rules", "karpenter.get", "--json").stdout)
 
-    assert [each["id"].rpartition(".")[2] for each in rules] == ["round-trip", "not-found", "outage-is-not-absence"]
+    assert [each["id"].rpartition(".")[2] for each in rules] == [
+        "round-trip",
+        "not-found",
+        "not-stale",
+        "outage-is-not-absence",
+    ]
     assert all(each["level"] == "MUST" and each["summary"] and each["source"] and each["faults"] for each in rules)
     assert [each["needs"] for each in rules] == [[], ["Terminate"], ["SetFault"]]
 
