@@ -17,7 +17,7 @@ from conformance.world.survey import Survey
 SUITES = Path(conformance.suites.__file__).parent
 TESTS = Path(__file__).parent.parent
 FILES = [
-    *("__init__.py", "suite.py", "target.py", "world.py", "sources.py", "starter.py", "survey.py"),
+    *("__init__.py", "suite.py", "target.py", "world.py", "sources.py", "starter.py", "survey.py", "features.py"),
     *("checks/__init__.py", "checks/conftest.py"),
     *("reference/__init__.py", "reference/__main__.py", "reference/main.py"),
     *("faults/__init__.py", "faults/__main__.py", "faults/base.py"),

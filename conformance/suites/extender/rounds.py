@@ -11,7 +11,7 @@ from conformance.core.text import count
 from conformance.core.waiting import attempts, overdue
 from conformance.suites.extender import wire
 from conformance.suites.extender.client import TIMELY, Unusable
-from conformance.suites.extender.conditions import INPUTS
+from conformance.suites.extender.features import INPUTS
 from conformance.suites.extender.stage import node_sets
 from conformance.suites.extender.target import Mode, Verb
 from conformance.suites.extender.wire import Filtered, Reply, name_of

@@ -12,7 +12,7 @@ from conformance.core.findings import Breach, Needs
 from conformance.core.rule import Case
 from conformance.core.waiting import Deadline
 from conformance.suites.extender.client import Client, Unusable
-from conformance.suites.extender.conditions import SHARED_CLUSTER
+from conformance.suites.extender.features import SHARED_CLUSTER
 from conformance.suites.extender.inputs import Inputs
 from conformance.suites.extender.program import PORT, Server
 from conformance.suites.extender.reading import Reader

@@ -5,7 +5,7 @@ from conformance.core.rule import MUST, rule
 from conformance.core.waiting import eventually
 from conformance.suites.extender import sources
 from conformance.suites.extender.client import judging
-from conformance.suites.extender.conditions import (
+from conformance.suites.extender.features import (
     BIND,
     EACH_MODE,
     INPUTS,

@@ -4,7 +4,7 @@ from conformance.core.findings import Breach
 from conformance.core.rule import MUST, RELEASE_0_2, SHOULD, rule
 from conformance.suites.extender import sources
 from conformance.suites.extender.client import HTTP, TIMELY, judging
-from conformance.suites.extender.conditions import EACH_VERB, INPUTS
+from conformance.suites.extender.features import EACH_VERB, INPUTS
 from conformance.suites.extender.rounds import FIRST_CALL, Rounds, saying_something
 from conformance.suites.extender.target import Verb
 from conformance.suites.extender.world import ExtenderWorld

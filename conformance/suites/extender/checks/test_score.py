@@ -6,7 +6,7 @@ from conformance.core.findings import require
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.suites.extender import sources
 from conformance.suites.extender.client import judging
-from conformance.suites.extender.conditions import (
+from conformance.suites.extender.features import (
     EACH_MODE,
     INPUTS,
     PRIORITIZE,

@@ -2,7 +2,7 @@
 
 from conformance.core.findings import require
 from conformance.core.rule import MUST, SHOULD, rule
-from conformance.suites.node import ccm, conditions, sources
+from conformance.suites.node import ccm, features, sources
 from conformance.suites.node.intent import Intent, addresses_in
 from conformance.suites.node.model import Node
 from conformance.suites.node.nodes import Nodes
@@ -22,8 +22,8 @@ _SOURCE = sources.setter("NodeAddress")
     source=_SOURCE,
     matters="Only through this annotation does the CCM learn which of a machine's addresses the Node is to use.",
     fix=f"Set {_PROVIDED} to the node IP. A kubelet does so only for a usable one: not loopback or link-local.",
-    when=[conditions.EXTERNAL_CLOUD, conditions.NODE_IP],
-    needs=[conditions.AGENT],
+    when=[features.EXTERNAL_CLOUD, features.NODE_IP],
+    needs=[features.AGENT],
     faults=["no-ip-annotation"],
 )
 def test_the_node_ip_is_told_to_the_ccm(configured: Intent, nodes: Nodes) -> None:
@@ -44,7 +44,7 @@ def test_the_node_ip_is_told_to_the_ccm(configured: Intent, nodes: Nodes) -> Non
     source=_SOURCE,
     matters="The API server dials this address for logs and exec, and load balancers and CNI plugins route to it.",
     fix="Report the node IP as an InternalIP. A kubelet with a loopback --node-ip is Ready, but has no address.",
-    may_need=conditions.CCM_FOR_ADDRESS,
+    may_need=features.CCM_FOR_ADDRESS,
     faults=["reports-another-ip", "reports-no-ip"],
 )
 def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
@@ -59,7 +59,7 @@ def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
         return not (internal and wanted <= set(internal)) and node.show_addresses()
 
     if world.intent.external_cloud and not wanted and wrong(nodes.given_ready()):
-        world.require(*conditions.CCM_FOR_ADDRESS)
+        world.require(*features.CCM_FOR_ADDRESS)
         ccm.initialize(world, nodes)
 
     expected = f"InternalIP {' and '.join(sorted(wanted))}" if wanted else "an InternalIP"
@@ -73,8 +73,8 @@ def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
     source=_SOURCE,
     matters="If both write the addresses they flap, and so do the serving certificate and every route to the Node.",
     fix="With an external cloud provider, write addresses only while the Node has none.",
-    when=[conditions.EXTERNAL_CLOUD],
-    needs=[conditions.AGENT],
+    when=[features.EXTERNAL_CLOUD],
+    needs=[features.AGENT],
     faults=["overwrites-addresses"],
 )
 def test_the_clouds_addresses_are_kept(nodes: Nodes) -> None:

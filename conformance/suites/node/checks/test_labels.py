@@ -2,7 +2,7 @@
 
 from conformance.core.findings import Needs, given
 from conformance.core.rule import MUST, SHOULD, rule
-from conformance.suites.node import ccm, conditions, sources
+from conformance.suites.node import ccm, features, sources
 from conformance.suites.node.intent import Intent
 from conformance.suites.node.model import ARCH, CLOUD_LABELS, HOSTNAME, OS, Node
 from conformance.suites.node.nodes import Nodes
@@ -84,8 +84,8 @@ def test_beta_labels_match(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.INITIAL_NODE,
     matters="Node pools, and the pods that ask for one, exist only as labels.",
     fix="Apply the configured labels last, over your defaults.",
-    when=[conditions.LABELS],
-    needs=[conditions.AGENT],
+    when=[features.LABELS],
+    needs=[features.AGENT],
     faults=["drops-configured-labels", "default-labels-win"],
 )
 def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
@@ -106,8 +106,8 @@ def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
     matters="A kubelet exits when given such a label, and NodeRestriction refuses any Node that sets one on itself.",
     fix="Use a domain of your own, or have a controller add the label. For an agent that does not authenticate as "
     "system:node:NAME, set node.node_credentials = false.",
-    when=[conditions.NODE_CREDENTIALS],
-    needs=[conditions.AGENT],
+    when=[features.NODE_CREDENTIALS],
+    needs=[features.AGENT],
     faults=["claims-a-role"],
 )
 def test_own_labels_are_allowed(configured: Intent, world: NodeWorld, nodes: Nodes) -> None:
@@ -125,7 +125,7 @@ def test_own_labels_are_allowed(configured: Intent, world: NodeWorld, nodes: Nod
     source=sources.status("updateNode"),
     matters="A Node that has lost them is left by every DaemonSet that selects on them.",
     fix="Set both labels with each status update, and not only at registration.",
-    needs=[conditions.AGENT],
+    needs=[features.AGENT],
     faults=["labels-set-once"],
 )
 def test_os_and_arch_come_back(nodes: Nodes) -> None:
@@ -145,8 +145,8 @@ def test_os_and_arch_come_back(nodes: Nodes) -> None:
     source=sources.CLOUD_LABELS,
     matters="Zonal volumes and topology spread need the zone, and autoscalers the instance type.",
     fix="Have InstanceMetadata return all three. With no CCM, set all three at registration.",
-    when=[conditions.CLOUD_LABELS],
-    needs=conditions.CCM_FOR_LABELS,
+    when=[features.CLOUD_LABELS],
+    needs=features.CCM_FOR_LABELS,
     faults=["ccm-sets-no-zone"],
 )
 def test_cloud_labels_are_set(world: NodeWorld, nodes: Nodes) -> None:

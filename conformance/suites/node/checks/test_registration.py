@@ -7,7 +7,7 @@ from conformance.core.findings import Needs, require, require_none
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.core.text import some
 from conformance.core.waiting import eventually
-from conformance.suites.node import conditions, sources
+from conformance.suites.node import features, sources
 from conformance.suites.node.intent import Intent
 from conformance.suites.node.model import UNINITIALIZED
 from conformance.suites.node.nodes import Nodes
@@ -24,7 +24,7 @@ _OTHERS_LABEL = "conformance.example.com/owner"
     source=sources.INITIAL_NODE,
     matters="A node's credentials cover only the Node of its own name, and the cloud is asked for it by that name.",
     fix="Create the Node under the configured name. For a kubelet, leave --register-node on.",
-    needs=[conditions.AGENT],
+    needs=[features.AGENT],
     faults=["registers-another-name"],
 )
 def test_the_node_is_registered(world: NodeWorld, nodes: Nodes) -> None:
@@ -41,8 +41,8 @@ def test_the_node_is_registered(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.INITIAL_NODE,
     matters="A taint that is added later comes too late: pods may have been placed on the Node by then.",
     fix="Put the taints in the Node that you create, as --register-with-taints does.",
-    when=[conditions.TAINTS],
-    needs=[conditions.AGENT],
+    when=[features.TAINTS],
+    needs=[features.AGENT],
     faults=["taints-later"],
 )
 def test_configured_taints_are_there_from_the_start(configured: Intent, nodes: Nodes) -> None:
@@ -60,7 +60,7 @@ def test_configured_taints_are_there_from_the_start(configured: Intent, nodes: N
     source=sources.INITIAL_NODE,
     matters="A CCM initializes only Nodes with this taint. Where there is no CCM, nothing ever removes it.",
     fix="Register with it if, and only if, a CCM runs. For a command, node.external_cloud tells us which it is.",
-    needs=[conditions.AGENT],
+    needs=[features.AGENT],
     faults=["never-uninitialized", "always-uninitialized"],
 )
 def test_the_cloud_taint_is_there_if_external(configured: Intent, nodes: Nodes) -> None:
@@ -88,7 +88,7 @@ def test_the_cloud_taint_is_there_if_external(configured: Intent, nodes: Nodes) 
     source=sources.api("NodeSpec.ProviderID"),
     matters="Karpenter, the autoscaler and the CCM match a Node to its machine by this ID, which can never be changed.",
     fix="Set spec.providerID to provider://machine, exactly as your other controllers spell it.",
-    when=[conditions.PROVIDER_ID],
+    when=[features.PROVIDER_ID],
     faults=["reports-another-provider-id", "registers-a-twin"],
 )
 def test_the_provider_id_is_right(world: NodeWorld, nodes: Nodes) -> None:
@@ -129,7 +129,7 @@ def test_the_provider_id_is_right(world: NodeWorld, nodes: Nodes) -> None:
     source=sources.INITIAL_NODE,
     matters="The attach-detach controller ignores a Node without it, so pods there wait for their disks for ever.",
     fix=f'Set {_ATTACH} to "true". If the node attaches nothing, say so with node.attach_detach = false.',
-    when=[conditions.ATTACH_DETACH],
+    when=[features.ATTACH_DETACH],
     faults=["no-attach-annotation"],
 )
 def test_the_attach_annotation_is_set(nodes: Nodes) -> None:
@@ -147,7 +147,7 @@ def test_the_attach_annotation_is_set(nodes: Nodes) -> None:
     source=sources.status("tryRegisterWithAPIServer"),
     matters="Agents restart during upgrades and drains. A Node that is reset takes pods again, or loses those it has.",
     fix="If the Node exists, keep it: update only its status and the labels that you own.",
-    needs=[conditions.AGENT],
+    needs=[features.AGENT],
     faults=["recreates-the-node", "taints-again", "uncordons", "replaces-all-labels"],
 )
 def test_a_restart_keeps_the_node(configured: Intent, world: NodeWorld, nodes: Nodes) -> None:

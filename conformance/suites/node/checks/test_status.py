@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from conformance.core.rule import MUST, SHOULD, rule
-from conformance.suites.node import conditions, sources
+from conformance.suites.node import features, sources
 from conformance.suites.node.model import Node, age, show_amount
 from conformance.suites.node.nodes import Nodes
 from conformance.suites.node.world import NodeWorld
@@ -60,7 +60,7 @@ def test_capacity_is_positive(nodes: Nodes) -> None:
     source=sources.setter("MachineInfo"),
     matters="The scheduler fills a Node up to its allocatable, so too much starves the system and too little is waste.",
     fix="Subtract what is reserved, the hard eviction threshold and huge pages from the capacity.",
-    may_need=[conditions.RESERVED],
+    may_need=[features.RESERVED],
     faults=["reserves-nothing", "allocatable-above-capacity"],
 )
 def test_allocatable_is_what_is_left(world: NodeWorld, nodes: Nodes) -> None:
@@ -86,7 +86,7 @@ def test_allocatable_is_what_is_left(world: NodeWorld, nodes: Nodes) -> None:
     less = " and ".join(show_amount(name, value) for name, value in world.intent.reserved.items())
     expected = f"the capacity, less {less}" if less else "at most the capacity"
     nodes.require_each(wrong, "with a wrong allocatable", expected=expected)
-    world.require(conditions.RESERVED)
+    world.require(features.RESERVED)
 
 
 @rule(

@@ -5,7 +5,7 @@ from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.core.waiting import Deadlines
 from conformance.suites.volumes import affinity, sources
-from conformance.suites.volumes.conditions import (
+from conformance.suites.volumes.features import (
     CLASS,
     DELETION,
     PROVISIONER,
