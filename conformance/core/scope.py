@@ -44,7 +44,7 @@ class Scope:
             elif any(case.judged for case in cases) and not lacking:
                 covered.append(feature.label)
             elif any(case.outcome is not Outcome.NOT_APPLICABLE for case in cases):
-                left_out.append(feature.label)
+                left_out += [] if feature.alternative else [feature.label]
         return cls(tuple(sorted(covered)), tuple(without), tuple(left_out))
 
     def limits(self, most: int = 3) -> str:

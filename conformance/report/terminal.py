@@ -67,14 +67,15 @@ def problems(report: Report) -> Iterator[list[Text]]:
         )
 
 
-def summary(report: Report, out: Path, next_step: str = "") -> list[Text]:
+def summary(report: Report, out: Path, advice: str = "", command: str = "") -> list[Text]:
     lines = [line for suite in report.verdicts for line in _suite_summary(report, suite)]
     reasons = "; ".join([*(report.gate.reasons or ["the gate holds"]), *excused(report)])
     return [
         *lines,
         *field("network", network(report)),
         *field("report", f"{out / 'report.html'}, beside report.json, junit.xml and logs/", wrap=False),
-        *field("next step", next_step),
+        *field("next step", advice),
+        *field("", command, wrap=False),
         Text(),
         Text(f"exit {report.gate.exit_code} after {report.seconds:.0f}s: {reasons}"),
     ]

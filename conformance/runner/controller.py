@@ -164,23 +164,26 @@ class Controller:
         # The user's own tests may be in the same session, and their failures must stay failures.
         session.exitstatus = code or (2 if exitstatus > pytest.ExitCode.TESTS_FAILED else exitstatus)
 
-    def _next_step(self, report: Report) -> str:
+    def _next_step(self, report: Report) -> tuple[str, str]:
+        """The advice, and the command to copy."""
         if report.gate.exit_code == 2 or not (command := self._plan.accept()):
-            return ""
+            return "", ""
         if unproven(report.results, self._record.whole_suites()):
-            return "No list of known failures excuses a run in which no MUST passed. Mend the first finding."
+            return "No list of known failures excuses a run in which no MUST passed. Mend the first finding.", ""
         if unjudged := [case for result in report.results for case in lost(result, self._plan.covered)]:
             why = some(dict.fromkeys(case.message for case in unjudged), separator="\n")
-            advice = "Has something broken? Only if this is meant, take those checks out of the gate"
-            return f"Checks that the gate covers were not judged:\n{why}\n{advice}:\n{command}"
+            advice = "Has something broken? Only if this is meant, take those checks out of the gate:"
+            return f"Checks that the gate covers were not judged:\n{why}\n{advice}", command
         if lacking(report.results, self._plan.target.known_failures, strict=report.options.strict):
-            return f"Mend what failed. To gate on new failures only, list these as known:\n{command}"
+            return "Mend what failed. To gate on new failures only, list these as known:", command
         named = covers.named(self._plan.target, catalogue.rules())
         musts = [case for result in report.results if result.level is MUST for case in result.cases]
         if self._record.whole_suites() and (more := sum(case.judged and case.id not in named for case in musts)):
-            advice = f"Record the {count(more, 'MUST check')} that gate.covers lacks, so that none is lost unseen"
-            return f"{advice}:\n{command}"
-        return ""
+            return (
+                f"Record the {count(more, 'MUST check')} that gate.covers lacks, so that none is lost unseen:",
+                command,
+            )
+        return "", ""
 
     def _finish(self) -> None:
         """Reached on every way out, perhaps twice. It is short, and a signal would only lose the report."""
@@ -200,7 +203,7 @@ class Controller:
             report = self._record.report()
         self._report = report
         blocks = terminal.findings(report, self._out) if self._alone else terminal.problems(report)
-        summary = terminal.summary(report, self._out, self._next_step(report))
+        summary = terminal.summary(report, self._out, *self._next_step(report))
         lines = [line for block in (*blocks, summary) for line in (Text(), *block)]
         if self._scratch:
             self._scratch.close()
