@@ -17,7 +17,8 @@ def test_rules_lists_each_rule_with_its_source_and_faults(tmp_path):
         "not-stale",
         "outage-is-not-absence",
     ]
-    assert all(each["level"] == "MUST" and each["summary"] and each["source"] and each["faults"] for each in rules)
+    assert [each["level"] for each in rules] == ["MUST", "MUST", "SHOULD", "MUST"]
+    assert all(each["summary"] and each["source"] and each["faults"] for each in rules)
     assert [each["needs"] for each in rules] == [[], ["Terminate"], ["SetFault"]]
 
 

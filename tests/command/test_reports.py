@@ -28,7 +28,8 @@ def test_the_action_publishes_a_failing_run_whose_files_render_again(tmp_path):
     out = Path(job.output("paths", "report"))
     [gate, failure] = commands(job.log)
     assert (job.output("gate", "exit-code"), job.output("publish", "verdict")) == ("1", "not-conformant")
-    assert gate == ("error", "The gate fails", "1 MUST rule failed\nextender: not-conformant")
+    assert gate[:2] == ("error", "The gate fails")
+    assert gate[2].startswith("1 MUST rule failed\nextender: not-conformant (not checked: ")
     assert f"provider-conformance run {RULE}" in failure[2]
     assert Page(job.summary.read_text()).summaries == [failure[1]]
     assert run(tmp_path, "report", "render", out, "--out", "again").code == 0
