@@ -84,8 +84,15 @@ def _hanging_run(folder, marks, *options):
     return process
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-@pytest.mark.parametrize("stop", ["ctrl-c", "sigterm"])
+@pytest.mark.parametrize(
+    ("stop", "workers"),
+    [
+        ("ctrl-c", 2),
+        ("sigterm", 1),
+        pytest.param("ctrl-c", 1, marks=pytest.mark.thorough),
+        pytest.param("sigterm", 2, marks=pytest.mark.thorough),
+    ],
+)
 def test_an_interrupted_run_leaves_a_report(tmp_path, marks, stop, workers):
     process = _hanging_run(tmp_path, marks, "-n", workers)
     started = descendants(process.pid)
@@ -119,7 +126,9 @@ def test_a_killed_worker_leaves_a_report(tmp_path, marks):
     assert wait_for(lambda: all_gone(started), 10)
 
 
-@pytest.mark.parametrize("part", ["kube-apiserver", "etcd", "fakecloud.aws.start"])
+@pytest.mark.parametrize(
+    "part", [pytest.param("kube-apiserver", marks=pytest.mark.thorough), "etcd", "fakecloud.aws.start"]
+)
 def test_the_death_of_our_own_part_is_never_the_providers_fault(tmp_path, marks, part):
     write_target(tmp_path, karpenter={"command": variant("FailsWhenTold"), "env": {"MARKS": str(marks)}})
     process = start(tmp_path, "run", CREATES, "karpenter.get.round-trip")

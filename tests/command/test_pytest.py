@@ -11,7 +11,7 @@ CHECKS = ["--pyargs", "conformance.suites"]
 LABELS = "karpenter.instance-types.core-labels-defined"
 
 
-@pytest.mark.parametrize("options", [[], ["-n", "2"]], ids=["alone", "xdist"])
+@pytest.mark.parametrize("options", [[], pytest.param(["-n", "2"], marks=pytest.mark.thorough)], ids=["alone", "xdist"])
 def test_pytest_runs_the_same_checks(tmp_path, options):
     write_target(tmp_path, "no-arch")
 
@@ -31,7 +31,7 @@ def test_stopping_at_the_first_failure_is_an_interruption(tmp_path):
     assert (done.code, done.results["karpenter.get.not-found"]["reason"]) == (2, "interrupted")
 
 
-@pytest.mark.parametrize("flag", ["--setup-only", "--setup-plan"])
+@pytest.mark.parametrize("flag", ["--setup-only", pytest.param("--setup-plan", marks=pytest.mark.thorough)])
 def test_a_check_that_was_only_set_up_has_not_passed(tmp_path, flag):
     write_target(tmp_path, "no-arch")
 

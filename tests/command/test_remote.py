@@ -142,7 +142,7 @@ def test_a_build_that_fails_there_is_an_error(here, there, serve):
     assert done.words.count("the build exited with code 1") == 1
 
 
-@pytest.mark.parametrize("victim", ["worker", "controller"])
+@pytest.mark.parametrize("victim", ["worker", pytest.param("controller", marks=pytest.mark.thorough)])
 def test_when_either_end_is_killed_nothing_passes_and_no_process_is_left(here, there, serve, marks, victim):
     for folder in (here, there):
         write_target(folder, karpenter={"command": variant("HangsInCreate"), "env": {"MARKS": str(marks)}})

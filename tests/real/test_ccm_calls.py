@@ -129,6 +129,10 @@ def test_over_the_life_of_a_service(compare, files):
         def has_both():
             require(len(balancing.current(balancer).backends) == 2, "a backend is missing")
 
+        # Upstream syncs the first Node in the background, and would update a Service that came at the same moment.
+        earlier, _ = balancing.establish()
+        services.delete(earlier)
+        balancing.release(earlier)
         with step("create"):
             service, balancer = balancing.establish()
         with step("a Node joins"):
