@@ -35,4 +35,5 @@ def assert_agrees(output, report):
     possible, certain = claims(output, "MAYBE"), claims(output, "NEEDS")
     needed = {name: rules - possible.get(name, set()) for name, rules in lacked(report).items()}
     assert certain == {name: rules for name, rules in needed.items() if rules}, output
-    assert claims(output, "MORE") == lacked(report, "not-applicable"), output
+    # A feature about which nothing could be done, such as a policy that was not chosen, is not named.
+    assert claims(output, "MORE").items() <= lacked(report, "not-applicable").items(), output

@@ -34,7 +34,7 @@ def rule_lines(result: RuleResult) -> list[Text]:
         return [line for case in ran for line in rule_lines(narrowed(result, case))]
     kind = label(result)
     aside = result.message if kind in ("not run", "n/a") else ""
-    if kind == "not run" and (missing := wants(result)) and result.message.startswith("needs "):
+    if kind == "not run" and len(missing := wants(result)) > 1:  # Of a single lack, the message says more.
         aside = f"needs {', '.join(missing)}"
     if kind == "not run" and (passed := [case for case in ran if case.outcome is Outcome.PASSED]):
         aside = f"{len(passed)} of {len(ran)} cases passed; {aside}"

@@ -51,9 +51,10 @@ def test_a_run_bears_out_the_forecast_and_its_files_are_left_alone(tmp_path):
 
     done = run(tmp_path, "doctor")
 
-    assert (real.code, done.code) == (0, 0), real.output + done.output
+    assert (real.report["gate"]["reasons"], done.code) == (["no MUST of ccm passed"], 0), real.output + done.output
     assert_agrees(done.output, real.report)
     assert {"Launch", "SetFault", "node.ccm_command"} <= claims(done.output, "NEEDS").keys()
+    assert list(claims(done.output, "MORE")) == ["extender.names-mode"]
     for suite in suites:
         outcomes = [each["outcome"] for name, each in real.results.items() if name.startswith(suite)]
         words = {"passed": "will run", "not-run": "cannot run", "not-applicable": "not applicable"}
