@@ -19,7 +19,8 @@ def test_rules_lists_each_rule_with_its_source_and_faults(tmp_path):
     ]
     assert [each["level"] for each in rules] == ["MUST", "MUST", "SHOULD", "MUST"]
     assert all(each["summary"] and each["source"] and each["faults"] for each in rules)
-    assert [each["needs"] for each in rules] == [[], ["Terminate"], ["SetFault"]]
+    controls = [[need for need in each["needs"] if "." not in need] for each in rules]
+    assert controls == [[], ["Terminate"], ["Terminate"], ["SetFault"]]
 
 
 def test_explain_takes_a_case_and_links_the_source(tmp_path):
