@@ -35,6 +35,8 @@ def test_a_binary_shows_what_it_links(tmp_path):
         (evidence(Linked.LINKS), "links = ["),
         (evidence(Linked.NRI, private=False), "It needs NRI"),
         (evidence(output=NO_SOCKET, private=False), "It needs NRI"),
+        (evidence(output=f'{NO_FILE}\ninvalid plugin index "dra", must be 2 digits', **SYS), "NRI_PLUGIN_IDX"),
+        (evidence(output='invalid plugin name "x", idx-pluginname expected'), "NRI_PLUGIN_IDX"),
     ],
 )
 def test_one_cause_is_named(found, said):

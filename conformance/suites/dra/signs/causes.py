@@ -17,6 +17,7 @@ _BELOW_SYS = r"(?<=open )(devices|bus|class)/[\w:./-]*\w"
 """Go's os.DirFS leaves its root out of an error."""
 _DEV_PATH = r"(?<![\w./}-])/dev/[\w:./-]*\w"
 _NO_RUNTIME = r"(?i)nri\.sock.*(no such file|refused|denied)|failed to connect to NRI"
+_NO_INDEX = r"invalid plugin index|invalid plugin name .*idx-pluginname"
 
 
 class Linked(Enum):
@@ -48,6 +49,8 @@ class Evidence:
 
     def likely_causes(self) -> list[str]:
         """Each is a few sentences, and ends with what to do."""
+        if re.search(_NO_INDEX, self.output):  # NRI's library stops at this, so nothing else that was printed matters.
+            return ["NRI's library needs the plugin's index. Set NRI_PLUGIN_IDX in dra.env to two digits, such as 42."]
         return [*self._runtime(), *self._sys(), *self._others()]
 
     def notices(self, *, connected: bool) -> Iterator[Problem]:
