@@ -74,7 +74,9 @@ class Exoscale(Dialect):
     def get_instance(self, request: Request, key: str) -> Answer:
         machine = self.model.machine(key)
         state = STATES.get(machine.state, machine.state)
-        return {**machine.data, "id": key, "name": machine.name, "labels": machine.labels, "state": state}
+        [whole_type] = [each.data for each in self.model.all("instance-type") if each.name == machine.type.name]
+        known = {"id": key, "name": machine.name, "labels": machine.labels, "state": state}
+        return {**machine.data, **known, "instance-type": whole_type}
 
     @call("PUT /instance/{key}")
     def update_instance(self, request: Request, key: str) -> Answer:
