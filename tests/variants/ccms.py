@@ -414,6 +414,21 @@ class SkipsUnknownNodes(Balancers):
         return {found["InstanceId"] for node in nodes if (found := self.context[Instances].find(node))}
 
 
+class LosesUpstreamsRace(ServiceController):
+    """As upstream's starts, it updates the backends of a Service that is being deleted. This is the worst order, with
+    an UpdateLoadBalancer that makes what is missing.
+    """
+
+    def sync(self, service):
+        is_new = service["metadata"]["uid"] not in self._seen
+        if is_new and "deletionTimestamp" in service["metadata"] and (nodes := self.backends()):
+            self.context[Balancers].ensure_load_balancer_deleted(self._cluster, service)
+            self.context[Balancers].ensure_load_balancer(self._cluster, service, nodes)
+            self.api.patch(service, {"metadata": {"finalizers": []}})
+        else:
+            super().sync(service)
+
+
 def idle(*controllers):
     return [type("Idle", (each,), {"sync_all": lambda _: None}) for each in controllers]
 

@@ -44,6 +44,7 @@ def outcomes(cases):
         ("IdentityInAnnotations", [], {}, [*SHORT_LIFE, "*.service-unchanged"]),
         ("IdentityInStatus", [], {}, ["*.ensure-idempotent/interface", "*.ports-converge/interface", "*.get-present"]),
         ("ForcesCleanUp", [], {}, ["*.get-absent", "*.delete-absent", "*.get-present", "*.delete-complete/interface"]),
+        ("LosesUpstreamsRace", [], {}, ["*.get-present/black-box", "*.delete-complete/black-box"]),
         ("Silent", [], {}, ["*.ensure-address/black-box", "ccm.lb.error-is-not-gone/black-box"]),
         ("OnlyItsClass", [], {"load_balancer_class": "example.com/mine"}, ["*.class-ignored"]),
         ("ListsEverything", [], {}, ["*.list-round-trip", "ccm.routes.deleted", "*.foreign-kept"]),

@@ -45,10 +45,9 @@ class BlackBoxLoadBalancers(LoadBalancers):
 
     def delete_behind_its_back(self, service: Object, balancer: LoadBalancer) -> None:
         """A provider that has annotated the Service is called again, and only a stop is sure to end that call."""
-        self._world.implementation.kill()
-        self._network.delete_load_balancer(balancer)
-        self._services.delete(service)
-        self._world.implementation.restart()
+        with self.while_down():
+            self._network.delete_load_balancer(balancer)
+            self._services.delete(service)
 
     def ensure_again(self, service: Object) -> Object:
         """A finished Service is left alone until it changes, so it gets another port, which also shows the work.

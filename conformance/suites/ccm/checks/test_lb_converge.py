@@ -10,8 +10,7 @@ from conformance.core.rule import MUST, SHOULD, Control, rule
 from conformance.core.text import some
 from conformance.suites.ccm import sources
 from conformance.suites.ccm.features import BACKENDS, ENSURING, OF_BALANCERS
-from conformance.suites.ccm.interface.load_balancers import EXCLUDE_LABEL
-from conformance.suites.ccm.objects.nodes import CLOUD_TAINT, Nodes
+from conformance.suites.ccm.objects.nodes import CLOUD_TAINT, EXCLUDE_LABEL, Nodes
 from conformance.suites.ccm.objects.services import Services
 from conformance.suites.ccm.observe.load_balancers import LoadBalancers
 from conformance.world.cloud_features import MACHINES

@@ -79,9 +79,8 @@ def test_get_of_a_load_balancer_that_exists(
         world.implementation.restart()  # Both ways restart, since a cache could still have it as active.
         eventually(deadlines.converge, found)
     else:
-        world.implementation.kill()
-        services.delete(service)
-        world.implementation.restart()
+        with balancers.while_down():
+            services.delete(service)
         balancers.try_release(service, None)
         if provisioning:
             Network(cloud).set_provisioning(False)
@@ -144,7 +143,7 @@ def test_a_failed_call_does_not_release_the_service(
     cases=features.ENSURING,
     faults=["leaves-the-firewall", "deletes-parts-by-node-port", "parts-kept-in-memory"],
 )
-def test_deletion_removes_every_part(balancers: LoadBalancers, services: Services, world: CcmWorld) -> None:
+def test_deletion_removes_every_part(balancers: LoadBalancers, services: Services) -> None:
     """Every part of a load balancer goes when its Service is deleted, becomes a ClusterIP, or is deleted while the CCM
     is down.
     """
@@ -158,9 +157,8 @@ def test_deletion_removes_every_part(balancers: LoadBalancers, services: Service
     balancers.await_no_parts("the Service became a ClusterIP")
 
     service, _ = balancers.establish()
-    world.implementation.kill()
-    services.delete(service)
-    world.implementation.restart()
+    with balancers.while_down():
+        services.delete(service)
     balancers.release(service)
     balancers.await_no_parts("the Service was deleted while the CCM was down")
 

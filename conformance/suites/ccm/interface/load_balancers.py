@@ -9,12 +9,12 @@ from conformance.core.findings import Blocked, Breach, Needs, require
 from conformance.core.waiting import attempts, eventually
 from conformance.explore.sweep import Attempt
 from conformance.suites.ccm.interface.client import ELSEWHERE, Answer
+from conformance.suites.ccm.objects.nodes import EXCLUDE_LABEL
 from conformance.suites.ccm.objects.services import Services, ingress_of, title
 from conformance.suites.ccm.observe.load_balancers import LoadBalancers
 from conformance.suites.ccm.world import CcmWorld
 from fakecloud.cluster.api import ApiError, Object
 
-EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 _FINALIZER = "service.kubernetes.io/load-balancer-cleanup"
 
 

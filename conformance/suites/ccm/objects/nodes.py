@@ -14,6 +14,7 @@ from fakecloud.kubelet.node import kubelet_node
 
 CLOUD_TAINT = {"key": "node.cloudprovider.kubernetes.io/uninitialized", "value": "true", "effect": "NoSchedule"}
 SHUTDOWN_TAINT = {"key": "node.cloudprovider.kubernetes.io/shutdown", "effect": "NoSchedule"}
+EXCLUDE_LABEL = "node.kubernetes.io/exclude-from-external-load-balancers"
 STABLE_LABELS = {
     "type": "node.kubernetes.io/instance-type",
     "zone": "topology.kubernetes.io/zone",

@@ -4,6 +4,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from conformance.cloud.client import Instance, Outage
@@ -13,7 +14,7 @@ from conformance.core.rule import Control
 from conformance.core.text import count, some
 from conformance.core.waiting import eventually
 from conformance.explore.sweep import Attempt
-from conformance.suites.ccm.objects.nodes import remove
+from conformance.suites.ccm.objects.nodes import EXCLUDE_LABEL, remove
 from conformance.suites.ccm.objects.services import Services, addresses_in, ingress_of, node_ports, title
 from conformance.suites.ccm.watches.load_balancers import watch_a_neighbour
 from conformance.suites.ccm.world import CcmWorld
@@ -172,6 +173,20 @@ class LoadBalancers(ABC):
         with self._world.basics.given("a Service to get a load balancer", "ccm.lb.ensure-address"):
             self.ensure(service)
             return service, self.await_new(service, before)
+
+    @contextmanager
+    def while_down(self) -> Iterator[None]:
+        """For deleting a Service while the CCM is down. Afterwards no Node is a backend.
+
+        As upstream's controller starts, one worker deletes the load balancer while another updates its backends, if it
+        has any. An UpdateLoadBalancer that calls EnsureLoadBalancer would now and then make it again.
+        """
+        self._world.implementation.kill()
+        for node in self._world.nodes.all():
+            excluded = {"labels": {EXCLUDE_LABEL: "true"}}
+            self._world.nodes.edit(node, "is excluded from load balancers", metadata=excluded)
+        yield
+        self._world.implementation.restart()
 
     def await_new(self, service: Object, before: set[str]) -> LoadBalancer:
         def made() -> LoadBalancer:
