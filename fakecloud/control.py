@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, TypeAdapter, ValidationError
 
 from fakecloud.clouds.backend import BuiltInCloud, OperationRefused
-from fakecloud.clouds.operations import OPERATIONS, RESET, SET_FAULT
+from fakecloud.clouds.operations import ADD_OWNERS_PART, OPERATIONS, RESET, SET_FAULT
 from fakecloud.errors import FakeCloudError
 from fakecloud.gateway.calls import Fault, FaultKind, Request, Response, Scope
 from fakecloud.gateway.server import Gateway
@@ -62,6 +62,7 @@ _SHAPES: dict[str, Any] = {
     "Route": _Route,
 }
 _PARAMETERS = {name: [_SHAPES[kind] for kind in each.parameter_types] for name, each in OPERATIONS.items()}
+_PARAMETERS[ADD_OWNERS_PART] = [_SHAPES["string"]]
 _OUR_OWN: dict[str, list[Any]] = {SET_FAULT.name: [_Fault], "ClearFault": [], "Calls": [], RESET: []}
 
 

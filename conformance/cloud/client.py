@@ -19,6 +19,7 @@ from conformance.core.trace import Trace
 from fakecloud.clouds.backend import CloudBackend
 from fakecloud.gateway.calls import Fault, FaultKind, Scope
 from fakecloud.gateway.server import Gateway
+from fakecloud.gateway.silence import Silence
 from fakecloud.kit.refusals import ShortageError
 
 __all__ = ["Address", "Cloud", "FaultKind", "Instance", "Outage", "Registration", "Scope", "Stock"]
@@ -246,6 +247,14 @@ class Cloud:
         fate = "is now done, but its reply is" if lost_reply else "now fails"
         self._trace.add("cloud", f"{call or scope} {fate}: {kind}")
         return outage
+
+    def fall_silent(self) -> Silence:
+        """The next call gets no answer, until its caller hangs up or the check ends."""
+        silence = self.gateway.silence = Silence()
+        self.disturbed = True
+        self._undo.append(silence.end)
+        self._trace.add("cloud", "the next call will get no answer")
+        return silence
 
     def clear_fault(self) -> None:
         if self._gateway and self._gateway.fault:

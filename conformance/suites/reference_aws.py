@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -36,6 +36,8 @@ class Service:
     version: str
     member = ""
     """This stands between the name of a list and the number of an item."""
+    first_try_seconds = 0.0
+    """If set, a read that has no answer by then is sent once more."""
 
     def __init__(self, region: str) -> None:
         self._region = region
@@ -79,11 +81,18 @@ class Service:
             raise ApiError(action, "AWS_ENDPOINT_URL is not set, and the reference knows only the fake cloud")
         scope = f"reference/20200101/{self._region}/{self.name}/aws4_request"
         signature = {"Authorization": f"AWS4-HMAC-SHA256 Credential={scope}, SignedHeaders=host, Signature=0"}
-        try:
-            with closing(HTTPConnection(urlsplit(endpoint).netloc, timeout=_SECONDS)) as connection:
+
+        def send(seconds: float) -> tuple[int, bytes]:
+            with closing(HTTPConnection(urlsplit(endpoint).netloc, timeout=seconds)) as connection:
                 connection.request("POST", "/", body.encode(), headers | signature)
                 reply = connection.getresponse()
                 return reply.status, reply.read()
+
+        try:
+            if self.first_try_seconds and action.startswith("Describe"):
+                with suppress(TimeoutError):
+                    return send(self.first_try_seconds)
+            return send(_SECONDS)
         except (OSError, HTTPException) as error:
             raise ApiError(action, str(error)) from None
 

@@ -93,5 +93,7 @@ SET_FAULT = ControlOperation(
 )
 ADD_NEIGHBOUR = "AddNeighbour"
 """Adds the load balancer of another cluster. Only a built-in cloud or a dialect serves it, since they are swept."""
+ADD_OWNERS_PART = "AddOwnersPart"
+"""Makes a "firewall" or an "address" as a Service's owner would, and returns its name or "". It is served likewise."""
 RESET = "Reset"
 """A built-in cloud serves this too, for someone's own tests. It starts the cloud afresh, and no check uses it."""

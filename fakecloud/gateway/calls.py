@@ -1,5 +1,6 @@
 """What the gateway records and injects, and what it must know about an API to do so."""
 
+import socket
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -52,6 +53,8 @@ class Response:
     headers: Mapping[str, str] = field(default_factory=dict)
     made: tuple[str, ...] = field(default=(), compare=False)
     """What the call has made, in the words of its API's `Forms`. The caller is not sent this."""
+    hold: Callable[[socket.socket], None] | None = field(default=None, compare=False)
+    """With NO_ANSWER, the connection stays open until this returns."""
 
 
 Api = Callable[[Request], Response]

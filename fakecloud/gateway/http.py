@@ -81,6 +81,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         if response.status == NO_ANSWER:
             self.close_connection = True
+            if response.hold:
+                response.hold(self.connection)
             return
         # Go reports a refused CONNECT by its reason phrase alone.
         self.send_response(response.status, "Host refused by the gateway" if self.command == "CONNECT" else None)

@@ -14,6 +14,7 @@ from fakecloud.gateway.calls import NO_ANSWER, Api, Call, Dialect, Fault, FaultK
 from fakecloud.gateway.forms import cut_short, through
 from fakecloud.gateway.http import Server
 from fakecloud.gateway.https import Https
+from fakecloud.gateway.silence import Silence
 from fakecloud.gateway.tap import Injection, Tap
 
 _TRUST_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
@@ -26,6 +27,7 @@ class Gateway:
         """If HTTPS is used, its CA's certificate goes in `folder`, or else in a scratch folder of its own."""
         self.fault: Fault | None = None
         self.tap: Tap | None = None
+        self.silence: Silence | None = None
         self.listeners: list[Callable[[Call], None]] = []
         """Each is told of every call to the API, once it is in the journal and a tap has counted it."""
         self.https = Https(folder)
@@ -109,6 +111,9 @@ class Gateway:
         operation = dialect.describe(request)
         fault = self.fault
         tap = self.tap
+        if (silence := self.silence) and silence.takes(operation.name):
+            nothing = Response(NO_ANSWER, b"", hold=silence.hold)
+            return self._record(operation.name, nothing, writes=operation.writes, faulted=True)
         if fault and fault.applies_to(operation):
             if fault.lost_reply:
                 api(request)

@@ -120,6 +120,9 @@ class Control:
     def add_neighbour(self) -> None:
         self._dialect.add_neighbour()
 
+    def add_owners_part(self, kind: str) -> str:
+        return self._dialect.add_owners_part(kind)
+
     def set_provisioning(self, provisioning: bool) -> None:
         self._model.provisioning = provisioning
 

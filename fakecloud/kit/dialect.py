@@ -87,6 +87,10 @@ class Dialect:
     def add_neighbour(self) -> None:
         """Adds the load balancer of another cluster, with its parts and its rules in any firewall that is shared."""
 
+    def add_owners_part(self, kind: str) -> str:
+        """Makes a "firewall" or an "address" as a user would. Returns what a Service names it by, or "" for none."""
+        return ""
+
     # What the control sees.
 
     def instance(self, machine: Machine) -> dict[str, Any]:

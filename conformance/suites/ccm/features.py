@@ -132,6 +132,12 @@ SMALL_PAGES = Need(
 )
 HELD_PROVISIONING = _if_it_has(PROVISIONING, Control.PROVISIONING)
 
+OWN_ANNOTATIONS = Need(
+    "ccm.annotation_sets",
+    "List the annotations that you document in ccm.annotation_sets. A built-in cloud's may be another provider's.",
+    lambda world: bool(world.table.annotation_sets),
+)
+
 A_DUTY = Need(
     "a supported interface",
     "It supports none of InstancesV2, Instances, LoadBalancer and Routes. Check the settings that turn them on, or "

@@ -39,6 +39,7 @@ def _demo(fault: str | None, node_deletion: str | None) -> dict[str, Any]:
         "provider_id_pattern": r"aws:///[a-z0-9-]+/i-[0-9a-f]+",
         "elsewhere_annotations": {"reference.example.com/implemented-elsewhere": "true"},
         "annotation_sets": [{"reference.example.com/proxy-protocol": "true"}],
+        "firewall_annotations": ["reference.example.com/firewall"],
     }
 
 

@@ -40,6 +40,7 @@ class CcmTable(SuiteTable):
     service_annotations: dict[str, PlainText] = {}  # noqa: RUF012
     elsewhere_annotations: dict[str, PlainText] = {}  # noqa: RUF012
     annotation_sets: list[Annotated[dict[str, PlainText], ONE_OR_MORE]] | None = None
+    firewall_annotations: list[str] | None = None
     fixed_at_creation: list[str] = []  # noqa: RUF012
     load_balancer_class: str | None = None
 

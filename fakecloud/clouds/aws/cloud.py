@@ -40,6 +40,7 @@ CONTROLS = {
     "DeleteLoadBalancer": "balancers.delete",
     "SetProvisioning": "balancers.set_provisioning",
     "AddNeighbour": "neighbour.add",
+    "AddOwnersPart": "neighbour.add_owners_part",
     "Parts": "parts.views",
     "RemoveParts": "parts.remove",
     "RemoveLaunchTemplates": "launcher.remove_templates",

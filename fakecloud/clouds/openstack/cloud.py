@@ -91,6 +91,12 @@ class OpenStack(Nova, Octavia, Routers, SecurityGroups, Keystone, Forms):
         opening = {"protocol": "tcp", "port_range_min": 8080, "port_range_max": 8080}
         self.add_rule({"security_group_id": group.id, "direction": "ingress", **opening})
 
+    def add_owners_part(self, kind: str) -> str:
+        if kind != "address":
+            return ""
+        wanted = for_creation({"floating_network_id": account.EXTERNAL_NETWORK_ID}, FloatingIp.fields)
+        return str(self.add_floating_ip(wanted).data["floating_ip_address"])
+
     def _seed_network(self, name: str, network_id: str, subnet_id: str, cidr: str) -> Subnet:
         external = network_id == account.EXTERNAL_NETWORK_ID
         network = Network(id=network_id, data=for_creation({"name": name}, Network.fields), external=external)

@@ -18,3 +18,14 @@ def require_a_neighbour(cloud):
     assert all(view["settings"] for view in views)
     cloud.control("RemoveParts")
     assert cloud.control("LoadBalancers") == cloud.control("Parts") == []
+
+
+def require_an_owners_part(cloud, kind, lacking):
+    assert cloud.control("AddOwnersPart", lacking) == ""
+    assert cloud.control("Parts") == []
+
+    assert cloud.control("AddOwnersPart", kind)
+
+    assert cloud.control("Parts")
+    cloud.control("RemoveParts")
+    assert cloud.control("Parts") == []

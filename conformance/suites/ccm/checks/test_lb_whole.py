@@ -85,6 +85,45 @@ def test_a_service_gets_nothing_of_another(lineup: Lineup, comparisons: Comparis
 
 
 @rule(
+    "ccm.lb.name-reused",
+    level=SHOULD,
+    source=sources.service("processServiceCreateOrUpdate"),
+    matters="After a restore from a backup, or a finalizer that was removed by hand, a Service is shown as served by a "
+    "load balancer that has another's ports, node ports and ranges.",
+    fix="Find a load balancer by the Service's UID. If you go by its name, bring all of what you find up to date, or "
+    "return an error.",
+    when=OF_BALANCERS,
+    needs=_BASICS,
+    cases={INTERFACE: [BRIDGE, ENSURE]},
+    faults=["takes-over-as-it-is"],
+    added=RELEASE_0_2,
+)
+def test_a_new_service_may_take_an_old_name(lineup: Lineup, comparisons: Comparisons, world: CcmWorld) -> None:
+    """A Service that has the name of one whose load balancer was never deleted is served like any other, or is visibly
+    refused.
+
+    The CCM may take the old load balancer over, or leave it and make another.
+    """
+    if not world.target.cloud.backend.disposable:
+        raise Needs(why="it would leave a load balancer in a cloud that is not ours")
+    old = lineup.make(catalogue.RICH)
+    if old.error or old.unjudged:
+        raise Needs(why=f"a Service with {old.shape.words} is not served")
+    world.check.mark_dirty()
+
+    new = lineup.replace_unseen(old, catalogue.PLAIN)
+
+    def alike() -> None:
+        if refusal := lineup.refusal(new):
+            lineup.note(f"it refuses the new Service: {refusal}")
+        else:
+            message = "a Service with the name of one that was never cleaned up is not served like any other"
+            comparisons.require_like(new, comparisons.usual, message)
+
+    lineup.confirm(alike)
+
+
+@rule(
     LEAVES_NOTHING,
     level=SHOULD,
     source=sources.interface("LoadBalancer.EnsureLoadBalancerDeleted"),

@@ -1,13 +1,10 @@
 """A name is no identity: a Node may have any, and a machine may take over another's, or change its address."""
 
 import secrets
-from collections.abc import Sequence
 
 from conformance.cloud.client import Cloud, Instance
-from conformance.cloud.network import LoadBalancer
-from conformance.core.findings import Breach, Needs, given, require
+from conformance.core.findings import Breach, Needs, given
 from conformance.core.rule import RELEASE_0_2, SHOULD, Control, rule
-from conformance.core.text import some
 from conformance.suites.ccm import features, sources
 from conformance.suites.ccm.features import ANY_NAME, BOTH_WAYS, BY_NAME, ENSURING, OF_BALANCERS, OF_NODES, OF_ROUTES
 from conformance.suites.ccm.objects.nodes import Nodes, renamed
@@ -55,17 +52,6 @@ def _initialized(instances: Instances, node: Object, instance: Instance, what: s
         raise Breach(f"{what} is not initialized", expected=breach.expected, got=breach.got) from breach
     instances.require_own(member, what)
     return member
-
-
-def _await_backends(
-    balancers: LoadBalancers, service: Object, balancer: LoadBalancer, wanted: Sequence[Instance], message: str
-) -> None:
-    def converged() -> None:
-        found = sorted(balancers.current(balancer).backends or [])
-        ids = sorted(each.provider_id for each in wanted)
-        require(found == ids, message, expected=some(ids, 6), got=some(found, 6) or "none")
-
-    balancers.follow(service, converged, nodes_only=True)
 
 
 @rule(
@@ -213,15 +199,13 @@ def test_a_node_of_any_name_is_a_backend(balancers: LoadBalancers, nodes: Nodes)
     nodes.initialized(plain)
     wanted = [balancers.first_instance, plain]
     with given("a new Node to become a backend", rule="ccm.lb.backends-converge"):
-        _await_backends(balancers, service, balancer, wanted, "the backends are wrong after a Node joined")
+        balancers.await_backends(service, balancer, wanted, "the backends are wrong after a Node joined")
 
     for instance, _ in _misnamed(*launched)[:2]:
         nodes.initialized(instance)
         wanted.append(instance)
 
-    _await_backends(
-        balancers, service, balancer, wanted, "the backends are wrong for Nodes named unlike their machines"
-    )
+    balancers.await_backends(service, balancer, wanted, "the backends are wrong for Nodes named unlike their machines")
 
 
 @rule(
@@ -248,7 +232,7 @@ def test_backends_follow_their_machines(balancers: LoadBalancers, nodes: Nodes, 
     balancer.needs("backends")
     moving = balancers.first_instance
     with given("Nodes to become backends", rule="ccm.lb.backends-converge"):
-        _await_backends(balancers, service, balancer, [moving, replaced], "the backends are wrong")
+        balancers.await_backends(service, balancer, [moving, replaced], "the backends are wrong")
 
     nodes.publish_addresses(balancers.first_node, _readdress(cloud, moving))
     successor = renamed(_replace(world, replaced, node), replaced.node_name)
@@ -257,4 +241,4 @@ def test_backends_follow_their_machines(balancers: LoadBalancers, nodes: Nodes, 
     nodes.initialized(later)
 
     message = "the backends are wrong after one machine got a new address and another was replaced"
-    _await_backends(balancers, service, balancer, [moving, successor, later], message)
+    balancers.await_backends(service, balancer, [moving, successor, later], message)

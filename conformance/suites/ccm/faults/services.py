@@ -169,3 +169,46 @@ class StampsTheService(Balancers):
     def ensure_firewall(self, name: str, service: Object) -> str:
         self.context[Api].patch(service, {"metadata": {"annotations": {"example.com/ensured": str(time.time())}}})
         return super().ensure_firewall(name, service)
+
+
+@fault
+class AnnotationIsIgnored(Balancers):
+    def attributes(self, service: Object) -> dict[str, bool]:
+        return super().attributes(service) | {"proxy_protocol_v2.enabled": False}
+
+
+@fault
+class DeletesTheOwnersFirewall(Balancers):
+    def ensure_load_balancer_deleted(self, cluster: str, service: Object) -> None:
+        super().ensure_load_balancer_deleted(cluster, service)
+        if firewall := self.owners_firewall(service):
+            self.ec2.call("DeleteSecurityGroup", GroupId=firewall)
+
+
+@fault
+class ReplacedFirewallStays(Balancers):
+    """Once a Service names its owner's firewall, it takes it that it has none of its own to delete."""
+
+    _replaced: frozenset[str] = frozenset()
+
+    def owners_firewall(self, service: Object) -> str:
+        if firewall := super().owners_firewall(service):
+            self._replaced |= {self.name(service)}
+        return firewall
+
+    def delete_firewall(self, name: str) -> None:
+        if name not in self._replaced:
+            super().delete_firewall(name)
+
+
+@fault
+class TakesOverAsItIs(Balancers):
+    """It goes by the Service's name, and takes a load balancer that is there for a new Service to be finished."""
+
+    def name(self, service: Object) -> str:
+        return f"k8s-{service['metadata']['name']}"
+
+    def ensure_load_balancer(self, cluster: str, service: Object, nodes: list[Object]) -> Object | None:
+        if not service["status"]["loadBalancer"] and (balancer := self.find_balancer(self.name(service))):
+            return self.status(balancer)
+        return super().ensure_load_balancer(cluster, service, nodes)

@@ -72,6 +72,13 @@ class TagsOnEachLookup(Instances):
         return super().describe(instance)
 
 
+@fault
+class WaitsForEver(Instances):
+    def look_up(self, field: str, value: str) -> Object | None:
+        self.ec2.first_try_seconds = 24 * 60 * 60
+        return super().look_up(field, value)
+
+
 # The controllers for Nodes.
 
 
@@ -140,6 +147,14 @@ class BackendsAreKeptByName(Balancers):
     def instance_ids(self, nodes: list[Object]) -> set[str]:
         first: dict[str, Object] = vars(self).setdefault("first", {})
         return super().instance_ids([first.setdefault(node["metadata"]["name"], node) for node in nodes])
+
+
+@fault
+class BackendsByFirstAddress(Balancers):
+    def instance_ids(self, nodes: list[Object]) -> set[str]:
+        first = (node["status"]["addresses"][0]["address"] for node in nodes)
+        found = (self.context[Instances].look_up("private-ip-address", each) for each in first)
+        return {each["InstanceId"] for each in found if each}
 
 
 # Routes.

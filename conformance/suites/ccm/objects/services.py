@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from conformance.core.errors import SetupError
+from conformance.suites.ccm.objects.nodes import remove
 from conformance.suites.ccm.world import CcmWorld
 from fakecloud.cluster.api import ApiError, Object, name_of, reference
 
@@ -93,6 +94,11 @@ class Services:
     def delete(self, service: Object) -> None:
         self._api.delete(service)
         self._tell(service, "deleted")
+
+    def force_out(self, service: Object) -> None:
+        remove(self._api, service)
+        self.made = [each for each in self.made if each["metadata"]["uid"] != service["metadata"]["uid"]]
+        self._tell(service, "deleted, and its finalizer removed by someone else")
 
     def events(self, service: Object) -> list[Object]:
         meta = service["metadata"]

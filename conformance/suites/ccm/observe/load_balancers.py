@@ -3,7 +3,7 @@
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -211,6 +211,14 @@ class LoadBalancers(ABC):
         if found and all(port == backend for port, backend in found.items()):
             got += "\nIf it passes packets through unchanged, the fake cloud should give its listeners no backend port."
         require(found == wanted, message, expected=_ports(wanted), got=got)
+
+    def await_backends(self, service: Object, balancer: LoadBalancer, wanted: Sequence[Instance], message: str) -> None:
+        def converged() -> None:
+            found = sorted(self.current(balancer).backends or [])
+            ids = sorted(each.provider_id for each in wanted)
+            require(found == ids, message, expected=some(ids, 6), got=some(found, 6) or "none")
+
+        self.follow(service, converged, nodes_only=True)
 
     def refused_statuses(self) -> list[str]:
         """Returns why the API server has refused the binary's updates of Services."""

@@ -11,6 +11,7 @@ from conformance.suites.reference_aws import filters
 
 ELSEWHERE = "reference.example.com/implemented-elsewhere"
 PROXY_PROTOCOL = "reference.example.com/proxy-protocol"
+FIREWALL = "reference.example.com/firewall"
 _SOURCE_RANGES = "service.beta.kubernetes.io/load-balancer-source-ranges"
 Rule = tuple[int, str]
 """A port, and a range that may reach it."""
@@ -32,8 +33,12 @@ class Balancers(Part):
         self.require_ours(service)
         self.require_supported(service)
         name = self.name(service)
-        firewall = self.ensure_firewall(name, service)
+        firewall = self.owners_firewall(service) or self.ensure_firewall(name, service)
         balancer = self.find_balancer(name) or self.create_balancer(name, firewall)
+        if balancer.get("SecurityGroups") and balancer["SecurityGroups"] != [firewall]:
+            self.elb.call("SetSecurityGroups", LoadBalancerArn=balancer["LoadBalancerArn"], SecurityGroups=[firewall])
+        if self.owners_firewall(service):
+            self.delete_firewall(name)
         groups = {port["port"]: self.ensure_group(name, service, port) for port in service["spec"]["ports"]}
         for group in groups.values():
             self.ensure_attributes(group, service)
@@ -179,6 +184,10 @@ class Balancers(Part):
         return ids
 
     # The firewall.
+
+    def owners_firewall(self, service: Object) -> str:
+        """It takes the place of ours, and is neither changed nor deleted."""
+        return str((service["metadata"].get("annotations") or {}).get(FIREWALL, ""))
 
     def find_firewall(self, name: str) -> Object | None:
         groups = self.ec2.all("DescribeSecurityGroups", "SecurityGroupInfo", Filter=filters({"group-name": name}))

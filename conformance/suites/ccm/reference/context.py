@@ -18,6 +18,7 @@ class Context:
         self.region = os.environ["AWS_REGION"]
         self.cluster_tag = f"kubernetes.io/cluster/{options.cluster_name}"
         self.ec2 = Ec2(self.region)
+        self.ec2.first_try_seconds = 3
         self.elb = Elb(self.region)
         self._replacements = replacements
         self._parts: dict[type, Any] = {}

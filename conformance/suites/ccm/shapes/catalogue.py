@@ -1,9 +1,9 @@
 """The shapes that a Service's owner can give it. Each differs from the plain one in as little as it can."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from conformance.suites.ccm.target import CcmTable
@@ -94,7 +94,26 @@ def annotated(target: Target) -> list[Shape]:
     sets = target.table(CcmTable).annotation_sets
     if sets is None:
         sets = _known(target.cloud.tier).get("annotation_sets", [])
-    return [Shape(", ".join(f"{key}={value}" for key, value in each.items()), annotations=each) for each in sets]
+    return [with_annotations(each) for each in sets]
+
+
+def with_annotations(annotations: Mapping[str, str]) -> Shape:
+    return Shape(", ".join(f"{key}={value}" for key, value in annotations.items()), annotations=annotations)
+
+
+def naming_a_part(target: Target) -> list[tuple[str, Callable[[str], Shape]]]:
+    """Returns each way to name a part that the owner has made: the part's kind, and the shape for a name."""
+    keys = target.table(CcmTable).firewall_annotations
+    if keys is None:
+        keys = _known(target.cloud.tier).get("firewall_annotations", [])
+
+    def by_annotation(key: str, name: str) -> Shape:
+        return Shape(f"its owner's firewall in {key}", annotations={key: name})
+
+    def by_field(address: str) -> Shape:
+        return Shape("its owner's address in loadBalancerIP", {"loadBalancerIP": address})
+
+    return [("address", by_field), *(("firewall", partial(by_annotation, key)) for key in keys)]
 
 
 def is_editable(shape: Shape, target: Target) -> bool:

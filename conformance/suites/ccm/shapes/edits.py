@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from conformance.core.findings import Breach, Needs, require
 from conformance.suites.ccm.objects.services import Services
 from conformance.suites.ccm.observe.load_balancers import LoadBalancers
-from conformance.suites.ccm.shapes.catalogue import PLAIN, Shape, is_editable
+from conformance.suites.ccm.shapes.catalogue import PLAIN, Shape, is_editable, with_annotations
 from conformance.suites.ccm.shapes.description import Description, require_same, varying
 from conformance.suites.ccm.shapes.lineup import Lineup, Subject
 from conformance.suites.ccm.watches.load_balancers import NOTHING_INHERITED
@@ -41,6 +42,38 @@ class Comparisons:
 
     def require_like(self, subject: Subject, wanted: Description, message: str) -> None:
         require_same(self._lineup.describe(subject), wanted, message, self._varying)
+
+    def is_like(self, subject: Subject, other: Description) -> bool:
+        try:
+            self.require_like(subject, other, "")
+        except Breach:
+            return False
+        return True
+
+    def require_effects(self, shape: Shape) -> bool:
+        """Leaves out each annotation in turn, which must make a difference. Returns False if the set is refused."""
+        lineup = self._lineup
+        keys = [
+            key for key, value in shape.annotations.items() if self._world.table.service_annotations.get(key) != value
+        ]
+        without = {key: self._with_all_but(shape, key) for key in keys}
+        subject = lineup.make(shape)
+
+        def differs(key: str, other: Description) -> None:
+            message = f"{key}={shape.annotations[key]} is ignored, and nothing says so"
+            expected = "a change that the cloud control shows, or a refusal"
+            heeded = lineup.refusal(subject) or not self.is_like(subject, other)
+            require(heeded, message, expected=expected, got="the same load balancer as without it")
+
+        served = not (subject.error or subject.unjudged)
+        if subject.error and not subject.unjudged:
+            lineup.note(f"it refuses {shape.words}: {lineup.error(subject)}")
+        for key, other in without.items():
+            if served and other is not None:
+                with lineup.going_on():
+                    lineup.confirm(partial(differs, key, other))
+        lineup.delete(subject)
+        return served and bool(keys)
 
     def require_plain(self, name: str, namespace: str, after: str) -> None:
         """Makes a plain Service, which must get what the earlier ones got."""
@@ -101,6 +134,15 @@ class Comparisons:
         self._lineup.conclude()
         if not self._edits:
             raise Needs(why="every edit was refused, or changed nothing that the cloud control shows")
+
+    def _with_all_but(self, shape: Shape, key: str) -> Description | None:
+        """Returns None if such a Service is not served, which is a difference too."""
+        if not (rest := {each: value for each, value in shape.annotations.items() if each != key}):
+            return self.usual
+        subject = self._lineup.make(with_annotations(rest))
+        description = None if subject.error or subject.unjudged else self._lineup.describe(subject)
+        self._lineup.delete(subject)
+        return description
 
     def _is_ignored(self, fresh: Fresh) -> bool:
         """An annotation that changes nothing is most likely another provider's."""

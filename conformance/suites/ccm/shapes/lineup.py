@@ -147,6 +147,19 @@ class Lineup:
         self._subjects.remove(subject)
         self._leaked |= subject.ids
 
+    def replace_unseen(self, old: Subject, shape: Shape) -> Subject:
+        """Removes the Service with no clean-up, and makes another under its name, which may take over what it had."""
+        self._services.force_out(old.service)
+        self._subjects.remove(old)
+        meta = old.service["metadata"]
+        new = self.create(replace(shape, name=meta["name"], namespace=meta["namespace"]))
+        new.error = self._balancers.sync(new.service)
+        self.remember(new)
+        if new.ids - old.ids:
+            self._leaked |= old.ids
+            self.remember(new)
+        return new
+
     def remember(self, subject: Subject, after: str = "") -> None:
         """Takes note of what the Service has now. If `after` tells of a step, the others must be as before it."""
         found = self._balancers.balancers()

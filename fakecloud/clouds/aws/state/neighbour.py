@@ -1,4 +1,4 @@
-"""The load balancers of another cluster in the same VPC, which no provider of this cluster may touch."""
+"""What others have in the same VPC, which no provider may delete: another cluster's load balancers, a user's group."""
 
 import secrets
 from typing import Any
@@ -33,6 +33,14 @@ class Neighbour:
         row = {"LoadBalancerName": name, "Scheme": "internet-facing", "SecurityGroups": [group.id]}
         self._add_classic(name, row | {"CreatedTime": utcnow()})
         self._add_network(name, row | {"CreatedTime": utcnow()})
+
+    def add_owners_part(self, kind: str) -> str:
+        """A firewall is a security group with no tags, which admits one range. No load balancer takes an address."""
+        if kind != "firewall":
+            return ""
+        group = self._ec2.create_security_group(f"web-{secrets.token_hex(4)}", "Of a user", vpc_id=self._catalogue.vpc)
+        self._open(group.id, _PORT, [{"CidrIp": "203.0.113.0/25"}])
+        return str(group.id)
 
     def _add_classic(self, name: str, row: Row) -> None:
         zone, subnet = next(iter(self._catalogue.subnets.items()))

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.fakecloud.clouds.aws.support import CATALOGUE, id_of, permission, refused, tags_of
-from tests.fakecloud.clouds.balancer_views import outlines, require_a_neighbour
+from tests.fakecloud.clouds.balancer_views import outlines, require_a_neighbour, require_an_owners_part
 
 WEB = {"LoadBalancerName": "web"}
 
@@ -177,3 +177,7 @@ def test_balancers_come_in_pages(elb, create):
 
 def test_a_neighbour_is_described_whole_and_swept_away(aws):
     require_a_neighbour(aws)
+
+
+def test_an_owners_part_is_listed_and_swept_away(aws):
+    require_an_owners_part(aws, "firewall", lacking="address")

@@ -1,7 +1,7 @@
 import pytest
 
 from fakecloud.clouds.openstack.account import EXTERNAL_NETWORK_ID, NETWORK_ID, SUBNET_ID
-from tests.fakecloud.clouds.balancer_views import outlines, require_a_neighbour
+from tests.fakecloud.clouds.balancer_views import outlines, require_a_neighbour, require_an_owners_part
 from tests.fakecloud.clouds.openstack.support import refused
 
 BASE = "/load-balancer/v2.0/lbaas"
@@ -185,3 +185,7 @@ def test_the_link_to_the_next_page_loses_the_filter(api, whole):
 
 def test_a_neighbour_is_described_whole_and_swept_away(cloud):
     require_a_neighbour(cloud)
+
+
+def test_an_owners_part_is_listed_and_swept_away(cloud):
+    require_an_owners_part(cloud, "address", lacking="firewall")
