@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from conformance.suites import catalogue
+from conformance.suites.ccm.features import ONLY_FROM_OUTSIDE
 from tests.support.command import ROOT, run, write_target
 from tests.support.in_process import call
 
@@ -23,8 +25,11 @@ def test_the_reference_is_conformant_when_it_terminates_instances(tmp_path):
     cases = {case["id"]: case["outcome"] for result in done.results.values() for case in result["cases"]}
     assert done.code == 0, done.output
     others = {name: outcome for name, outcome in cases.items() if name.endswith("/black-box") and outcome != "passed"}
+    by_the_bridge = [
+        case.id for rule in catalogue.rules("ccm") for case in rule.cases if ONLY_FROM_OUTSIDE in case.features
+    ]
     assert others == dict.fromkeys(
-        ["ccm.node.delete-keeps-instance/black-box", "ccm.api.permitted/black-box"], "not-applicable"
+        ["ccm.node.delete-keeps-instance/black-box", "ccm.api.permitted/black-box", *by_the_bridge], "not-applicable"
     )
     assert [rule for rule, each in done.results.items() if each["extension"]] == [
         "ccm.node.delete-keeps-instance",
