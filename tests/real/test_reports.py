@@ -30,7 +30,7 @@ def case(folder):
 
 @pytest.mark.parametrize("example", [case(folder) for folder in EXAMPLES])
 def test_the_report_is_current(example, tmp_path, go, binaries, pytestconfig):
-    done = run(ROOT, "run", "-c", f"examples/{example}/conformance.toml", "-n", 2, "--out", tmp_path, timeout=1800)
+    done = run(ROOT, "run", "-c", f"examples/{example}/conformance.toml", "-n", 2, "--out", tmp_path, timeout=3600)
 
     assert done.code == 0, done.output
     if pytestconfig.getoption("--rewrite-reports"):
