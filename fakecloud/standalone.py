@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from fakecloud.clouds.backend import DIALECT_SUFFIX, BuiltInCloud, cloud_named, cloud_names
 from fakecloud.cluster.api import ApiError, Object
+from fakecloud.cluster.binaries.components import CONTROLLER_MANAGER, SCHEDULER, find_component
 from fakecloud.cluster.binaries.control_plane import given, version_of
 from fakecloud.cluster.binaries.download import Progress
 from fakecloud.cluster.binaries.source import Say
@@ -23,7 +24,10 @@ from fakecloud.gateway.http import Server
 from fakecloud.gateway.relay import Relay
 from fakecloud.gateway.rest import RestDialect
 from fakecloud.gateway.server import Gateway
+from fakecloud.host.process import Process
 from fakecloud.host.scratch import Scratch
+from fakecloud.nodes.controllers import start_controllers
+from fakecloud.nodes.fleet import Fleet
 
 DEFAULT_TIER = "aws"
 
@@ -53,6 +57,10 @@ class FakeCloud:
         self._cloud: BuiltInCloud | None = None
         self._control: ControlApi | None = None
         self._cluster: EmbeddedCluster | None = None
+        self._binaries = binaries
+        self._say = say
+        self._progress = progress
+        self._node_parts: list[Process | Fleet] = []
         with ExitStack() as stack:
             self.scratch = stack.enter_context(closing(Scratch()))
             self._folder = self.scratch.path / "cloud"
@@ -109,16 +117,34 @@ class FakeCloud:
             if each["kind"] != _CRD:
                 self._put(each)
 
+    def start_nodes(self) -> None:
+        """From now on each machine joins the cluster, and pods are scheduled. Apply CRDs before this."""
+        if not (self._cluster and self._binaries and self._cloud):
+            raise FakeCloudError("Nodes need both the cluster and the fake cloud, and one was not started")
+        if self._node_parts:
+            return
+        manager, scheduler = (
+            find_component(name, self._binaries, progress=self._progress, say=self._say)
+            for name in (CONTROLLER_MANAGER, SCHEDULER)
+        )
+        for process in start_controllers(manager, scheduler, self.kubeconfig, self.scratch.path / "cluster"):
+            self._stack.callback(process.stop)
+            self._node_parts.append(process)
+        fleet = Fleet(self.kubeconfig, self._cloud.control, self._cloud.operations, say=self._say)
+        self._node_parts.append(self._stack.enter_context(closing(fleet)))
+
     def require_alive(self) -> None:
         if self._cluster:
             self._cluster.require_alive()
         if self._cloud:
             self._cloud.require_alive()
+        for part in self._node_parts:
+            part.require_alive()
 
     def describe(self) -> str:
         parts = [f"the fake cloud {self.tier} at {self.url}"] if self._cloud else []
         parts += [f"Kubernetes {self._cluster.version} at {self._cluster.url}"] if self._cluster else []
-        return " and ".join(parts)
+        return " and ".join(parts) + (", with a Node for each machine" if self._node_parts else "")
 
     def _sdk_settings(self) -> dict[str, str]:
         if self._cloud:

@@ -44,6 +44,9 @@ def cloud(
         list[Path] | None,
         typer.Option("--apply", metavar="PATH", help="A file or folder of CRDs or other manifests. Repeatable."),
     ] = None,
+    nodes: Annotated[
+        bool, typer.Option("--nodes", help="Give each machine a Node, and run the scheduler and controller manager.")
+    ] = False,
     json: Annotated[bool, typer.Option("--json", help="Give the environment as JSON, not as shell commands.")] = False,
     env_file: Annotated[
         Path | None,
@@ -54,12 +57,13 @@ def cloud(
     from fakecloud.host.signals import STOP_SIGNALS, interrupter
     from fakecloud.standalone import FakeCloud
 
-    parts = {"cloud": only is not Part.CLUSTER, "cluster": only in (None, Part.CLUSTER)}
     if only is Part.AWS and tier not in (None, only):
         raise SetupError(f"--only {only} and --tier {tier} name different clouds", hint="Use --only cloud.")
-    if not parts["cluster"] and (apply or kubernetes is not None):
-        flag = "--apply" if apply else "--kubernetes"
-        raise SetupError(f"{flag} needs the cluster, which --only {only} leaves out", hint="Drop one of the two.")
+    parts = {"cloud": only is not Part.CLUSTER, "cluster": only in (None, Part.CLUSTER)}
+    if not parts["cluster"]:
+        _refuse("cluster", only, apply=apply, kubernetes=kubernetes is not None, nodes=nodes)
+    if not parts["cloud"]:
+        _refuse("cloud", only, nodes=nodes)
     if command:
         _check_command(command[0], prints=json and not env_file)
     elif not (env_file or sys.stdout):
@@ -74,15 +78,27 @@ def cloud(
             tier=tier, **parts, kubernetes=kubernetes, progress=lambda name, _, size: _announce(name, size), say=_say
         ) as fake,
     ):
-        if manifests:
-            fake.apply(manifests)
-        _say(f"started {fake.describe()}; logs are in {fake.scratch.path} until the end")
+        _prepare(fake, manifests, nodes=nodes)
         code = _use(fake, command, json, env_file)
         if parts["cloud"]:
             _name_gaps(fake)
     if code == 128 + signal.SIGINT:
         os._exit(code)  # `main` would take this code for an interruption of our own, and make it 2.
     raise typer.Exit(code)
+
+
+def _refuse(part: str, only: Part | None, **flags: object) -> None:
+    """Raises if any of these flags, which need that part, was given."""
+    if given := [name for name, value in flags.items() if value]:
+        raise SetupError(f"--{given[0]} needs the {part}, which --only {only} leaves out", hint="Drop one of the two.")
+
+
+def _prepare(fake: "FakeCloud", manifests: list[dict[str, Any]], *, nodes: bool) -> None:
+    if manifests:
+        fake.apply(manifests)
+    if nodes:
+        fake.start_nodes()
+    _say(f"started {fake.describe()}; logs are in {fake.scratch.path} until the end")
 
 
 def _use(fake: "FakeCloud", command: list[str] | None, json: bool, env_file: Path | None) -> int:

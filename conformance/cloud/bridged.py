@@ -1,5 +1,6 @@
 """A cloud control of the author's, called through the bridge. It has bugs too, so what it says is kept track of."""
 
+import threading
 import time
 from typing import Any
 
@@ -24,6 +25,7 @@ class BridgedBackend(CloudBackend):
         """`patience` is how long an instance may take to end."""
         self._program = program
         self._patience = patience
+        self._turn = threading.Lock()
         self._holding = False
         self._ending: dict[str, float] = {}
         """This holds when each instance was told to end, until it is seen to have gone."""
@@ -47,6 +49,10 @@ class BridgedBackend(CloudBackend):
             )
 
     def control(self, operation: str, *args: Any) -> Any:
+        with self._turn:
+            return self._control(operation, *args)
+
+    def _control(self, operation: str, *args: Any) -> Any:
         before = self._listed() if operation in _ENDINGS else {}
         answer = self._call(operation, *args)
         if operation == "Instances":

@@ -38,6 +38,7 @@ class Control(StrEnum):
     RESERVE = "Reserve"
     LAUNCH = "Launch"
     REGISTRATION = "Registration"
+    RESOURCES = "Resources"
     STATE = "SetState"
     FORGET = "Forget"
     ADD_ADDRESS = "AddAddress"

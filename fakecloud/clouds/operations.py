@@ -48,8 +48,11 @@ BY_TOPIC = {
         ControlOperation("CancelReservation(id string)", "Cancels the reservation"),
         ControlOperation(
             "Registration(providerID string) *corev1.Node",
-            "Returns the Node that the instance would register, of which `spec.providerID` and `spec.taints` are "
-            "read; or nil if it cannot tell",
+            "Returns the Node that the instance would register, or nil if it cannot tell. Its name, labels, "
+            "`providerID`, `taints`, `capacity` and `allocatable` are read, and each may be left out",
+        ),
+        ControlOperation(
+            "Resources() []Part", "Lists all that a provider could leave behind, such as disks, addresses and templates"
         ),
     ],
     "ccm": [

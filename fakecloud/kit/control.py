@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from fakecloud.kit.dialect import Dialect
 from fakecloud.kit.refusals import Invalid, NotFound
-from fakecloud.kit.resources import Balancer, Listener, Machine, Reservation, Resource, Route, Unsaid
+from fakecloud.kit.resources import Balancer, Listener, Machine, Operation, Reservation, Resource, Route, Unsaid
 
 Object = dict[str, Any]
 
@@ -128,6 +128,10 @@ class Control:
 
     def parts(self) -> list[Object]:
         return [{"kind": each.kind, "id": each.id} for each in self._made(self._dialect.part_kinds)]
+
+    def resources(self) -> list[Object]:
+        lasting = [each for each in self._model.everything() if not isinstance(each, Operation)]
+        return [{"kind": each.kind, "id": f"{each.id} {each.name}".strip()} for each in lasting]
 
     def remove_parts(self) -> None:
         for each in self._made(self._dialect.part_kinds):

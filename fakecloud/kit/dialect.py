@@ -10,7 +10,7 @@ from fakecloud.gateway.server import Gateway
 from fakecloud.kit.calls import Answer, Request
 from fakecloud.kit.model import Model
 from fakecloud.kit.refusals import Refusal, ShortageError
-from fakecloud.kit.resources import Balancer, Machine, MachineType, Resource, Route
+from fakecloud.kit.resources import Balancer, Machine, MachineType, Resource, Route, Unsaid
 
 OTHER_CLUSTER = "neighbour"
 _NAMES_AN_OBJECT = re.compile(r"node-?(pool|class|claim)$", re.IGNORECASE)
@@ -105,8 +105,14 @@ class Dialect:
             "zone": machine.zone,
             "region": self.region,
             "capacityType": machine.capacity_type,
+            "architecture": machine.type.architecture if self._has_architectures() else "",
+            "capacity": {"cpu": str(machine.type.cpus), "memory": f"{round(machine.type.memory_gib * 1024)}Mi"},
             "addresses": [{"type": kind, "address": address} for kind, address in addresses],
         }
+
+    def _has_architectures(self) -> bool:
+        """If no type names one, the default may be untrue of some."""
+        return not all(isinstance(each.architecture, Unsaid) for each in self.types)
 
     def why_dropped(self, route: Route) -> str:
         """Says why the route's machine would not get its packets, if the cloud asks for more than the route."""

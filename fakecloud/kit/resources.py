@@ -5,13 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
+class Unsaid(str):
+    """A default that a dialect may show in its answers, and that no rule takes for the truth."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class MachineType:
     name: str
     cpus: int
     memory_gib: float
     hourly_price: float = 0.0
-    architecture: str = "amd64"
+    architecture: str = Unsaid("amd64")
     zones: Sequence[str] = ()
     """It is sold only in these zones. With none, it is sold in all."""
     data: Mapping[str, Any] = field(default_factory=dict)
@@ -60,12 +66,6 @@ class Machine(Resource):
     external_ips: list[str] = field(default_factory=list)
     user_data: str = ""
     reservation: Reservation | None = None
-
-
-class Unsaid(str):
-    """A default that a dialect may show in its answers, and that no rule takes for the truth."""
-
-    __slots__ = ()
 
 
 @dataclass

@@ -38,6 +38,9 @@ class Store:
         """Returns the oldest first."""
         return list(self._kinds[kind].values())
 
+    def everything(self) -> list[Resource]:
+        return [each for kind in self._kinds.values() for each in kind.values()]
+
     def find(self, kind: str, key: object) -> Resource | None:
         """`key` is an ID, as text or as a number."""
         return self._kinds[kind].get(str(key))
@@ -58,8 +61,7 @@ class Store:
     def users(self, resource: Resource) -> list[Resource]:
         """Returns those that use it or something that it owns, and would outlive it."""
         going = set(_with_children(resource))
-        everything = (each for kind in self._kinds.values() for each in kind.values())
-        return [each for each in everything if each.uses and each not in going and not going.isdisjoint(each.uses)]
+        return [each for each in self.everything() if each not in going and not going.isdisjoint(each.uses)]
 
     def remove(self, resource: Resource, *, force: bool = False) -> None:
         """Removes what it owns too. If it has users, this raises InUse, or with `force` takes it from them."""

@@ -8,6 +8,13 @@ from typing import Any
 
 Object = dict[str, Any]
 
+HOSTNAME, OS, ARCH = "kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch"
+CLOUD_LABELS = ("node.kubernetes.io/instance-type", "topology.kubernetes.io/zone", "topology.kubernetes.io/region")
+_ALLOWED = {
+    *(HOSTNAME, OS, ARCH, *CLOUD_LABELS),
+    *(f"beta.kubernetes.io/{name}" for name in ("os", "arch", "instance-type")),
+    *(f"failure-domain.beta.kubernetes.io/{name}" for name in ("zone", "region")),
+}
 _PORT = 10250
 _CAPACITY = {"cpu": "16", "ephemeral-storage": "2Ti", "memory": "64Gi", "pods": "110"}
 _ALLOCATABLE = _CAPACITY | {"ephemeral-storage": "1932735280Ki", "memory": "65436Mi"}
@@ -30,6 +37,13 @@ _CONDITIONS = (
     ("PIDPressure", "False", "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
     ("Ready", "True", "KubeletReady", "kubelet is posting ready status"),
 )
+
+
+def is_forbidden(label: str) -> bool:
+    """Says whether a Node may not set this label on itself."""
+    domain = "." + label.rpartition("/")[0]
+    reserved = domain.endswith((".kubernetes.io", ".k8s.io"))
+    return reserved and label not in _ALLOWED and not domain.endswith((".kubelet.kubernetes.io", ".node.kubernetes.io"))
 
 
 def kubelet_node(
@@ -55,8 +69,8 @@ def kubelet_node(
     recent = tuple(map(int, re.findall(r"\d+", version)[:2])) >= (1, 37)
     newer = _SINCE_1_37 if recent else {}
     info = _node_info(version, labels) | newer.get("nodeInfo", {}) | dict(node_info or {})
-    platform = {"kubernetes.io/os": info["operatingSystem"], "kubernetes.io/arch": info["architecture"]}
-    own_labels = {"kubernetes.io/hostname": name, **platform, **{f"beta.{key}": platform[key] for key in platform}}
+    platform = {OS: info["operatingSystem"], ARCH: info["architecture"]}
+    own_labels = {HOSTNAME: name, **platform, **{f"beta.{key}": platform[key] for key in platform}}
     own_annotations = {"volumes.kubernetes.io/controller-managed-attach-detach": "true"}
     internal = [{"type": "InternalIP", "address": address}] if address else []
     return {
@@ -71,7 +85,7 @@ def kubelet_node(
         "status": {
             "capacity": _CAPACITY | newer.get("capacity", {}) | capacity,
             "allocatable": _ALLOCATABLE | newer.get("allocatable", {}) | capacity | dict(allocatable or {}),
-            "conditions": _conditions(),
+            "conditions": healthy_conditions(),
             "addresses": [*internal, {"type": "Hostname", "address": name}],
             "daemonEndpoints": {"kubeletEndpoint": {"Port": _PORT}},
             "nodeInfo": info,
@@ -90,12 +104,12 @@ def _node_info(version: str, labels: Mapping[str, str]) -> dict[str, str]:
         "containerRuntimeVersion": "containerd://2.1.4",
         "kubeletVersion": f"v{version.removeprefix('v')}",
         "kubeProxyVersion": "",
-        "operatingSystem": labels.get("kubernetes.io/os", "linux"),
-        "architecture": labels.get("kubernetes.io/arch", "amd64"),
+        "operatingSystem": labels.get(OS, "linux"),
+        "architecture": labels.get(ARCH, "amd64"),
     }
 
 
-def _conditions() -> list[Object]:
+def healthy_conditions() -> list[Object]:
     now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     times = {"lastHeartbeatTime": now, "lastTransitionTime": now}
     return [dict(zip(("type", "status", "reason", "message"), each, strict=True)) | times for each in _CONDITIONS]

@@ -19,7 +19,7 @@ from conformance.suites.dra.program import RunningDriver
 from conformance.suites.dra.scheduler.claims import Claim
 from conformance.suites.dra.target import DraTable
 from conformance.suites.karpenter.core.launches import Core
-from conformance.suites.node.model import CLOUD_LABELS, Node, Taint
+from conformance.suites.node.model import Node, Taint
 from conformance.world.owner import Artifacts
 from fakecloud.cluster.api import reference
 from fakecloud.cluster.binaries.components import CONTROLLER_MANAGER, KUBELET, SCHEDULER
@@ -29,6 +29,7 @@ from fakecloud.host.process import Process
 from fakecloud.host.scratch import Scratch
 from fakecloud.kubelet.jailed import JailedKubelet
 from fakecloud.kubelet.machine import KUBELET_DIR, Machine
+from fakecloud.kubelet.node import CLOUD_LABELS
 from fakecloud.kubelet.settings import Settings
 from tests.real.spy import Spy
 from tests.support.command import ROOT, wait_for

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from conformance.core.conditions import Feature, Need
 from conformance.core.rule import Control
 from conformance.suites.node.intent import Intent
-from conformance.suites.node.model import ARCH, OS
 from conformance.suites.node.nodes import Nodes
 from conformance.suites.node.world import NodeWorld
+from fakecloud.kubelet.node import ARCH, OS
 
 AGENT = Need(
     "node.command",

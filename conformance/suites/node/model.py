@@ -7,8 +7,6 @@ from typing import Any
 
 Object = dict[str, Any]
 
-HOSTNAME, OS, ARCH = "kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch"
-CLOUD_LABELS = ("node.kubernetes.io/instance-type", "topology.kubernetes.io/zone", "topology.kubernetes.io/region")
 UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 _LEAVING = {
     "ToBeDeletedByClusterAutoscaler",
@@ -19,18 +17,6 @@ _TIME_TO_JOIN = timedelta(minutes=15)
 """What the cluster autoscaler allows a new Node."""
 _MEBIBYTE = 1 << 20
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-_ALLOWED = {
-    *(HOSTNAME, OS, ARCH, *CLOUD_LABELS),
-    *(f"beta.kubernetes.io/{name}" for name in ("os", "arch", "instance-type")),
-    *(f"failure-domain.beta.kubernetes.io/{name}" for name in ("zone", "region")),
-}
-
-
-def is_forbidden(label: str) -> bool:
-    """Says whether a Node may not set this label on itself."""
-    domain = "." + label.rpartition("/")[0]
-    reserved = domain.endswith((".kubernetes.io", ".k8s.io"))
-    return reserved and label not in _ALLOWED and not domain.endswith((".kubelet.kubernetes.io", ".node.kubernetes.io"))
 
 
 def amount(quantity: object) -> Decimal | None:

@@ -9,9 +9,10 @@ from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Blocked, Breach, Needs, given, require, require_none
 from conformance.core.text import count, some
 from conformance.core.waiting import Deadline, eventually
-from conformance.suites.node.model import CLOUD_LABELS, Node, Object
+from conformance.suites.node.model import Node, Object
 from conformance.suites.node.world import NodeWorld, lease_of
 from fakecloud.cluster.api import ApiError, reference
+from fakecloud.kubelet.node import CLOUD_LABELS
 
 _SILENT = {"type": "Ready", "status": "Unknown", "reason": "NodeStatusUnknown"}
 

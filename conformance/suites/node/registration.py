@@ -7,8 +7,9 @@ from conformance.core.findings import Breach, Crash
 from conformance.core.text import some
 from conformance.core.waiting import Deadline, eventually
 from conformance.suites.node.intent import Intent
-from conformance.suites.node.model import Node, is_forbidden
+from conformance.suites.node.model import Node
 from fakecloud.cluster.api import Kube, reference
+from fakecloud.kubelet.node import is_forbidden
 
 REGISTERS, ALLOWED = "node.registers", "node.label.allowed"
 _POLL_SECONDS = 0.1

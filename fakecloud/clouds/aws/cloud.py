@@ -25,6 +25,7 @@ CONTROLS = {
     "Instances": "instances",
     "Launch": "launch",
     "Registration": "registration",
+    "Resources": "resources",
     "Terminate": "terminate",
     "Forget": "forget",
     "SetState": "roster.set_state",

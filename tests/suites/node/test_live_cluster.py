@@ -12,10 +12,11 @@ from conformance.core.waiting import Deadline
 from conformance.suites.node import model
 from conformance.suites.node.checks import test_labels, test_registration, test_status
 from conformance.suites.node.intent import Intent
-from conformance.suites.node.model import CLOUD_LABELS, UNINITIALIZED
+from conformance.suites.node.model import UNINITIALIZED
 from conformance.suites.node.nodes import Nodes
 from conformance.suites.node.target import NodeTable
 from fakecloud.cluster.api import ApiError
+from fakecloud.kubelet.node import CLOUD_LABELS
 
 READY, LEASE = test_status.test_the_node_is_ready, test_status.test_the_node_holds_a_lease
 CLOUD, PROVIDER_ID = test_labels.test_cloud_labels_are_set, test_registration.test_the_provider_id_is_right

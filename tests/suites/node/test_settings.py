@@ -8,9 +8,10 @@ from conformance.core.errors import SetupError
 from conformance.suites import catalogue
 from conformance.suites.node import kubelet
 from conformance.suites.node.intent import declared, of_kubelet
-from conformance.suites.node.model import Taint, is_forbidden
+from conformance.suites.node.model import Taint
 from conformance.suites.node.target import NodeTable
 from conformance.target.target import load_target
+from fakecloud.kubelet.node import is_forbidden
 from fakecloud.kubelet.settings import Settings
 
 MI = 1 << 20

@@ -4,10 +4,11 @@ from conformance.core.findings import Needs, given
 from conformance.core.rule import MUST, SHOULD, rule
 from conformance.suites.node import ccm, features, sources
 from conformance.suites.node.intent import Intent
-from conformance.suites.node.model import ARCH, CLOUD_LABELS, HOSTNAME, OS, Node
+from conformance.suites.node.model import Node
 from conformance.suites.node.nodes import Nodes
 from conformance.suites.node.registration import ALLOWED, forbidden_labels
 from conformance.suites.node.world import NodeWorld
+from fakecloud.kubelet.node import ARCH, CLOUD_LABELS, HOSTNAME, OS
 
 _INFO = {OS: "operatingSystem", ARCH: "architecture"}
 

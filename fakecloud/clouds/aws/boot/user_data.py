@@ -6,12 +6,13 @@ import re
 import shlex
 import tomllib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
+from fakecloud.clouds.aws.boot.room import Room
 from fakecloud.clouds.aws.boot.shell import UNKNOWN, commands
 
 _FLAGS = ("--provider-id", "--hostname-override", "--node-labels", "--register-with-taints")
@@ -39,6 +40,7 @@ class _Kubelet:
     provider_id: str = ""
     labels: dict[str, str] = field(default_factory=dict)
     taints: list[dict[str, str]] = field(default_factory=list)
+    room: Room = field(default_factory=Room)
 
     def with_flags(self, words: list[str]) -> "_Kubelet":
         """As in the kubelet, flags beat the configuration file, labels add up, and otherwise the last flag wins."""
@@ -54,23 +56,27 @@ class _Kubelet:
                 self.taints = [_taint(each) for each in items]
         return self
 
-    def node(self) -> dict[str, Any]:
+    def node(self, capacity: Mapping[str, str]) -> dict[str, Any]:
+        status = self.room.status(capacity)
         return {
             "apiVersion": "v1",
             "kind": "Node",
             "metadata": {"name": self.name, "labels": self.labels},
             "spec": ({"providerID": self.provider_id} if self.provider_id else {}) | {"taints": self.taints},
+            **({"status": status} if status else {}),
         }
 
 
-def registration(user_data: bytes, machine: Machine) -> dict[str, Any] | None:
-    """Returns the Node, with only the labels and taints that the user data names, or None if it shows no kubelet."""
+def registration(
+    user_data: bytes, machine: Machine, capacity: Mapping[str, str] | None = None
+) -> dict[str, Any] | None:
+    """Returns the Node, with only what the user data says of it, or None if that shows no kubelet."""
     try:
         parts = list(_parts(user_data))
         for read in (_nodeadm, _bottlerocket, _windows, _script):
             if kubelet := read(parts, machine):
-                return kubelet.node()
-    except (ValueError, TypeError, KeyError, AttributeError, EOFError, gzip.BadGzipFile, zlib.error):
+                return kubelet.node(capacity or {})
+    except (ValueError, TypeError, KeyError, AttributeError, ArithmeticError, EOFError, gzip.BadGzipFile, zlib.error):
         pass  # The user data has the wrong shape for its form, so the image could not boot from it either.
     return None
 
@@ -105,6 +111,7 @@ def _nodeadm(parts: list[str], machine: Machine) -> _Kubelet | None:
             {key: str(each[key]) for key in ("key", "value", "effect") if each.get(key)}
             for each in config.get("registerWithTaints") or []
         ],
+        room=Room(*map(config.get, ("maxPods", "kubeReserved", "systemReserved", "evictionHard"))),
     ).with_flags(words)
 
 
@@ -136,6 +143,7 @@ def _bottlerocket(parts: list[str], machine: Machine) -> _Kubelet | None:
             for key, values in settings.get("node-taints", {}).items()
             for each in ([values] if isinstance(values, str) else values)
         ],
+        room=Room(*map(settings.get, ("max-pods", "kube-reserved", "system-reserved", "eviction-hard"))),
     )
 
 

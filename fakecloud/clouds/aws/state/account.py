@@ -6,7 +6,9 @@ from typing import Any
 
 from moto.core.models import DEFAULT_ACCOUNT_ID
 from moto.ec2.models import ec2_backends
+from moto.ec2.models.instance_types import INSTANCE_TYPES
 from moto.ec2.models.instances import InstanceState
+from moto.iam.models import iam_backends
 
 from fakecloud.clouds.aws.boot.user_data import registration
 from fakecloud.clouds.aws.catalogue import Catalogue
@@ -78,7 +80,19 @@ class Account:
 
     def registration(self, provider_id: str) -> dict[str, Any] | None:
         instance = self.roster.find(provider_id)
-        return registration(base64.b64decode(str(instance.user_data or "")), machine(instance))
+        user_data = base64.b64decode(str(instance.user_data or ""))
+        return registration(user_data, machine(instance), _hardware(instance.instance_type)["capacity"])
+
+    def resources(self) -> list[dict[str, str]]:
+        profiles = iam_backends[DEFAULT_ACCOUNT_ID]["global"].instance_profiles
+        found = {
+            "instance": [each.id for each in self.ec2.all_instances() if each.state != "terminated"],
+            "volume": list(self.ec2.volumes),
+            "network interface": list(self.ec2.enis),
+            "launch template": [each.name for each in self.ec2.launch_templates.values()],
+            "instance profile": [each.name for each in profiles.values()],
+        }
+        return [*({"kind": kind, "id": each} for kind, ids in found.items() for each in ids), *self.parts.views()]
 
     def terminate(self, provider_id: str) -> None:
         if self.roster.is_forgotten(provider_id):
@@ -145,10 +159,19 @@ class Account:
             "zone": instance.availability_zone,
             "region": self.catalogue.region,
             "capacityType": "reserved" if instance.capacity_reservation_id else instance.lifecycle or "on-demand",
+            **_hardware(instance.instance_type),
             "addresses": addresses_of(instance),
             "tags": {tag["key"]: tag["value"] for tag in instance.get_tags()},
             "userData": base64.b64decode(str(instance.user_data or "")).decode(errors="replace"),
         }
+
+
+def _hardware(instance_type: str) -> dict[str, Any]:
+    facts = INSTANCE_TYPES[instance_type]
+    return {
+        "architecture": "arm64" if "arm64" in facts["ProcessorInfo"]["SupportedArchitectures"] else "amd64",
+        "capacity": {"cpu": str(facts["VCpuInfo"]["DefaultVCpus"]), "memory": f"{facts['MemoryInfo']['SizeInMiB']}Mi"},
+    }
 
 
 def _twin(model: Any) -> tuple[dict[str, Any], dict[str, str]]:
