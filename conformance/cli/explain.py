@@ -42,13 +42,13 @@ def explain(rule_id: Annotated[str, typer.Argument(metavar="ID", help="A rule id
         *field("watched", "it is also judged after every other check of its suite" if rule.watched else ""),
         *field("trials", "a sample by default, and with --deep as many as the budget allows" if rule.explores else ""),
         *field("faults", ", ".join(rule.faults)),
-        *field(
-            "see it",
-            f"provider-conformance demo {rule.id} --fault {rule.faults[0]}{' --deep' if rule.explores else ''}",
-            wrap=False,
-        ),
+        *field("see it", "" if rule.real_faults else _demo(rule), wrap=False),
     ]
     make_console().print(*lines, sep="\n")
+
+
+def _demo(rule: "Rule") -> str:
+    return f"provider-conformance demo {rule.id} --fault {rule.faults[0]}{' --deep' if rule.explores else ''}"
 
 
 def _applies(rule: "Rule", feature: "Feature") -> str:

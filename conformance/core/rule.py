@@ -113,6 +113,8 @@ class Rule:
     """It makes its own trials as it runs: a sample by default, and with --deep as many as time allows."""
     watched: bool = False
     """Besides its own check, every other check and trial of its suite is held to it."""
+    real_faults: bool = False
+    """No reference can meet it, so its faults wrap a real implementation, and `demo` has none of them."""
 
     def under(self, contract: str) -> "Rule":
         """Returns the rule at its level in this contract, such as "karpenter v1.2.0"."""
@@ -167,6 +169,7 @@ def rule(
     extension: bool = False,
     explores: bool = False,
     watched: bool = False,
+    real_faults: bool = False,
     added: Release = FIRST_RELEASE,
     cases_added: Mapping[str, Release] | None = None,
 ) -> Callable[[Check], Check]:
@@ -215,6 +218,7 @@ def rule(
             extension=extension,
             explores=explores,
             watched=watched,
+            real_faults=real_faults,
         )
         return check
 

@@ -30,6 +30,13 @@ class Trace:
         if text not in self.notes:
             self.notes.append(text)
 
+    def take_in(self, other: "Trace", ended: float) -> None:
+        """Makes this the story of what was played earlier, under another trace."""
+        for event in other._events:
+            self.add(event.actor, event.text, at=other.began + event.seconds)
+        self.notes += other.notes
+        self.focus = (other.began, ended)
+
     def events(self) -> list[Event]:
         return self._timed_from(0.0, self._events)
 

@@ -47,5 +47,8 @@ class Watches:
             rule: replace(each, trial=trial, span=span) for rule, each in self.sightings.items() if not each.span
         }
 
+    def forget(self, rule: str) -> None:
+        self._judges = [each for each in self._judges if each[0] != rule]
+
     def forget_judges(self) -> None:
         self._judges.clear()

@@ -41,8 +41,9 @@ _FOLDER = "doctor"
 """The doctor's folder is within --out, apart from all that a run writes."""
 
 
-def survey_of(suite: str) -> type[Survey[World]]:
-    found: type[Survey[World]] = importlib.import_module(f"conformance.suites.{suite}.survey").SURVEY
+def survey_of(suite: str, way: str = "") -> type[Survey[World]]:
+    folder = f"{suite}.{way}" if way in catalogue.suite(suite).ways else suite
+    found: type[Survey[World]] = importlib.import_module(f"conformance.suites.{folder}.survey").SURVEY
     return found
 
 
@@ -178,9 +179,9 @@ class Doctor:
     def _visit(self, suite: str, way: str, artifacts: Artifacts, cases: list[Case], forecast: Forecast) -> Visit:
         self._say(f"starting {suite}{way and f' ({way})'}")
         (folder := self._scratch / f"{suite}{way and '-'}{way}").mkdir()
-        kind = catalogue.suite(suite).world
+        kind = catalogue.suite(suite).world_for(way)
         owner = WorldOwner(kind, suite, way, self._plan.target, artifacts, folder, self._scrubber)
-        visitor = Visitor(owner, survey_of(suite), self._plan.rules, forecast, self._explain_in_world)
+        visitor = Visitor(owner, survey_of(suite, way), self._plan.rules, forecast, self._explain_in_world)
         try:
             visitor.visit(cases)
         finally:

@@ -1,6 +1,7 @@
 """Builds and fetches what a plan's worlds need: once a run, on each machine."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from conformance.core.errors import Problem
@@ -23,15 +24,21 @@ def prepare(plan: Plan, scratch: Path, say: Callable[[str], None], download: Pro
         tables.append("cloud")
         run_build(target, "cloud", target.cloud, scratch, say)
     commands = {}
+    own_commands: dict[str, dict[str, list[str]]] = {suite: {} for suite in plan.suites}
     for suite in plan.suites:
         (folder := scratch / f"build-{suite}").mkdir()
         commands[suite] = catalogue.suite(suite).prepare(target, folder, say)
+        for name, way in catalogue.suite(suite).ways.items():
+            if plan.cases_of(suite, name):
+                own_commands[suite][name] = way.prepare(target, folder, say)
+                components = (*testbeds[suite].components, *way.world.plan(target).components)
+                testbeds[suite] = replace(testbeds[suite], components=components)
     _download_packages(target, tables)
     artifacts = {}
     for suite, command in commands.items():
         notices: list[Problem] = []
         binaries = kubernetes_binaries(target, testbeds[suite], download, say, notices)
-        artifacts[suite] = Artifacts(binaries, command, tuple(notices))
+        artifacts[suite] = Artifacts(binaries, command, tuple(notices), own_commands[suite])
     return artifacts
 
 

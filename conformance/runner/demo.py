@@ -64,5 +64,8 @@ def _owner(fault: str, patterns: Sequence[str]) -> str:
         nearest = did_you_mean(fault, {name for rule in rules for name in rule.faults})
         hint = f"{nearest}`provider-conformance explain ID` names a rule's faults."
         raise SetupError(f"there is no fault called {fault!r}", hint=hint)
+    if all(rule.real_faults for rule in rules if fault in rule.faults):
+        hint = "`make real` tries it, in a checkout of provider-conformance."
+        raise SetupError(f"the fault {fault} wraps a real provider, and the demo needs no Go", hint=hint)
     selected = {rule.suite for rule in rules for case in rule.cases if any(matches(each, case) for each in patterns)}
     return min(owners, key=lambda suite: (suite not in selected, suite != "karpenter"))

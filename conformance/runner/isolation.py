@@ -59,7 +59,7 @@ def _keys_against(target: Target, suites: Collection[str]) -> Iterator[str]:
     for suite in suites:
         if target.suites[suite].already_running:
             yield f"[{suite}] names an implementation that is already running"
-        if getattr(target.suites[suite], "image", None):
+        if target.suites[suite].in_a_container:
             yield f"{suite}.image runs in a container"
     if target.cloud.allow_hosts:
         yield "cloud.allow_hosts lists hosts"

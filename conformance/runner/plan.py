@@ -166,6 +166,11 @@ class Plan:
     def _skipped(self) -> set[Case]:
         return skipped(list(self.rules.values()), self.request.options.patterns)
 
+    def cases_of(self, suite: str, way: str) -> list[Case]:
+        """Returns the selected cases that need that world."""
+        own = (case for case in self.cases.values() if case.rule.startswith(f"{suite}."))
+        return [case for case in own if world_of(self.target, case) == (suite, way)]
+
     def stretches(self) -> dict[tuple[str, str], range]:
         """Returns the places in the order at which each world is wanted. The first to be wanted comes first."""
         places: dict[object, list[int]] = {}

@@ -88,6 +88,11 @@ class SuiteTable(ProgramTable):
         """An implementation that is already running exists only once, so workers cannot share."""
         return False
 
+    @property
+    def in_a_container(self) -> bool:
+        """The engine puts a container on this machine's network, and not in a run's own."""
+        return False
+
 
 class ImplementationTable(Table):
     name: values.Name = ""

@@ -1,11 +1,13 @@
 """Starts a world step by step, for a worker or for `doctor`, and closes as much of it as has started."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from conformance.core.errors import Problem, SetupError
 from conformance.core.outcome import Subject
+from conformance.core.rule import Case
 from conformance.core.text import Scrubber
 from conformance.target.target import Target
 from conformance.world.api.rbac import Rbac
@@ -29,6 +31,8 @@ class Artifacts:
     """The folder of the embedded cluster's programs, or None with any other cluster."""
     command: list[str]
     notices: tuple[Problem, ...] = ()
+    own_commands: dict[str, list[str]] = field(default_factory=dict)
+    """These take the place of `command` in the suite's further ways."""
 
 
 @dataclass(eq=False)
@@ -40,6 +44,7 @@ class WorldOwner:
     _artifacts: Artifacts
     scratch: Path
     _scrubber: Scrubber
+    _planned: Sequence[Case] = ()
 
     def __post_init__(self) -> None:
         self.notices = list(self._artifacts.notices)
@@ -77,7 +82,9 @@ class WorldOwner:
         self.testbed = testbed
         testbed.cloud_side.check_control(self._kind.self_checked, self.notices)
         self._subject = replace(self._subject, kubernetes=testbed.cluster.version)
-        self.world = self._kind(self._suite, self.way, testbed, self._artifacts.command, self._subject)
+        command = self._artifacts.own_commands.get(self.way, self._artifacts.command)
+        self.world = self._kind(self._suite, self.way, testbed, command, self._subject)
+        self.world.planned = self._planned
         self.world.first_start()
         return self.world
 

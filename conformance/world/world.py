@@ -2,6 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 
 from conformance.core.conditions import Feature, Need
@@ -29,6 +30,8 @@ class World(ABC):
     """These optional operations are tried on an author's cloud control."""
     may_hold_its_cloud = False
     """Whether the implementation may serve the cloud control itself."""
+    planned: Sequence[Case] = ()
+    """The cases of this run that come to such a world."""
     every_check_touches = True
     """If not, a check says so in `check.touched`. Restarting after one that only read would repeat the same wait."""
 
@@ -114,7 +117,7 @@ class World(ABC):
     def record_cloud_calls(self) -> None:
         """Add to the trace the calls that went wrong; those that went well would bury the story."""
         trace = self.check.trace
-        for call in self.testbed.gateway.calls(trace.began):
+        for call in self.testbed.gateway.calls(min([trace.began, *(trace.focus or ())])):
             if call.status >= 400:
                 why = " (injected)" if call.faulted else " (host refused)" if call.refused_host else ""
                 trace.add("api", f"{call.name} -> HTTP {call.status}{why}", at=call.at)

@@ -1,14 +1,18 @@
 """Runs an image as Process runs a command: on this machine's network, with its output in a log."""
 
+import io
 import os
+import posixpath
 import signal
 import sys
+import tarfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from docker.errors import APIError, DockerException, ImageNotFound
+from docker.errors import APIError, DockerException, ImageNotFound, NotFound
 from docker.types import LogConfig, Mount
 from testcontainers.core.config import testcontainers_config
 from testcontainers.core.docker_client import DockerClient, get_docker_host
@@ -59,6 +63,40 @@ def fetch_image(name: str) -> str:
     finally:
         client.close()
     return str(image.id).removeprefix("sha256:")
+
+
+def copy_entry_point(name: str, copy: Path) -> list[str]:
+    """Copies the program that the image starts, and returns the arguments that it gets. Nothing is run."""
+    image = fetch_image(name)
+    entry = Entry(CONTAINER, new_name(), _engine())
+    with _asking(f"read the image {name}", "Check the engine."), ExitStack() as stack:
+        client = stack.enter_context(closing(DockerClient().client))
+        config = client.images.get(image).attrs["Config"]
+        if not (words := [*(config.get("Entrypoint") or []), *(config.get("Cmd") or [])]):
+            raise FakeCloudError(f"the image {name} has no entry point", hint="Name the program itself instead.")
+        stack.callback(ledger.remove, entry)
+        ledger.add(entry)
+        container = client.containers.create(image, name=entry.name)
+        variables = dict(each.split("=", 1) for each in config.get("Env") or [])
+        folders = [config.get("WorkingDir") or "/"] if "/" in words[0] else variables.get("PATH", "").split(":")
+        for folder in folders:
+            with suppress(NotFound):
+                copy.write_bytes(_file_in(container, posixpath.join(folder, words[0])))
+                copy.chmod(0o700)
+                return words[1:]
+    raise FakeCloudError(f"the image {name} has no {words[0]}, which is its entry point", hint="Rebuild the image.")
+
+
+def _file_in(container: Any, path: str) -> bytes:
+    chunks, about = container.get_archive(path)
+    content = io.BytesIO(b"".join(chunks))
+    if about["linkTarget"]:  # The engine has followed every link on the way.
+        return _file_in(container, about["linkTarget"])
+    with tarfile.open(fileobj=content) as archive:
+        file = archive.extractfile(archive.getmembers()[0])
+        if file is None:
+            raise NotFound(f"{path} is a folder")
+        return file.read()
 
 
 class Container:

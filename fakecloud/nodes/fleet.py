@@ -35,6 +35,17 @@ class Member:
     kubelet: Kubelet | None = None
     trouble: str = ""
     """This says why it will never have a Node."""
+    adopted: bool = False
+    """Whether someone else made its Node."""
+
+    @property
+    def ending(self) -> bool:
+        return self.gone or self.instance.get("state") == "terminating"
+
+    @property
+    def has_true_size(self) -> bool:
+        """If the cloud control gives no capacity, its Node has a large one that we made up."""
+        return self.adopted or bool(self.instance.get("capacity"))
 
 
 class Fleet:
@@ -151,6 +162,7 @@ class Fleet:
             member.trouble = str(refusal)
             self._say(f"{provider_id} cannot join: {refusal}")
         else:
+            member.adopted = made is not None
             member.kubelet = Kubelet(self._kube, node, boot.hardware_labels)
 
     def _tend(self, member: Member, kubelet: Kubelet, node: Object, pods: list[Object]) -> None:

@@ -10,7 +10,15 @@ from tests.support.command import ROOT
 
 # These groups and files start in this order, longest first, and the short rest fills the end. The first two spend
 # minutes waiting, during which the third worker keeps the cores busy.
-ORDER = ["karpenter-aws", "ccm-aws", "ccm-openstack", "dranet", "dra-driver-cpu", "dra-example-driver"]
+ORDER = [
+    "karpenter-aws",
+    "ccm-aws",
+    "lifecycle-faults",
+    "ccm-openstack",
+    "dranet",
+    "dra-driver-cpu",
+    "dra-example-driver",
+]
 ORDER += ["karpenter-kwok", "kubelet", "kind"]
 ORDER += ["ccm-calls", "checkout", "test_older", "test_init", "test_ccm_overlay", "test_story", "test_claims"]
 

@@ -109,5 +109,6 @@ class Worlds:
         names = chain([f"{suite}{way and '-'}{way}"], (f"{suite}-{number}" for number in count(2)))
         folder = next(each for name in names if not (each := self._scratch / f"{name}{self._suffix}").exists())
         folder.mkdir()
-        kind = catalogue.suite(suite).world
-        return WorldOwner(kind, suite, way, self._plan.target, self._artifacts[suite], folder, self._scrubber)
+        kind = catalogue.suite(suite).world_for(way)
+        cases = self._plan.cases_of(suite, way)
+        return WorldOwner(kind, suite, way, self._plan.target, self._artifacts[suite], folder, self._scrubber, cases)

@@ -56,6 +56,10 @@ class DraTable(ClaimKeys, NodeKeys, SuiteTable):
     def already_running(self) -> bool:
         return self.socket is not None
 
+    @property
+    def in_a_container(self) -> bool:
+        return self.image is not None
+
     @model_validator(mode="after")
     def _one_way_to_reach_it(self) -> Self:
         if (self.command is None and self.image is None) == (self.socket is None):

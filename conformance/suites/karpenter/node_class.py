@@ -8,7 +8,7 @@ from conformance.core.errors import SetupError
 from conformance.core.findings import Breach, Needs, given
 from conformance.core.release import Release
 from conformance.core.waiting import Deadline, attempts, overdue
-from conformance.program.program import BridgedProgram
+from conformance.program.program import Program
 from conformance.suites.karpenter.contract.generation import V1
 from conformance.suites.karpenter.inputs import Inputs, Patch
 from conformance.world.world import World
@@ -16,7 +16,7 @@ from fakecloud.cluster.api import ApiError, Object, reference
 
 
 class NodeClass:
-    def __init__(self, world: World, program: BridgedProgram, inputs: Inputs, stored: Object, release: Release) -> None:
+    def __init__(self, world: World, program: Program, inputs: Inputs, stored: Object, release: Release) -> None:
         """`stored` is as it was created, before the provider first started."""
         self.api_version: str = inputs.node_class["apiVersion"]
         self.group = self.api_version.partition("/")[0]
@@ -33,7 +33,7 @@ class NodeClass:
         self._release = release
         self._title = f"{self.kind} {self.name}"
         self._patience = world.deadlines.ready
-        self._controlled = not _ready(stored)
+        self._controlled = not ready_status(stored)
         """Whether Ready is a controller's word, and not the default of the CRD."""
         self._withdrawn: list[Object] = []
 
@@ -46,12 +46,12 @@ class NodeClass:
         """Silence is the provider's breach. If it says why not, the NodeClass may well be wrong for this cloud."""
         if self._withdrawn:
             self._await_new_conditions()
-        if self._release < V1 and not _ready(self._read()):
+        if self._release < V1 and not ready_status(self._read()):
             return
         current = self._await("True", self._patience)
-        if _ready(current) == "True":
+        if ready_status(current) == "True":
             return
-        if _ready(current) or self._world.testbed.cloud_side.miswiring(0):
+        if ready_status(current) or self._world.testbed.cloud_side.miswiring(0):
             raise self._stuck(current, "did not become ready", "Check karpenter.node_class against your cloud.")
         self._patience = replace(self._patience, seconds=0)  # Each later check would wait as long, for nothing.
         self._world.check.trace.add("cluster", f"{self._title} still has no Ready condition")
@@ -59,17 +59,17 @@ class NodeClass:
         raise overdue(Breach(message, expected="Ready=True", got=self._evidence(current)), self._world.deadlines.ready)
 
     def readiness(self) -> str:
-        return f"Ready={status}" if (status := _ready(self._read())) else "with no Ready condition"
+        return f"Ready={status}" if (status := ready_status(self._read())) else "with no Ready condition"
 
     def is_usable(self) -> bool:
-        return _ready(self._read()) in ("True", "")
+        return ready_status(self._read()) in ("True", "")
 
     def has_ready_condition(self) -> bool:
-        return bool(_ready(self._read()))
+        return bool(ready_status(self._read()))
 
     def withdraw_ready(self) -> None:
         """Runs while the provider is down, whose last Ready would let checks begin before it has caught up again."""
-        if self._controlled and _ready(current := self._read()) == "True":
+        if self._controlled and ready_status(current := self._read()) == "True":
             try:
                 self._write_conditions(None)
                 self._withdrawn = current["status"]["conditions"]
@@ -80,7 +80,7 @@ class NodeClass:
         """A controller need not write the conditions again. If it does not, they are put back and left alone."""
         for _ in attempts(self._world.deadlines.converge):
             self._world.implementation.require_alive()
-            if _ready(self._read()):
+            if ready_status(self._read()):
                 break
         else:
             self._write_conditions(self._withdrawn)
@@ -93,7 +93,7 @@ class NodeClass:
         self.edited = True
         if self._inputs.not_ready:
             self._apply(self._inputs.not_ready)
-            if _ready(current := self._await("False", self._patience)) != "False":
+            if ready_status(current := self._await("False", self._patience)) != "False":
                 raise overdue(self._not_unready(current, "still has"), self._world.deadlines.ready)
         else:
             conditions = before["status"]["conditions"]
@@ -103,7 +103,7 @@ class NodeClass:
         self._world.check.trace.add("cluster", f"{self._title} has Ready=False")
 
     def require_still_unready(self) -> None:
-        if _ready(current := self._read()) == "False":
+        if ready_status(current := self._read()) == "False":
             return
         if self._inputs.not_ready:
             raise self._not_unready(current, "went back to")
@@ -137,7 +137,7 @@ class NodeClass:
         self._world.check.on_end(other._discard)
         self._world.check.trace.add("cluster", f"{other._title} is made{f', with {patch.name}' if patch else ''}")
         soon = replace(self._world.deadlines.converge, seconds=self._world.deadlines.converge.seconds / 3)
-        if self.has_ready_condition() and _ready(other._await("True", soon)) != "True":
+        if self.has_ready_condition() and ready_status(other._await("True", soon)) != "True":
             self._world.implementation.restart(judged=False)  # That takes the place of a controller's long requeue.
         with given("a second NodeClass to become ready"):
             other.await_ready()
@@ -157,7 +157,7 @@ class NodeClass:
 
     def _await_usable(self, news: str, when: str) -> None:
         self._world.check.trace.add("cluster", f"{self._title} {news}")
-        if _ready(self._read()) and _ready(current := self._await("True", self._patience)) != "True":
+        if ready_status(self._read()) and ready_status(current := self._await("True", self._patience)) != "True":
             raise self._stuck(current, f"was not ready {when}", "The patched NodeClass must be usable.")
 
     def _apply(self, patch: Patch) -> Object:
@@ -180,7 +180,7 @@ class NodeClass:
         """Returns the NodeClass once Ready has this status, or else as it last was."""
         for _ in attempts(deadline):
             self._world.implementation.require_alive()
-            if _ready(current := self._read()) == status:
+            if ready_status(current := self._read()) == status:
                 break
         return current
 
@@ -190,7 +190,7 @@ class NodeClass:
 
     def _evidence(self, current: Object) -> str:
         output = self._program.tail(3)
-        return _conditions(current) + (f"\nThe provider's last output:\n{output}" if output else "")
+        return describe_conditions(current) + (f"\nThe provider's last output:\n{output}" if output else "")
 
     def _read(self) -> Object:
         current = self._api.get(self._manifest)
@@ -210,7 +210,7 @@ class NodeClass:
         self._world.check.mark_dirty()
 
 
-def _ready(node_class: Object) -> str:
+def ready_status(node_class: Object) -> str:
     """Returns Ready's status: "" if there is no such condition, and Unknown while it speaks of an older spec."""
     generation = node_class["metadata"].get("generation")
     for condition in (node_class.get("status") or {}).get("conditions") or []:
@@ -220,7 +220,7 @@ def _ready(node_class: Object) -> str:
     return ""
 
 
-def _conditions(node_class: Object) -> str:
+def describe_conditions(node_class: Object) -> str:
     conditions = (node_class.get("status") or {}).get("conditions") or []
     lines = [f"{each['type']}={each['status']} {each.get('message', '')}".strip() for each in conditions]
     return "\n".join(lines) or "it has no status conditions"

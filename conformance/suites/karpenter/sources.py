@@ -43,3 +43,12 @@ REBOOT = _at("pkg/controllers/nodeclaim/reboot/controller.go", "Controller.issue
 FINALIZE_SCHEDULING = _at("pkg/controllers/provisioning/scheduling/nodeclaim.go", "NodeClaim.FinalizeScheduling")
 RELAUNCH = _at("pkg/controllers/nodeclaim/lifecycle/launch.go", "Launch.Reconcile")
 SYNCED = _at("pkg/controllers/state/cluster.go", "Cluster.Synced")
+INITIALIZATION = _at("pkg/controllers/nodeclaim/lifecycle/initialization.go", "Initialization.Reconcile")
+NODE_SHAPE = _at("pkg/controllers/nodeclaim/consistency/nodeshape.go", "NodeShape.Check")
+EMPTINESS = _at("pkg/controllers/disruption/emptiness.go", "Emptiness.ComputeCommands")
+DRIFT_REPLACEMENT = _at("pkg/controllers/disruption/drift.go", "Drift.ComputeCommands")
+CLAIM_WATCH = _at("pkg/controllers/nodeclaim/disruption/controller.go", "Controller.Register")
+CLAIMS_OF_A_CLASS = _at("pkg/utils/nodeclaim/nodeclaim.go", "ForNodeClass")
+NODE_CLASS_CLEAN_UP = Source(
+    "aws/karpenter-provider-aws", "v1.15.3", "pkg/controllers/nodeclass/controller.go", "Controller.finalize"
+)

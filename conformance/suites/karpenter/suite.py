@@ -10,12 +10,15 @@ from conformance.core.release import Release
 from conformance.program.references import reference_command
 from conformance.suites.karpenter.contract.generation import NEWEST, OLDEST
 from conformance.suites.karpenter.inputs import Inputs
+from conformance.suites.karpenter.lifecycle import WAY
+from conformance.suites.karpenter.lifecycle.program import release_command
+from conformance.suites.karpenter.lifecycle.world import LifecycleWorld
 from conformance.suites.karpenter.overlay import build_with_bridge
 from conformance.suites.karpenter.target import KarpenterTable
 from conformance.suites.karpenter.world import KarpenterWorld
 from conformance.target.target import Target
 from conformance.world.prepare import run_build
-from conformance.world.suite import Suite
+from conformance.world.suite import Suite, Way
 from fakecloud.data import fixture
 
 
@@ -44,6 +47,7 @@ def _demo(fault: str | None, core_version: str | None) -> dict[str, Any]:
         "not_ready_patch": str(fixture("karpenter/not-ready.yaml")),
         "drift_patch": str(fixture("karpenter/drift.yaml")),
         "unavailable_ttl": "2s",
+        "without": [WAY],  # That takes core, which is Go.
     }
 
 
@@ -63,8 +67,10 @@ SUITE = Suite(
         "sweep",
         "sequence",
         "api",
+        WAY,
     ),
     prepare=_prepare,
     world=KarpenterWorld,
     demo=_demo,
+    ways={WAY: Way(LifecycleWorld, release_command)},
 )

@@ -1,17 +1,19 @@
 """The [karpenter] table of the target file."""
 
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from conformance.target.tables import SuiteTable
-from conformance.target.values import Duration, EarlyText, Files, Version
+from conformance.target.values import Command, Duration, EarlyText, Files, Version
 
 
 class KarpenterTable(SuiteTable):
     uses_cloud = True
 
     main: EarlyText | None = None
+    binary: Command | None = None
+    image: Annotated[EarlyText, Field(min_length=1)] | None = None
     crds: Files
     manifests: Files = []  # noqa: RUF012 (pydantic copies defaults)
     node_class: EarlyText
@@ -20,8 +22,18 @@ class KarpenterTable(SuiteTable):
     unavailable_ttl: Duration | None = None
     core_version: Version | None = None
 
+    @property
+    def bridged(self) -> bool:
+        return bool(self.main or self.command)
+
+    @property
+    def has_release(self) -> bool:
+        return bool(self.main or self.binary or self.image)
+
     @model_validator(mode="after")
     def _one_way_to_start(self) -> Self:
-        if bool(self.main) == bool(self.command):
+        if self.binary and self.image:
+            raise ValueError("give either binary or image: each names the release, and only one is run")
+        if (self.main and self.command) or not (self.bridged or self.has_release):
             raise ValueError('give either main (your Go main package, such as "./cmd/controller") or command')
         return self

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from conformance.cloud.selfcheck import STOCK
 from conformance.core.errors import SetupError
-from conformance.core.findings import given
+from conformance.core.findings import Needs, given
 from conformance.core.release import Release
 from conformance.core.rule import Case
 from conformance.core.waiting import Deadline
@@ -12,7 +12,9 @@ from conformance.program.program import BridgedProgram
 from conformance.suites.karpenter.client import Provider
 from conformance.suites.karpenter.contract import generation
 from conformance.suites.karpenter.contract.requirements import NODE_POOL
-from conformance.suites.karpenter.inputs import Inputs
+from conformance.suites.karpenter.installation import Installation
+from conformance.suites.karpenter.lifecycle import WAY
+from conformance.suites.karpenter.lifecycle.features import LIFECYCLE, require_a_safe_place
 from conformance.suites.karpenter.node_class import NodeClass
 from conformance.suites.karpenter.target import KarpenterTable
 from conformance.target.target import Target
@@ -49,9 +51,19 @@ class KarpenterWorld(World):
     def plan(cls, target: Target) -> TestbedPlan:
         return TestbedPlan(cloud=True)
 
+    @classmethod
+    def way_of(cls, target: Target, case: Case) -> str:
+        if LIFECYCLE in case.features:
+            require_a_safe_place(target)
+            return WAY
+        if not target.table(KarpenterTable).bridged:
+            raise Needs("karpenter.main")
+        return ""
+
     def install(self) -> BridgedProgram:
         table = self.target.table(KarpenterTable)
-        defaults = self._prepare_cluster()
+        self._installed = Installation(self)
+        defaults = self._installed.environment
         return self.testbed.program(BridgedProgram, "the provider", "karpenter.command", table, self.command, defaults)
 
     def start(self) -> None:
@@ -59,29 +71,6 @@ class KarpenterWorld(World):
         if self.target.cloud.in_process:
             self.testbed.cloud_side.use_control_of(self.implementation.program)
             self.testbed.cloud_side.check_control(self.self_checked, self.notices)
-
-    def _prepare_cluster(self) -> dict[str, str]:
-        """Returns the provider's default environment."""
-        inputs = self._inputs = Inputs.of(self.target)
-        hint = "A second Karpenter would act on the NodeClaims and NodeClasses there."
-        self.manifests.require_absent(inputs.crds, hint)
-        self.manifests.require_absent(inputs.manifests)
-        self.manifests.apply(inputs.crds, "karpenter.crds")
-        self.manifests.apply(inputs.manifests, "karpenter.manifests")
-        self._stored_class = self.manifests.create(inputs.node_class, "karpenter.node_class")
-        self.testbed.follow(self._stored_class)
-        return {
-            "DISABLE_LEADER_ELECTION": "true",
-            # Up to 1.0 core has webhooks and needs a namespace, and before that it has another name for the above.
-            "DISABLE_WEBHOOK": "true",
-            "SYSTEM_NAMESPACE": self.testbed.identity.namespace or "kube-system",
-            "LEADER_ELECT": "false",
-            # Core's defaults would collide between workers. Port 0 is any free port.
-            "METRICS_PORT": "0",
-            "HEALTH_PROBE_PORT": "0",
-            "CLUSTER_NAME": self.target.cloud.backend.cluster_name,
-            "CLUSTER_ENDPOINT": self.testbed.cluster.url,
-        }
 
     def identify(self) -> None:
         handshake = self.implementation.program.handshake
@@ -96,7 +85,8 @@ class KarpenterWorld(World):
         self.notices += generation.version_notices(version)
         self.clean_up_deadline = self.deadlines.terminate
         self.provider = Provider(self, self.implementation.program, release)
-        self.node_class = NodeClass(self, self.implementation.program, self._inputs, self._stored_class, release)
+        installed = self._installed
+        self.node_class = NodeClass(self, self.implementation.program, installed.inputs, installed.node_class, release)
         self.pool = self.create_pool("default", self.node_class)
         self.given_ids = set()
 

@@ -10,6 +10,8 @@ from conformance.suites.karpenter.core.launches import Core
 from conformance.suites.karpenter.core.lookups import Lookups
 from conformance.suites.karpenter.core.termination import Termination
 from conformance.suites.karpenter.judges.inspection import Inspection
+from conformance.suites.karpenter.lifecycle.story import Story
+from conformance.suites.karpenter.lifecycle.world import LifecycleWorld
 from conformance.suites.karpenter.node_class import NodeClass
 from conformance.suites.karpenter.world import KarpenterWorld
 
@@ -57,3 +59,16 @@ def outages(world: KarpenterWorld) -> Outages:
 @pytest.fixture
 def node_class(world: KarpenterWorld) -> NodeClass:
     return world.node_class
+
+
+@pytest.fixture
+def story(world: LifecycleWorld) -> Story:
+    assert world.check.case
+    return Story(world, world.check.case, world.check.trace)
+
+
+@pytest.fixture
+def other_story(story: Story) -> Story:
+    """It has a NodePool of its own."""
+    assert story.world.check.case
+    return Story(story.world, story.world.check.case, story.trace)

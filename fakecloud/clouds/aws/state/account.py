@@ -70,7 +70,6 @@ class Account:
         params |= self._addresses.taking_over(wanted.get("nameHint") or "")
         order = self.launcher.order(params)
         order.tags["instance"] = of_another_cluster(tags, self.catalogue.cluster) if wanted.get("foreign") else tags
-        self._addresses.retire_freed(params["SubnetId"])
         [instance] = self.launcher.start(order, 1).instances
         if not like:
             self._addresses.renew_public(instance)

@@ -34,7 +34,7 @@ class Addresses:
         if not namesakes or any(each.state != "terminated" for each in namesakes):
             return {}
         subnet_id, address = namesakes[0].subnet_id, namesakes[0].private_ip
-        self._ec2.get_subnet(subnet_id).del_subnet_ip(address)  # moto may leave it with the dead one's interface.
+        self._ec2.get_subnet(subnet_id).del_subnet_ip(address)  # An interface may outlive its instance.
         return {"SubnetId": subnet_id, "PrivateIpAddress": address}
 
     def renew_public(self, instance: Any) -> None:

@@ -12,6 +12,7 @@ from moto.ec2.models.instances import Instance
 from moto.ec2.utils import convert_tag_spec, filter_iam_instance_profiles, parse_user_data
 
 from fakecloud.clouds.aws.catalogue import Catalogue
+from fakecloud.clouds.aws.state.addresses import Addresses
 from fakecloud.clouds.aws.state.seed import placement_group
 
 USER_DATA_BYTES = 16384
@@ -105,6 +106,8 @@ class Launcher:
         """Returns moto's Reservation: the group of instances that one request started."""
         data = order.data
         subnet = {"SubnetId": order.subnet} if order.subnet else {}
+        if order.subnet:
+            Addresses(self._ec2).retire_freed(order.subnet)
         started = self._ec2.run_instances(
             data["ImageId"],
             count,
@@ -156,9 +159,12 @@ class Launcher:
         if order.profile:
             self._ec2.associate_iam_instance_profile(instance.id, order.profile.name)
             instance.iam_instance_profile = {"Arn": order.profile.arn, "Id": order.profile.id}
-        for wanted in order.data.get("NetworkInterfaces", []):
-            instance.nics[wanted.get("DeviceIndex", 0)].interface_type = wanted.get("InterfaceType", "interface")
-        for nic in instance.nics.values():
+        asked = {each.get("DeviceIndex", 0): each for each in order.data.get("NetworkInterfaces", [])}
+        for index, nic in instance.nics.items():
+            wanted = asked.get(index, {})
+            nic.interface_type = wanted.get("InterfaceType", "interface")
+            # In moto none goes with its instance by default. In EC2 those that the launch made do.
+            nic.delete_on_termination = wanted.get("DeleteOnTermination", "NetworkInterfaceId" not in wanted)
             nic.add_tags(order.tags.get("network-interface", {}))
         disks = {each["DeviceName"]: each["Ebs"] for each in order.data.get("BlockDeviceMappings", []) if "Ebs" in each}
         for device, disk in (disks or {instance.root_device_name: {}}).items():
