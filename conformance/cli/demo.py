@@ -68,6 +68,8 @@ def demo(
         target = Path(folder, "conformance.toml")
         target.write_text(tomlkit.dumps(tables), encoding="utf-8")
         plan = Plan.of(Request(target, out.expanduser(), asked, keep, rerun))
+        if any(plan.rules[case.rule].real_faults for case in plan.cases.values()):
+            print("The demo needs no Go, so it leaves out karpenter.lifecycle, which runs Karpenter's own core.")
         from conformance.runner.launch import launch  # Bad input has been refused without loading pytest.
 
         raise typer.Exit(launch(plan))

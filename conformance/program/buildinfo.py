@@ -17,7 +17,7 @@ def build_of(binary: Path) -> Build:
     build = Build(go=release[1].decode() if release else "")
     last = None
     for line in found[1].decode(errors="replace").splitlines() if (found := _MODULES.search(content)) else ():
-        kind, path, version, *_ = [*line.split("\t"), "", ""]
+        kind, path, version = f"{line}\t\t".split("\t")[:3]
         module = Module(path=path, version=version)
         if kind == "mod":
             last = build.main = module

@@ -117,7 +117,7 @@ class World(ABC):
     def record_cloud_calls(self) -> None:
         """Add to the trace the calls that went wrong; those that went well would bury the story."""
         trace = self.check.trace
-        for call in self.testbed.gateway.calls(min([trace.began, *(trace.focus or ())])):
+        for call in self.testbed.gateway.calls(trace.began):
             if call.status >= 400:
                 why = " (injected)" if call.faulted else " (host refused)" if call.refused_host else ""
                 trace.add("api", f"{call.name} -> HTTP {call.status}{why}", at=call.at)

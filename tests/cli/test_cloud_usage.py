@@ -13,6 +13,8 @@ from tests.support.in_process import call
         (["--only", "aws", "--apply", "mine"], "--apply needs the cluster"),
         (["--only", "aws", "--kubernetes", "1.33"], "--kubernetes needs the cluster"),
         (["--only", "cloud", "--apply", "mine"], "which --only cloud leaves out"),
+        (["--only", "cloud", "--nodes"], "--nodes needs the cluster"),
+        (["--only", "cluster", "--nodes"], "--nodes needs the cloud"),
         (["--only", "aws", "--tier", "mine.py"], "Use --only cloud"),
         (["--tier", "awz"], "there is no built-in cloud 'awz'"),
         (["--tier", "absent.py"], "there is no file"),

@@ -22,6 +22,7 @@ NOT_APPLICABLE = [
     "dra.prepare.any-class",
     *(f"{suite}.api.permitted" for suite in SUITES),
     "dra.prepare.partitions",
+    *(rule.id for rule in catalogue.rules() if rule.id.startswith("karpenter.lifecycle.")),
     *(rule.id for rule in catalogue.rules() if rule.id.startswith("dra.runtime.")),
 ]
 
@@ -31,6 +32,7 @@ def test_the_reference_is_conformant_in_every_suite_shuffled_and_on_two_workers(
 
     assert done.code == 0, done.output
     assert done.report["verdicts"] == dict.fromkeys(SUITES, "conformant")
+    assert "The demo needs no Go, so it leaves out karpenter.lifecycle" in done.words
     assert list(done.results) == [rule.id for rule in catalogue.rules()]
     others = {rule: each["outcome"] for rule, each in done.results.items() if each["outcome"] != "passed"}
     assert others == dict.fromkeys(NOT_APPLICABLE, "not-applicable")

@@ -14,7 +14,7 @@ import tomlkit
 from conformance.program.overlay import GoProgram, build_overlay, sources, wrap
 from conformance.suites import catalogue
 from tests.real.vet import vet
-from tests.support.command import ROOT, finish, start
+from tests.support.command import ROOT, finish, run, start
 
 pytestmark = [pytest.mark.real, pytest.mark.xdist_group("lifecycle-faults")]
 
@@ -66,14 +66,19 @@ def overlay(tmp_path_factory, go):
 
 
 @pytest.fixture(scope="module")
-def results(overlay, tmp_path_factory, binaries):
-    """The target has only a binary, as one that cannot be built with the bridge would."""
-    folder = tmp_path_factory.mktemp("runs")
+def target(overlay, binaries):
+    """It has only a binary, as one that cannot be built with the bridge would."""
     table = tomllib.loads((EXAMPLE / "conformance.toml").read_text())["karpenter"]
     crds = GoProgram(EXAMPLE, table["main"], "main").package("github.com/aws/karpenter-provider-aws/pkg/apis")["Dir"]
     files = {key: str(EXAMPLE / table[key]) for key in ("node_class", "drift_patch")}
     own = {"binary": [str(build_overlay(EXAMPLE, *overlay, "main"))], "crds": [f"{crds}/crds"], "env": table["env"]}
-    (folder / "conformance.toml").write_text(tomlkit.dumps({"karpenter": own | files, "cloud": {"tier": "aws"}}))
+    return {"karpenter": own | files, "cloud": {"tier": "aws"}}
+
+
+@pytest.fixture(scope="module")
+def results(target, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    (folder / "conformance.toml").write_text(tomlkit.dumps(target))
     rest = [GROUP.rstrip("."), *(f"--skip={GROUP}{name}" for names in APART for name in names)]
     selections = [rest, *([GROUP + name for name in names] for names in APART)]
     runs = [start(folder, "run", *each, "--out", folder / str(number)) for number, each in enumerate(selections)]
@@ -93,6 +98,19 @@ def test_the_case_fails_on_its_fault(case, results):
     assert result["outcome"] == "failed", result
     assert MESSAGES[case.removeprefix(GROUP)] in result["message"], result
     assert all([result["expected"], result["got"], result["trace"]]), result
+
+
+@pytest.mark.thorough
+def test_a_claim_that_never_launches_fails_no_rule_that_ran_beside_it(target, tmp_path):
+    stuck = target["karpenter"] | {"env": target["karpenter"]["env"] | {"NEVER_LAUNCHES": "1"}}
+    (tmp_path / "conformance.toml").write_text(tomlkit.dumps(target | {"karpenter": stuck}))
+
+    done = run(tmp_path, "run", f"{GROUP}pod-runs/plain", f"{GROUP}consolidation")
+
+    assert done.outcome(f"{GROUP}pod-runs") == "failed", done.output
+    assert "is not launched" in done.words
+    assert "the image is not in this region" in done.words
+    assert done.outcome(f"{GROUP}consolidation") == "passed", done.output
 
 
 def test_the_wrapper_has_the_faults_that_the_rules_name():

@@ -12,7 +12,9 @@ def suites_in(target):
 
 
 def test_the_command_that_explain_prints_breaks_the_rules_own_reference():
-    pairs = {(rule.suite, fault): rule.id for rule in catalogue.rules() for fault in rule.faults}
+    pairs = {
+        (rule.suite, fault): rule.id for rule in catalogue.rules() if not rule.real_faults for fault in rule.faults
+    }
 
     found = {pair: suites_in(demo_target(pair[1], patterns=[rule])) for pair, rule in pairs.items()}
 

@@ -13,8 +13,8 @@ from conformance.suites import catalogue
 
 
 def rules_of(suite):
-    """The rule about RBAC takes a cluster of another kind, and is proved in test_permissions.py."""
-    return [rule for rule in catalogue.rules() if rule.suite == suite and not rule.id.endswith(".api.permitted")]
+    """The rule about RBAC is proved in test_permissions.py, on another kind of cluster. Real faults are in real/."""
+    return [rule for rule in catalogue.rules(suite) if not (rule.real_faults or rule.id.endswith(".api.permitted"))]
 
 
 def each_rule_of(suite):

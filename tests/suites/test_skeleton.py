@@ -49,7 +49,9 @@ def test_each_part_is_in_the_file_of_its_name(name):
 
 def test_every_fault_belongs_to_exactly_one_rule(name):
     declared = part(name, "faults").FAULTS
-    named = Counter(fault for rule in catalogue.rules() if rule.suite == name for fault in rule.faults)
+    named = Counter(
+        fault for rule in catalogue.rules() if rule.suite == name and not rule.real_faults for fault in rule.faults
+    )
 
     assert isinstance(declared, Faults)
     assert named == Counter(list(declared))

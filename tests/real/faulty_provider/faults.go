@@ -6,6 +6,7 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -34,6 +35,7 @@ const restricted = "node-restriction.kubernetes.io/team"
 var ruleOf = map[string]string{
 	"returns-another-id":       "pod-runs",
 	"kubelet-gets-every-label": "pod-runs",
+	"never-launches":           "pod-runs",
 	"launches-its-favourite":   "pod-placed",
 	"promises-more-memory":     "pod-fits",
 	"names-another-type":       "node-agrees",
@@ -53,7 +55,10 @@ var ruleOf = map[string]string{
 	"leaves-a-disk":            "nothing-left",
 }
 
-func has(fault, pool string) bool { return strings.HasPrefix(pool, ruleOf[fault]+"-") }
+// A claim that never launches holds up all of core, so that fault comes alone, and only if it is asked for.
+func has(fault, pool string) bool {
+	return strings.HasPrefix(pool, ruleOf[fault]+"-") && (fault == "never-launches") == (os.Getenv("NEVER_LAUNCHES") != "")
+}
 
 func poolOf(claim *karpv1.NodeClaim) string { return claim.Labels[karpv1.NodePoolLabelKey] }
 
@@ -94,6 +99,8 @@ func (f faulty) Create(ctx context.Context, claim *karpv1.NodeClaim) (*karpv1.No
 	pool, asked := poolOf(claim), claim.DeepCopy()
 	first, again := firstLaunch.Load(pool)
 	switch {
+	case has("never-launches", pool):
+		return nil, errors.New("the image is not in this region")
 	case has("kubelet-gets-every-label", pool) && claim.Labels[restricted] != "":
 		// The provider leaves that label out of the user data, but not out of another label's value.
 		asked.Labels["example.com/last"] = "a," + restricted + "=" + claim.Labels[restricted]

@@ -33,6 +33,19 @@ def _amounts(found: Object, part: str) -> Resources:
     return resources((found.get("status") or {}).get(part))
 
 
+def _spread(story: Story, in_another_zone: Wish) -> list[Placed]:
+    """Core also learns zones from Nodes, so only afterwards does a pod ask whether there is a second."""
+    try:
+        return story.run(Wish(replicas=2, spreads_over=ZONE), unless=features.SECOND_ZONE)
+    except NotApplicable as absence:
+        refusal = absence.__cause__
+        assert isinstance(refusal, NothingFits)
+    story.remove_pods()
+    story.run(in_another_zone, unless=features.SECOND_ZONE)
+    message = "core cannot spread pods over zones, although a pod that selects a second zone gets one"
+    raise Breach(message, expected="a node in each of two zones", got=refusal.got)
+
+
 @lifecycle_rule(
     "pod-runs",
     level=MUST,
@@ -41,7 +54,7 @@ def _amounts(found: Object, part: str) -> Resources:
     fix="Mend the step that the failure names. Keep labels in kubernetes.io and k8s.io out of the kubelet's "
     "--node-labels, but for those that a kubelet may set: core adds the rest to the Node.",
     cases=["plain", "restricted-label"],
-    faults=["returns-another-id", "kubelet-gets-every-label"],
+    faults=["returns-another-id", "kubelet-gets-every-label", "never-launches"],
 )
 @side_by_side
 def test_a_pending_pod_gets_a_node(story: Story, case: str) -> None:
@@ -60,7 +73,8 @@ def test_a_pending_pod_gets_a_node(story: Story, case: str) -> None:
     level=MUST,
     source=sources.TO_NODE_CLAIM,
     matters="The pod runs where it must not, or stays pending while core launches one useless node after another.",
-    fix="Launch only an offering that meets all of the claim's requirements.",
+    fix="Launch only an offering that meets all of the claim's requirements. List a type's zones in its own "
+    "requirements too: core spreads pods only over those.",
     cases=[*_CHOICES, "spread"],
     may_need=[feature for _, feature in _CHOICES.values()],
     faults=["launches-its-favourite"],
@@ -75,14 +89,11 @@ def test_a_pod_gets_the_node_that_it_selects(story: Story, case: str) -> None:
     key, feature = _CHOICES.get(case, _CHOICES["zone"])
     if not (chosen := label(first.claim, key)):
         raise NotApplicable(f"it applies only if {feature.meaning}", feature.key)
+    elsewhere = Wish(selects=[term(key, "NotIn", chosen)])
 
-    if case == "spread":
-        placed = story.run(Wish(replicas=2, spreads_over=key), unless=feature)
-        taken = _truth(placed[0], key)
-    else:
-        placed = story.run(Wish(selects=[term(key, "NotIn", chosen)]), unless=feature)
-        taken = _truth(first, key)
+    placed = _spread(story, elsewhere) if case == "spread" else [first, *story.run(elsewhere, unless=feature)]
 
+    taken = _truth(placed[0], key)
     machine = placed[-1].machine.instance["providerID"]
     require(
         not taken or _truth(placed[-1], key) != taken,

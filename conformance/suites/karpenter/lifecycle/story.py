@@ -11,7 +11,7 @@ from conformance.core.conditions import Feature
 from conformance.core.errors import SetupError
 from conformance.core.findings import Breach, NotApplicable, given, require
 from conformance.core.rule import Case
-from conformance.core.text import count
+from conformance.core.text import count, excerpt
 from conformance.core.trace import Trace
 from conformance.core.waiting import Deadline, attempts, overdue
 from conformance.suites.karpenter.inputs import Patch
@@ -21,6 +21,7 @@ from conformance.suites.karpenter.lifecycle.progress import Hopeless, NothingFit
 from conformance.suites.karpenter.lifecycle.world import LifecycleWorld
 from conformance.suites.karpenter.node_class import describe_conditions, ready_status
 from fakecloud.cluster.api import ApiError, Object, name_of, reference
+from fakecloud.host.logfile import end_of
 
 T = TypeVar("T")
 
@@ -29,6 +30,9 @@ DISRUPTION_SECONDS = 35
 """Core spares a node for 10 s after it was chosen for a pod, looks every 10 s, and checks again after 15 s."""
 _NUDGE_SECONDS = 3
 _SURE_SECONDS = 2
+_LONGEST_QUOTE = 400
+_TELLING_END = 40
+"""Each caller wraps a Go error at its start, so its end tells whether we have quoted it already."""
 
 
 class Story:
@@ -52,15 +56,22 @@ class Story:
     # Waiting.
 
     def eventually(self, deadline: Deadline, probe: Callable[[], T]) -> T:
+        """If it is overdue, this quotes an error from the second half of the wait. Earlier ones may have passed."""
+        half_way = time.monotonic() + deadline.seconds / 2
+        mark = 0
         for _ in attempts(replace(deadline, first_pause=0.1)):
             self.world.require_running()
+            if time.monotonic() < half_way:
+                mark = end_of(self.world.implementation.log)
             try:
                 return probe()
             except Hopeless as hopeless:
                 raise hopeless.breach from None
             except Breach as breach:
                 last = breach
-        raise self.world.with_its_account(overdue(last, deadline), self.name)
+        if (said := self.world.last_error(self.name, mark))[-_TELLING_END:] not in last.got:
+            last.got += f"\nThe provider's last error about it: {excerpt(said, _LONGEST_QUOTE)}"
+        raise overdue(last, deadline)
 
     def throughout(self, seconds: float, probe: Callable[[], object]) -> None:
         for _ in attempts(Deadline("", seconds, first_pause=0.25)):

@@ -12,9 +12,8 @@ from pathlib import Path
 
 from conformance.cloud.selfcheck import STOCK
 from conformance.core.errors import SetupError
-from conformance.core.findings import Basics, Breach, Crash, given
+from conformance.core.findings import Basics, Crash, given
 from conformance.core.rule import Case
-from conformance.core.text import excerpt
 from conformance.core.waiting import attempts
 from conformance.program.buildinfo import build_of
 from conformance.suites.karpenter.contract import generation
@@ -36,7 +35,6 @@ from fakecloud.nodes.controllers import start_controllers
 
 _QUICK = {"BATCH_IDLE_DURATION": "200ms", "BATCH_MAX_DURATION": "1s"}
 """Core lets us set no other timer."""
-_LONGEST_QUOTE = 400
 _SEARCHED_BYTES = 1 << 20
 
 
@@ -133,17 +131,19 @@ class LifecycleWorld(World):
         if self._crash:
             raise self._crash
 
-    def with_its_account(self, breach: Breach, story: str) -> Breach:
-        """Adds the last error that the provider has logged about that story's claims, Nodes or NodeClass."""
+    def last_error(self, story: str, mark: int) -> str:
+        """Returns what the provider has last logged about that story's claims, Nodes or NodeClass, past the mark."""
         named = re.compile(rf"(?<![\w-]){re.escape(story)}(?!\d)")
-        lines = read_since(self.implementation.log, 0, _SEARCHED_BYTES).splitlines()
-        if errors := [line for line in lines if '"error":' in line and '"Pod":' not in line and named.search(line)]:
-            said = errors[-1]
-            with suppress(ValueError, KeyError, TypeError):
-                said = json.loads(said)["error"]
-            if said not in breach.got:
-                breach.got += f"\nThe provider's last error about it: {excerpt(said, _LONGEST_QUOTE)}"
-        return breach
+        for line in reversed(read_since(self.implementation.log, mark, _SEARCHED_BYTES).splitlines()):
+            if '"Pod":' not in line and named.search(line):
+                with suppress(ValueError, KeyError, TypeError):
+                    return str(json.loads(line)["error"])
+        return ""
+
+    def record_cloud_calls(self) -> None:
+        """Nothing says which of the stories that ran side by side a call was for."""
+        if not self.check.trace.focus:
+            super().record_cloud_calls()
 
     def _await_core(self) -> None:
         """Core's hash controller annotates every NodePool. Nobody else does."""

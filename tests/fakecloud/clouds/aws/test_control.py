@@ -24,6 +24,8 @@ def test_instances_shows_what_was_launched(aws, run):
             "zone": "us-west-2b",
             "region": "us-west-2",
             "capacityType": "spot",
+            "architecture": "amd64",
+            "capacity": {"cpu": "2", "memory": "4096Mi"},
             "addresses": [
                 {"type": "InternalIP", "address": instance["PrivateIpAddress"]},
                 {"type": "InternalDNS", "address": instance["PrivateDnsName"]},
@@ -77,3 +79,14 @@ def test_a_foreign_twin_differs_only_in_its_cluster(aws, ec2, run):
 def test_a_plain_launch_belongs_to_a_cluster(aws, ec2, wanted, cluster):
     instance = describe(ec2, aws.control("Launch", wanted)["providerID"])
     assert (instance["State"]["Name"], tags_of(instance)) == ("running", {f"kubernetes.io/cluster/{cluster}": "owned"})
+
+
+def test_an_instance_takes_its_disk_and_interface_along_but_not_its_address_to_the_next(aws, run):
+    before = aws.control("Resources")
+    first = run("a")
+    made = [each["kind"] for each in aws.control("Resources") if each not in before]
+
+    aws.control("Terminate", provider_id(first))
+
+    assert (made, aws.control("Resources")) == (["instance", "volume", "network interface"], before)
+    assert run("a")["PrivateDnsName"] != first["PrivateDnsName"]

@@ -132,3 +132,33 @@ def test_a_flag_beats_the_configuration():
 )
 def test_what_cannot_be_read_gives_no_node(data):
     assert registration(data, MACHINE) is None
+
+
+KEPT_BACK = {
+    "nodeadm": node_config(
+        {
+            "kubelet": {
+                "config": {
+                    "maxPods": 8,
+                    "kubeReserved": {"cpu": "200m", "memory": "512Mi"},
+                    "systemReserved": {"cpu": "50m"},
+                    "evictionHard": {"memory.available": "25%"},
+                }
+            }
+        }
+    ),
+    "bottlerocket": """[settings.kubernetes]
+max-pods = 8
+kube-reserved = { cpu = "200m", memory = "512Mi" }
+system-reserved = { cpu = "50m" }
+eviction-hard = { "memory.available" = "25%" }
+""",
+}
+
+
+@pytest.mark.parametrize("text", KEPT_BACK.values(), ids=KEPT_BACK)
+def test_what_the_kubelet_keeps_back_is_not_allocatable(text):
+    node = registration(text.encode(), MACHINE, {"cpu": "2", "memory": "4096Mi"})
+
+    allocatable = {"cpu": "1750m", "memory": str((4096 - 512 - 1024) << 20)}
+    assert node["status"] == {"capacity": {"pods": "8"}, "allocatable": allocatable}
