@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from conformance.core.findings import Crash, Misbehaviour, Needs, NotApplicable
+from conformance.core.findings import Crash, Needs, NotApplicable
 from conformance.core.rule import Case, rule_of
 from conformance.core.trace import Trace
 from conformance.suites.karpenter.lifecycle.story import Story
@@ -76,10 +76,7 @@ def _play(script: Script, story: Story, case: Case, played: Played, is_first: bo
         script(story, case.name)
     except Exception as ending:  # noqa: BLE001 (its own check raises it)
         played.ending = ending
-        if isinstance(ending, Crash):
-            played.doubtful = not is_first
-        elif isinstance(ending, Misbehaviour):
-            played.doubtful = story.scene.stalled_by_others(story.name, played.trace.began)
+        played.doubtful = not is_first if isinstance(ending, Crash) else story.was_held_up
     played.ended = time.monotonic()
 
 

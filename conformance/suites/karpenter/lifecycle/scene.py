@@ -14,8 +14,6 @@ from fakecloud.cluster.mirror import Mirror
 from fakecloud.nodes.fleet import Fleet, Member
 from fakecloud.nodes.kubelet import condition
 
-_STALL_SECONDS = 5
-
 
 @dataclass
 class Life:
@@ -67,11 +65,11 @@ class Scene:
         """Returns the oldest first, with those that have gone."""
         return [each for each in list(self._lives.values()) if label(each.claim, NODE_POOL) == story]
 
-    def stalled_by_others(self, story: str, since: float) -> bool:
+    def stalled_by_others(self, story: str, since: float, seconds: float) -> bool:
         """While any claim waits for its launch, core provisions and disrupts nothing."""
         now = time.monotonic()
         others = [each for each in list(self._lives.values()) if label(each.claim, NODE_POOL) != story]
-        return any((each.launched or now) - max(each.made, since) > _STALL_SECONDS for each in others)
+        return any((each.launched or now) - max(each.made, since) > seconds for each in others)
 
     def machine(self, claim: Object) -> Member | None:
         """A control may spell IDs in a scheme of its own. Then the last segment decides, as in `Cloud.find`."""

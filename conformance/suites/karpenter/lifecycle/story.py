@@ -47,6 +47,8 @@ class Story:
         self.pool = objects.POOLS | {"metadata": {"name": name}}
         self.node_class = reference(world.node_class.api_version, world.node_class.kind, world.node_class.name)
         self.pool_labels: Mapping[str, str] = {}
+        self.was_held_up = False
+        """Whether a wait has run out that another story may have made longer."""
         self._workloads: list[Object] = []
         self._serials = itertools.count(1)
         self._nudged = 0.0
@@ -71,6 +73,7 @@ class Story:
                 last = breach
         if (said := self.world.last_error(self.name, mark))[-_TELLING_END:] not in last.got:
             last.got += f"\nThe provider's last error about it: {excerpt(said, _LONGEST_QUOTE)}"
+        self.was_held_up = self.scene.stalled_by_others(self.name, self.trace.began, deadline.seconds / 3)
         raise overdue(last, deadline)
 
     def throughout(self, seconds: float, probe: Callable[[], object]) -> None:
@@ -164,7 +167,7 @@ class Story:
         life, machine = placed.life, placed.machine
         state = f"{provider_id(life.claim)} is {'gone' if machine.gone else machine.instance.get('state') or 'running'}"
         if not life.leaving:
-            blocked = self.scene.warning(life.claim, "DisruptionBlocked", "Unconsolidatable")
+            blocked = "" if machine.gone else self.scene.warning(life.claim, "DisruptionBlocked")
             raise Breach(f"{life.name} is never deleted", expected="its deletion", got=blocked or state)
         node = self.scene.node(life.claim)
         for kind, left in (("Node", node), ("NodeClaim", None if life.gone else life.claim)):

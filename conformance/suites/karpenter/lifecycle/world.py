@@ -36,6 +36,8 @@ from fakecloud.nodes.controllers import start_controllers
 _QUICK = {"BATCH_IDLE_DURATION": "200ms", "BATCH_MAX_DURATION": "1s"}
 """Core lets us set no other timer."""
 _SEARCHED_BYTES = 1 << 20
+_CORES_OWN = re.compile(r'"Pod":|"controller":"state\.')
+"""These errors come from core's scheduler and its bookkeeping, whatever the provider does."""
 
 
 class LifecycleWorld(World):
@@ -135,7 +137,7 @@ class LifecycleWorld(World):
         """Returns what the provider has last logged about that story's claims, Nodes or NodeClass, past the mark."""
         named = re.compile(rf"(?<![\w-]){re.escape(story)}(?!\d)")
         for line in reversed(read_since(self.implementation.log, mark, _SEARCHED_BYTES).splitlines()):
-            if '"Pod":' not in line and named.search(line):
+            if not _CORES_OWN.search(line) and named.search(line):
                 with suppress(ValueError, KeyError, TypeError):
                     return str(json.loads(line)["error"])
         return ""
