@@ -50,6 +50,8 @@ class Instance(BaseModel, extra="allow"):
     addresses: list[Address] | None = None
     tags: dict[str, str] | None = None
     user_data: str = Field("", alias="userData", repr=False)
+    architecture: str = ""
+    capacity: dict[str, str] | None = None
     labels: dict[str, str] | None = None
     annotations: dict[str, str] | None = None
     node_info: dict[str, Any] | None = Field(None, alias="nodeInfo")

@@ -30,7 +30,7 @@ def run(tmp_path, monkeypatch):
     catalogue.rules()
 
     class Hollow:
-        def __init__(self, kind, suite, way, target, artifacts, scratch, scrubber):
+        def __init__(self, kind, suite, way, target, artifacts, scratch, scrubber, planned):
             self.scratch, self.subject, self.notices = scratch, Subject(cluster="embedded"), []
             self.testbed = self.world = None
             (scratch / "own.log").write_text("output")

@@ -76,7 +76,9 @@ def test_on_aws_the_node_class_selects_what_the_fake_holds(init):
     assert "nowhere" in str(started.file(started["karpenter"]["not_ready_patch"])["spec"]["securityGroupSelectorTerms"])
     assert list(started.file(started["karpenter"]["drift_patch"])["spec"]) == ["userData"]
     # The fault matrix runs on the demo's target, which must not declare more than init does.
-    assert catalogue.suites()["karpenter"].demo(None, None).keys() - {"command"} <= started["karpenter"].keys()
+    assert (
+        catalogue.suites()["karpenter"].demo(None, None).keys() - {"command", "without"} <= started["karpenter"].keys()
+    )
     assert "without" not in started["karpenter"]
 
 

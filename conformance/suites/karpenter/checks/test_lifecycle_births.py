@@ -1,6 +1,6 @@
 """From a pending pod to a node that stays."""
 
-from conformance.core.findings import Breach, Needs, NotApplicable, require, require_none
+from conformance.core.findings import Breach, Needs, require, require_none
 from conformance.core.rule import MUST
 from conformance.core.text import some
 from conformance.suites.karpenter import sources
@@ -35,15 +35,13 @@ def _amounts(found: Object, part: str) -> Resources:
 
 def _spread(story: Story, in_another_zone: Wish) -> list[Placed]:
     """Core also learns zones from Nodes, so only afterwards does a pod ask whether there is a second."""
-    try:
-        return story.run(Wish(replicas=2, spreads_over=ZONE), unless=features.SECOND_ZONE)
-    except NotApplicable as absence:
-        refusal = absence.__cause__
-        assert isinstance(refusal, NothingFits)
+    placed = story.run_if_offered(Wish(replicas=2, spreads_over=ZONE))
+    if not isinstance(placed, NothingFits):
+        return placed
     story.remove_pods()
-    story.run(in_another_zone, unless=features.SECOND_ZONE)
+    story.run_with(features.SECOND_ZONE, in_another_zone)
     message = "core cannot spread pods over zones, although a pod that selects a second zone gets one"
-    raise Breach(message, expected="a node in each of two zones", got=refusal.got)
+    raise Breach(message, expected="a node in each of two zones", got=placed.got)
 
 
 @lifecycle_rule(
@@ -88,10 +86,10 @@ def test_a_pod_gets_the_node_that_it_selects(story: Story, case: str) -> None:
     first = story.given_a_node()
     key, feature = _CHOICES.get(case, _CHOICES["zone"])
     if not (chosen := label(first.claim, key)):
-        raise NotApplicable(f"it applies only if {feature.meaning}", feature.key)
+        story.lacks(feature)
     elsewhere = Wish(selects=[term(key, "NotIn", chosen)])
 
-    placed = _spread(story, elsewhere) if case == "spread" else [first, *story.run(elsewhere, unless=feature)]
+    placed = _spread(story, elsewhere) if case == "spread" else [first, *story.run_with(feature, elsewhere)]
 
     taken = _truth(placed[0], key)
     machine = placed[-1].machine.instance["providerID"]

@@ -93,7 +93,7 @@ def test_the_pod_lands_elsewhere(story: Story) -> None:
         raise Needs(why="the cloud control's Instances gives no type")
     story.cloud.sell_out(Stock(type=kind))
 
-    [second] = story.run(unless=SECOND_TYPE, longer=_RETRIES_SECONDS)
+    [second] = story.run_with(SECOND_TYPE, Wish(), longer=_RETRIES_SECONDS)
 
     if second.machine.instance.get("type") == kind:
         raise Needs(why=f"the cloud launched a {kind} although SetSoldOut had sold that out")

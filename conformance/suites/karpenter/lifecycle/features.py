@@ -17,7 +17,9 @@ LIFECYCLE = Feature(
 
 def _offered(name: str, what: str) -> Feature:
     """Core tells us, from GetInstanceTypes, when a pod asks for it."""
-    return Feature(f"karpenter.{name}", f"the provider offers {what}", waivable=False, alternative=True)
+    key = f"karpenter.{name}"
+    meaning = f"the provider offers {what}"
+    return Feature(key, meaning, probe=lambda world: key not in world.not_offered, waivable=False, alternative=True)
 
 
 SECOND_ZONE = _offered("second-zone", "a second zone")

@@ -9,7 +9,7 @@ from typing import TypeVar
 from conformance.cloud.client import Instance
 from conformance.core.conditions import Feature
 from conformance.core.errors import SetupError
-from conformance.core.findings import Breach, NotApplicable, given, require
+from conformance.core.findings import Breach, given, require
 from conformance.core.rule import Case
 from conformance.core.text import count, excerpt
 from conformance.core.trace import Trace
@@ -111,24 +111,42 @@ class Story:
         require(len(pods) == wanted, "the Deployment lacks pods", expected=str(wanted), got=str(len(pods)))
         return [progress.placed(self.scene, self.name, pod) for pod in pods]
 
-    def run(self, wish: Wish | None = None, *, unless: Feature | None = None, longer: float = 0) -> list[Placed]:
-        """Deploys, and returns once the pods run. If core finds nothing for them, the provider lacks `unless`."""
+    def run(self, wish: Wish | None = None) -> list[Placed]:
+        """Deploys, and returns once the pods run."""
+        workload = self.deploy(wish)
+        return self.eventually(self.deadlines.ready, lambda: self.running(workload))
+
+    def run_if_offered(self, wish: Wish, longer: float = 0) -> list[Placed] | NothingFits:
+        """Returns core's refusal, if it finds nothing to launch for the pods."""
         workload = self.deploy(wish)
         refused: list[float] = []
 
-        def runs() -> list[Placed]:
+        def runs() -> list[Placed] | NothingFits:
             try:
                 return self.running(workload)
-            except NothingFits as breach:
+            except NothingFits as refusal:
                 refused.append(time.monotonic())
-                if unless and refused[-1] > refused[0] + _SURE_SECONDS:
-                    raise NotApplicable(f"it applies only if {unless.meaning}", unless.key) from breach
+                if refused[-1] > refused[0] + _SURE_SECONDS:
+                    return refusal
                 raise
             except Breach:
                 refused.clear()
                 raise
 
         return self.eventually(self.deadlines.ready.plus(longer), runs)
+
+    def run_with(self, feature: Feature, wish: Wish, longer: float = 0) -> list[Placed]:
+        """If core finds nothing for the pods, the provider lacks that feature, and the case does not apply."""
+        placed = self.run_if_offered(wish, longer)
+        if isinstance(placed, NothingFits):
+            self.lacks(feature)
+        assert isinstance(placed, list)
+        return placed
+
+    def lacks(self, feature: Feature) -> None:
+        """Raises NotApplicable."""
+        self.world.not_offered.add(feature.key)
+        self.world.require(feature)
 
     def given_a_node(self, wish: Wish | None = None) -> Placed:
         with self.world.basics.given("a pod that gets a node", POD_RUNS):

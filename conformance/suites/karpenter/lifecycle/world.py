@@ -55,6 +55,8 @@ class LifecycleWorld(World):
         self.played: dict[Case, object] = {}
         """This holds how each story of the company went, until its check asks."""
         self.company_has_played = False
+        self.not_offered: set[str] = set()
+        """This has the key of each feature that core has found the provider to lack."""
         self.interrupted = False
         self.basics = Basics(tries=1)
         self._serials = itertools.count(1)
