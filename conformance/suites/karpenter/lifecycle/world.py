@@ -28,7 +28,7 @@ from conformance.target.target import Target
 from conformance.world.clusters import TestbedPlan
 from conformance.world.implementation import Implementation
 from conformance.world.world import World
-from fakecloud.cluster.api import Object, reference
+from fakecloud.cluster.api import Object
 from fakecloud.cluster.binaries.components import CONTROLLER_MANAGER, SCHEDULER
 from fakecloud.host.logfile import read_since
 from fakecloud.nodes.controllers import start_controllers
@@ -109,9 +109,9 @@ class LifecycleWorld(World):
         return f"{case.rule.rpartition('.')[2]}-{next(self._serials)}"
 
     def copy_node_class(self, name: str) -> Object:
-        manifest = reference(self.node_class.api_version, self.node_class.kind, name)
-        spec = self.installation.node_class.get("spec") or {}
-        self.manifests.create(manifest | {"spec": spec}, "a copy of karpenter.node_class")
+        original = self.installation.inputs.node_class
+        manifest = original | {"metadata": original["metadata"] | {"name": name}}
+        self.manifests.create(manifest, "a copy of karpenter.node_class")
         self.check.on_end(lambda: self.scene.remove_at_once(manifest))
         return manifest
 

@@ -143,3 +143,16 @@ def test_a_client_token_launches_once(aws, fleet, template, unique):
 def test_a_fleet_of_nothing_is_refused(fleet):
     with refused("InvalidTargetCapacitySpecification"):
         fleet(("m5.large", "a"), count=0)
+
+
+def test_a_dry_run_needs_no_template_that_exists(ec2):
+    named = {"LaunchTemplateId": "lt-00000000000000001", "Version": "1"}
+    target = {"TotalTargetCapacity": 1, "DefaultTargetCapacityType": "on-demand"}
+
+    with refused("DryRunOperation", 412):
+        ec2.create_fleet(
+            DryRun=True,
+            Type="instant",
+            LaunchTemplateConfigs=[{"LaunchTemplateSpecification": named}],
+            TargetCapacitySpecification=target,
+        )

@@ -44,8 +44,9 @@ class _Pool:
 class Fleets(Actions):
     def create_fleet(self) -> ActionResult:
         self._require_supported()
-        wanted = [(count, self._pools(market)) for market, count in self._counts().items() if count]
+        # EC2 looks nothing up for this: Karpenter's provider v1.6 tries its permission with made-up IDs.
         self.error_on_dryrun()
+        wanted = [(count, self._pools(market)) for market, count in self._counts().items() if count]
         return ActionResult(self._fulfil(wanted))
 
     def describe_fleets(self) -> NoReturn:
