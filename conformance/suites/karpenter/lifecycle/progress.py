@@ -59,7 +59,9 @@ def placed(scene: Scene, story: str, pod: Object) -> Placed:
         message = f"the pod is still pending, after {count(len(failed), 'NodeClaim')} that did not launch"
         raise Breach(message, expected="a launch", got=_fate(scene, failed[-1]))
     if said := scene.warning(pod, "FailedScheduling"):
-        raise NothingFits("core finds nothing to launch for the pod", expected="a NodeClaim", got=said)
+        # Core gives a reason for each NodePool, and for those of other stories it is their taint.
+        own = "; ".join(each for each in said.split("; ") if "did not tolerate" not in each)
+        raise NothingFits("core finds nothing to launch for the pod", expected="a NodeClaim", got=own or said)
     where = f"bound to {node}" if (node := pod["spec"].get("nodeName")) else "pending"
     raise Breach("the pod gets no NodeClaim", expected="a NodeClaim", got=f"the pod is {where}")
 
