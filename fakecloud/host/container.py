@@ -24,7 +24,7 @@ from fakecloud.host.disk import require_room
 from fakecloud.host.ledger import CONTAINER, Entry, clear_abandoned, ledger, new_name
 
 _DEFAULT_ENGINE = "unix:///var/run/docker.sock"
-_WITHOUT = "Or name the binary in `command`, which needs no Docker."
+_WITHOUT = "Or name the binary in `command`, which needs no Docker. For Karpenter, that key is `binary`."
 _KILLED = 128
 MOST_TASKS = 4000
 """The engine counts threads too."""

@@ -13,7 +13,7 @@ from fakecloud.cluster.mirror import Mirror
 from fakecloud.errors import FakeCloudError
 from fakecloud.nodes import ccm
 from fakecloud.nodes.boot import Boot
-from fakecloud.nodes.kubelet import Kubelet, Refused, register, remove_pod
+from fakecloud.nodes.kubelet import Kubelet, Refused, register, remove_pod, take_over
 from fakecloud.plain import PlainKube
 
 BOOT_SECONDS = 1.0
@@ -152,17 +152,21 @@ class Fleet:
         boot = member.boot = Boot(member.instance, said)
         # A provider or its cloud may make the Node itself, as kwok does.
         made = next((each for each in nodes if each["spec"].get("providerID") == boot.provider_id), None)
+        if not made and ((said or {}).get("metadata") or {}).get("uid"):
+            return
+        own = boot.node(self._version, self._assumed_taints)
         try:
-            if not made and ((said or {}).get("metadata") or {}).get("uid"):
-                return
-            if not made and boot.forbidden_labels:
+            if boot.forbidden_labels and not made:
                 raise Refused(f"its kubelet exits, since --node-labels may not have {boot.forbidden_labels[0]}")
-            node = made or register(self._kube, boot.node(self._version, self._assumed_taints))
+            node = None if made else register(self._kube, own)
         except Refused as refusal:
             member.trouble = str(refusal)
             self._say(f"{provider_id} cannot join: {refusal}")
-        else:
-            member.adopted = made is not None
+            return
+        if not node and (node := made or self._kube.call("GET", f"/api/v1/nodes/{boot.name}")):
+            take_over(self._kube, node, own, with_size=bool(member.instance.get("capacity")))
+            member.adopted = True
+        if node:
             member.kubelet = Kubelet(self._kube, node, boot.hardware_labels)
 
     def _tend(self, member: Member, kubelet: Kubelet, node: Object, pods: list[Object]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 
 from fakecloud.cluster.api import Object
-from fakecloud.kubelet.node import healthy_conditions
+from fakecloud.kubelet.node import ARCH, HOSTNAME, OS, healthy_conditions
 from fakecloud.plain import PlainKube
 
 _HEARTBEAT_SECONDS = 10
@@ -28,18 +28,28 @@ def is_ready(found: Object) -> bool:
     return condition(found, "Ready").get("status") == "True"
 
 
-def register(kube: PlainKube, node: Object) -> Object:
-    """Returns the Node as it is stored. A kubelet takes over one that has its name, and adds no taint to that."""
+def register(kube: PlainKube, node: Object) -> Object | None:
+    """Returns the Node as it is stored, or None if there is one of that name already."""
     starting = {"status": "False", "reason": "KubeletNotReady", "message": "the network is not ready"}
     conditions = [each | starting if each["type"] == "Ready" else each for each in node["status"]["conditions"]]
-    status, answer = kube.request(
-        "POST", "/api/v1/nodes", node | {"status": node["status"] | {"conditions": conditions}}
-    )
+    unready = node | {"status": node["status"] | {"conditions": conditions}}
+    status, answer = kube.request("POST", "/api/v1/nodes", unready)
     if status == HTTPStatus.CONFLICT:
-        status, answer = kube.request("GET", f"/api/v1/nodes/{node['metadata']['name']}")
+        return None
     if status >= HTTPStatus.BAD_REQUEST:
         raise Refused(f"the API server refused its Node: {answer['message']}")
     return dict(answer)
+
+
+def take_over(kube: PlainKube, found: Object, own: Object, *, with_size: bool) -> None:
+    """To a Node that is there already, a kubelet adds only its default labels and its status."""
+    path = f"/api/v1/nodes/{found['metadata']['name']}"
+    defaults = {key: own["metadata"]["labels"][key] for key in (OS, ARCH)} | {HOSTNAME: found["metadata"]["name"]}
+    lacking = {key: value for key, value in defaults.items() if key not in found["metadata"].get("labels", {})}
+    kube.request("PATCH", path, {"metadata": {"labels": lacking}})
+    if with_size:
+        size = {part: own["status"][part] for part in ("capacity", "allocatable")}
+        kube.request("PATCH", f"{path}/status", {"status": size})
 
 
 def remove_pod(kube: PlainKube, pod: Object) -> None:

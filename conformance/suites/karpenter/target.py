@@ -34,6 +34,8 @@ class KarpenterTable(SuiteTable):
     def _one_way_to_start(self) -> Self:
         if self.binary and self.image:
             raise ValueError("give either binary or image: each names the release, and only one is run")
+        if self.has_release and not self.bridged and "lifecycle" in self.without:
+            raise ValueError("a binary or an image runs only the lifecycle rules, and `without` leaves those out")
         if (self.main and self.command) or not (self.bridged or self.has_release):
             raise ValueError('give either main (your Go main package, such as "./cmd/controller") or command')
         return self

@@ -124,13 +124,15 @@ def test_a_machine_with_a_bad_label_never_joins(labels, why, api, cloud, boot):
     assert api.get(cloud.node) is None
 
 
-def test_a_node_that_someone_else_made_is_kept_as_it_is_and_turns_ready(api, cloud, boot):
+def test_a_node_that_someone_else_made_gets_the_default_labels_and_the_size_but_no_taint(api, cloud, boot):
     cloud.node = api.create(reference("v1", "Node", f"own-{cloud.name}") | {"spec": {"providerID": cloud.id}})
     boot()
 
     node = joined(api, cloud)
 
-    assert (taints(node), node["status"].get("capacity")) == ([], None)
+    assert (taints(node), node["status"]["allocatable"]["memory"]) == ([], "4Gi")
+    defaults = {"hostname": f"own-{cloud.name}", "os": "linux", "arch": "arm64"}
+    assert node["metadata"]["labels"] == {f"kubernetes.io/{key}": value for key, value in defaults.items()}
     assert api.get(reference("v1", "Node", cloud.name)) is None
 
 

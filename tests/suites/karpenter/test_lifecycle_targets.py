@@ -57,6 +57,11 @@ def test_a_binary_and_an_image_are_one_too_many(tmp_path):
         way(tmp_path, WHOLE, karpenter=RELEASE | {"image": "controller"})
 
 
+def test_a_release_alone_cannot_be_without_the_only_rules_that_it_runs(tmp_path):
+    with pytest.raises(SetupError, match="runs only the lifecycle rules"):
+        way(tmp_path, WHOLE, karpenter={"binary": ["true"], "command": None})
+
+
 def test_the_demo_has_no_fault_of_theirs():
     with pytest.raises(SetupError, match="wraps a real provider"):
         demo_target("never-says-gone")

@@ -63,7 +63,11 @@ def test_a_pending_pod_gets_a_node(story: Story, case: str) -> None:
     if case == "restricted-label":
         story.pool_labels = {"node-restriction.kubernetes.io/team": "a"}
 
-    story.run()
+    [placed] = story.run()
+
+    boot = placed.machine.boot
+    if story.pool_labels and not (boot and boot.registration and "metadata" in boot.registration):
+        story.trace.note("the cloud control does not read the kubelet's labels from the user data, so it had none")
 
 
 @lifecycle_rule(
@@ -139,7 +143,8 @@ def test_a_pod_can_have_all_that_is_allocatable(story: Story, case: str) -> None
         try:
             story.running(workload)
         except NothingFits as refusal:
-            raise Needs(why=f"core finds that a {kind} has less than its claim's status.allocatable") from refusal
+            why = f"Create gives a {kind} more status.allocatable than GetInstanceTypes does; return the type's own"
+            raise Needs(why=why) from refusal
 
     story.eventually(story.deadlines.ready, runs)
 

@@ -1,15 +1,17 @@
 """What goes wrong around a provider that runs whole. All but the first of these would disturb any other story."""
 
 import threading
+from contextlib import suppress
 
 from conformance.cloud.client import FaultKind, Stock
 from conformance.core.findings import Breach, Needs, given, require
 from conformance.core.rule import MUST, SHOULD, Control
 from conformance.core.text import count, some
 from conformance.suites.karpenter import features, sources
+from conformance.suites.karpenter.contract.requirements import INSTANCE_TYPE
 from conformance.suites.karpenter.lifecycle.company import side_by_side
 from conformance.suites.karpenter.lifecycle.features import SECOND_TYPE
-from conformance.suites.karpenter.lifecycle.objects import Wish, holds
+from conformance.suites.karpenter.lifecycle.objects import Wish, holds, label, term
 from conformance.suites.karpenter.lifecycle.rules import lifecycle_rule
 from conformance.suites.karpenter.lifecycle.story import Story
 from conformance.world import cloud_features
@@ -93,10 +95,23 @@ def test_the_pod_lands_elsewhere(story: Story) -> None:
         raise Needs(why="the cloud control's Instances gives no type")
     story.cloud.sell_out(Stock(type=kind))
 
-    [second] = story.run_with(SECOND_TYPE, Wish(), longer=_RETRIES_SECONDS)
+    try:
+        [second] = story.run(longer=_RETRIES_SECONDS)
+    except Breach:
+        _require_a_second_type(story, label(first.claim, INSTANCE_TYPE))
+        raise
 
     if second.machine.instance.get("type") == kind:
-        raise Needs(why=f"the cloud launched a {kind} although SetSoldOut had sold that out")
+        raise Needs(why=f"the pod runs on a {kind}, although SetSoldOut had sold that out")
+
+
+def _require_a_second_type(story: Story, first: str) -> None:
+    """Only a provider that has forgotten the shortage can tell. What goes wrong here is not what the rule found."""
+    story.remove_pods()
+    story.cloud.restock()
+    story.world.implementation.restart()
+    with suppress(Breach):
+        story.run_with(SECOND_TYPE, Wish(selects=[term(INSTANCE_TYPE, "NotIn", first)]))
 
 
 @lifecycle_rule(

@@ -44,24 +44,28 @@ def placed(scene: Scene, story: str, pod: Object) -> Placed:
     lives = scene.lives(story)
     if len(lives) > MOST_CLAIMS:
         message = f"launches go round in a loop: core has made {count(len(lives), 'NodeClaim')}"
-        raise Hopeless(message, expected="a pod that runs, after a few claims at most", got=_fate(scene, lives[-2]))
+        raise Hopeless(
+            message, expected="a pod that runs, after a few claims at most", got=_fate(scene, lives[-2], pod)
+        )
     live = [each for each in lives if not each.leaving]
     joined = [_joined(scene, each) for each in live]
     for life, (node, machine) in zip(live, joined, strict=True):
         if name_of(node) == pod["spec"].get("nodeName") and holds(pod, "Ready"):
             return Placed(pod, life, node, machine)
+    newer = [
+        each for each in lives if each.claim["metadata"]["creationTimestamp"] >= pod["metadata"]["creationTimestamp"]
+    ]
+    if not newer and (said := scene.warning(pod, "FailedScheduling")):
+        # Core gives a reason for each NodePool, and for those of other stories it is their taint.
+        own = "; ".join(each for each in said.split("; ") if "did not tolerate" not in each)
+        raise NothingFits("core finds nothing to launch for the pod", expected="a NodeClaim", got=own or said)
     occupied = {each["spec"].get("nodeName") for each in scene.fleet.pods.all() if not is_deleted(each)}
     if empty := [node for node, _ in joined if name_of(node) not in occupied]:
         message = f"the pod does not get onto the Node that was launched for it, {name_of(empty[-1])}"
         raise Breach(message, expected="a Node that the scheduler accepts", got=why_not(pod, "PodScheduled"))
-    failed = [each for each in lives if each.leaving and not provider_id(each.claim)]
-    if failed:
+    if failed := [each for each in newer if each.leaving and not provider_id(each.claim)]:
         message = f"the pod is still pending, after {count(len(failed), 'NodeClaim')} that did not launch"
-        raise Breach(message, expected="a launch", got=_fate(scene, failed[-1]))
-    if said := scene.warning(pod, "FailedScheduling"):
-        # Core gives a reason for each NodePool, and for those of other stories it is their taint.
-        own = "; ".join(each for each in said.split("; ") if "did not tolerate" not in each)
-        raise NothingFits("core finds nothing to launch for the pod", expected="a NodeClaim", got=own or said)
+        raise Breach(message, expected="a launch", got=_fate(scene, failed[-1], pod))
     where = f"bound to {node}" if (node := pod["spec"].get("nodeName")) else "pending"
     raise Breach("the pod gets no NodeClaim", expected="a NodeClaim", got=f"the pod is {where}")
 
@@ -95,6 +99,12 @@ def _blame_the_id(life: Life, machine: Member) -> None:
     raise Hopeless(f"the Node of {life.name} registers under another provider ID", expected=wanted, got=actual)
 
 
-def _fate(scene: Scene, life: Life) -> str:
-    said = scene.warning(life.claim, "InsufficientCapacityError", "NodeClassNotReady")
-    return said or f"{life.name}: {f'drifted, for {life.drift}' if life.drift else why_not(life.claim, 'Launched')}"
+def _fate(scene: Scene, life: Life, pod: Object) -> str:
+    """Says why the pod did not end up on that claim."""
+    if life.drift:
+        return f"{life.name} drifted: {life.drift}"
+    if provider_id(life.claim):
+        return f"{life.name} was launched, and the pod has {why_not(pod, 'PodScheduled')}"
+    return scene.warning(life.claim, "InsufficientCapacityError", "NodeClassNotReady") or why_not(
+        life.claim, "Launched"
+    )

@@ -111,12 +111,12 @@ class Story:
         require(len(pods) == wanted, "the Deployment lacks pods", expected=str(wanted), got=str(len(pods)))
         return [progress.placed(self.scene, self.name, pod) for pod in pods]
 
-    def run(self, wish: Wish | None = None) -> list[Placed]:
+    def run(self, wish: Wish | None = None, longer: float = 0) -> list[Placed]:
         """Deploys, and returns once the pods run."""
         workload = self.deploy(wish)
-        return self.eventually(self.deadlines.ready, lambda: self.running(workload))
+        return self.eventually(self.deadlines.ready.plus(longer), lambda: self.running(workload))
 
-    def run_if_offered(self, wish: Wish, longer: float = 0) -> list[Placed] | NothingFits:
+    def run_if_offered(self, wish: Wish) -> list[Placed] | NothingFits:
         """Returns core's refusal, if it finds nothing to launch for the pods."""
         workload = self.deploy(wish)
         refused: list[float] = []
@@ -133,11 +133,11 @@ class Story:
                 refused.clear()
                 raise
 
-        return self.eventually(self.deadlines.ready.plus(longer), runs)
+        return self.eventually(self.deadlines.ready, runs)
 
-    def run_with(self, feature: Feature, wish: Wish, longer: float = 0) -> list[Placed]:
+    def run_with(self, feature: Feature, wish: Wish) -> list[Placed]:
         """If core finds nothing for the pods, the provider lacks that feature, and the case does not apply."""
-        placed = self.run_if_offered(wish, longer)
+        placed = self.run_if_offered(wish)
         if isinstance(placed, NothingFits):
             self.lacks(feature)
         assert isinstance(placed, list)

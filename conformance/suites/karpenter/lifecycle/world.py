@@ -36,7 +36,7 @@ from fakecloud.nodes.controllers import start_controllers
 _QUICK = {"BATCH_IDLE_DURATION": "200ms", "BATCH_MAX_DURATION": "1s"}
 """Core lets us set no other timer."""
 _SEARCHED_BYTES = 1 << 20
-_CORES_OWN = re.compile(r'"Pod":|"controller":"state\.')
+_CORES_OWN = re.compile(r'"Pod":|"controller":"(state\.|provisioner"|disruption")')
 """These errors come from core's scheduler and its bookkeeping, whatever the provider does."""
 
 
@@ -78,6 +78,13 @@ class LifecycleWorld(World):
         program = self.implementation.program
         build = build_of(Path(shutil.which(program.command[0], path=os.environ.get("PATH")) or program.command[0]))
         declared = self.target.table(KarpenterTable).core_version
+        if not (declared or build.module(generation.CORE_MODULE)):
+            what = f"is not built with {generation.CORE_MODULE}" if build.go else "is no Go binary"
+            raise SetupError(
+                f"cannot tell which Karpenter release the provider is built on: {program.command[0]} {what}",
+                hint="Check that karpenter.binary names your controller. If it is a program that starts that, name the "
+                f'release too, such as core_version = "{generation.NEWEST}".',
+            )
         version = generation.core_version(build.module(generation.CORE_MODULE), declared)
         self.subject = replace(self.subject, contract=f"karpenter {version}", go=build.go)
         self.notices += generation.version_notices(version)
