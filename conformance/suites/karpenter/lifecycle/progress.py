@@ -52,22 +52,22 @@ def placed(scene: Scene, story: str, pod: Object) -> Placed:
     for life, (node, machine) in zip(live, joined, strict=True):
         if name_of(node) == pod["spec"].get("nodeName") and holds(pod, "Ready"):
             return Placed(pod, life, node, machine)
-    newer = [
-        each for each in lives if each.claim["metadata"]["creationTimestamp"] >= pod["metadata"]["creationTimestamp"]
-    ]
-    if not newer and (said := scene.warning(pod, "FailedScheduling")):
-        # Core gives a reason for each NodePool, and for those of other stories it is their taint.
-        own = "; ".join(each for each in said.split("; ") if "did not tolerate" not in each)
-        raise NothingFits("core finds nothing to launch for the pod", expected="a NodeClaim", got=own or said)
+    since = pod["metadata"]["creationTimestamp"]
+    newer = [each for each in lives if each.claim["metadata"]["creationTimestamp"] >= since]
     occupied = {each["spec"].get("nodeName") for each in scene.fleet.pods.all() if not is_deleted(each)}
-    if empty := [node for node, _ in joined if name_of(node) not in occupied]:
-        message = f"the pod does not get onto the Node that was launched for it, {name_of(empty[-1])}"
+    nodes = [name_of(node) for life, (node, _) in zip(live, joined, strict=True) if life in newer]
+    if empty := [name for name in nodes if name not in occupied]:
+        message = f"the pod does not get onto the Node that was launched for it, {empty[-1]}"
         raise Breach(message, expected="a Node that the scheduler accepts", got=why_not(pod, "PodScheduled"))
     if failed := [each for each in newer if each.leaving and not provider_id(each.claim)]:
         message = f"the pod is still pending, after {count(len(failed), 'NodeClaim')} that did not launch"
         raise Breach(message, expected="a launch", got=_fate(scene, failed[-1], pod))
-    where = f"bound to {node}" if (node := pod["spec"].get("nodeName")) else "pending"
-    raise Breach("the pod gets no NodeClaim", expected="a NodeClaim", got=f"the pod is {where}")
+    if said := scene.warning(pod, "FailedScheduling"):
+        # Core gives a reason for each NodePool, and for those of other stories it is their taint.
+        own = "; ".join(each for each in said.split("; ") if "did not tolerate" not in each)
+        raise NothingFits("core finds nothing to launch for the pod", expected="a NodeClaim", got=own or said)
+    where = f"it is bound to {bound}" if (bound := pod["spec"].get("nodeName")) else why_not(pod, "PodScheduled")
+    raise Breach("the pod gets no NodeClaim", expected="a NodeClaim", got=where)
 
 
 def _joined(scene: Scene, life: Life) -> tuple[Object, Member]:

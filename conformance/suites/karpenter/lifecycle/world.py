@@ -36,7 +36,7 @@ from fakecloud.nodes.controllers import start_controllers
 _QUICK = {"BATCH_IDLE_DURATION": "200ms", "BATCH_MAX_DURATION": "1s"}
 """Core lets us set no other timer."""
 _SEARCHED_BYTES = 1 << 20
-_CORES_OWN = re.compile(r'"Pod":|"controller":"(state\.|provisioner"|disruption")')
+_CORES_OWN = re.compile(r'"Pod":|"controller":"(state\.|provisioner"|disruption")|waiting on cluster sync')
 """These errors come from core's scheduler and its bookkeeping, whatever the provider does."""
 
 
