@@ -87,9 +87,10 @@ def test_with_the_controls_and_keys_of_kwok_it_foresees_what_kwoks_report_needs(
     done = call(tmp_path, "doctor")
 
     assert (done.code, (done.out / "report.json").exists()) == (0, False), done.output
-    assert claims(done.output, "NEEDS") == lacked(
-        json.loads((ROOT / "reports/karpenter/karpenter-kwok/v1.15.2.json").read_text())
-    )
+    report = json.loads((ROOT / "reports/karpenter/karpenter-kwok/v1.15.2.json").read_text())
+    # The reference has no release binary.
+    called = [each for each in report["results"] if not each["id"].startswith("karpenter.lifecycle.")]
+    assert claims(done.output, "NEEDS") == lacked(report | {"results": called})
     for said in (
         "provider reference",
         "NodeClass ReferenceNodeClass default, Ready=True",
