@@ -123,7 +123,8 @@ def test_the_go_sample_passes(tmp_path, env, go):
 
 
 def test_the_shell_sample_passes(tmp_path, env):
-    script = samples("sh")[1].replace("cloud --env-file", "cloud --only aws --env-file")
+    [sample] = [each for each in samples("sh") if "--env-file" in each]
+    script = sample.replace("cloud --env-file", "cloud --only aws --env-file")
 
     done = run(tmp_path, "-ec", script, command=["sh"], env=env)
 

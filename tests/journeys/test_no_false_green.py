@@ -45,7 +45,9 @@ def test_a_provider_that_does_not_start_is_an_error_told_once(tmp_path, way, wor
     assert done.output.count("no credentials found") == 1
     assert cause in done.words
     assert done.report["verdicts"] == {"karpenter": "partial"}
-    assert [rule for rule, each in done.results.items() if each["outcome"] != "error"] == ["karpenter.api.permitted"]
+    others = {rule: each["outcome"] for rule, each in done.results.items() if each["outcome"] != "error"}
+    whole = [rule for rule in done.results if rule.startswith("karpenter.lifecycle.")]
+    assert others == dict.fromkeys(["karpenter.api.permitted", *whole], "not-applicable")
 
 
 @pytest.mark.parametrize(
