@@ -46,14 +46,17 @@ class Boot:
         return {key: value for field, keys in _LABELS_OF.items() for key in keys if (value := self.instance.get(field))}
 
     def node(self, version: str, assumed_taints: Sequence[Object] = ()) -> Object:
-        """Returns the Node as its kubelet creates it. `assumed_taints` stand in for user data that is not read."""
+        """Returns the Node as its kubelet creates it. `assumed_taints` stand in for user data that is not read.
+
+        It has the CCM's labels already. Otherwise a race with whoever else sets them would decide what a test sees.
+        """
         spec = self._said("spec")
         status = self._said("status")
         taints = assumed_taints if self.registration is None else spec.get("taints") or []
         return kubelet_node(
             self.name,
             version,
-            labels=(self._said("metadata").get("labels") or {}) | self.hardware_labels,
+            labels=(self._said("metadata").get("labels") or {}) | self.hardware_labels | self.cloud_labels,
             capacity=(self.instance.get("capacity") or {}) | (status.get("capacity") or {}),
             allocatable=status.get("allocatable"),
             spec={"providerID": spec.get("providerID", ""), "taints": [*taints, UNINITIALIZED]},

@@ -11,8 +11,9 @@ def initialize(kube: PlainKube, node: Object, boot: Boot) -> None:
     if not any(each["key"] == UNINITIALIZED["key"] for each in taints):
         return
     path = f"/api/v1/nodes/{node['metadata']['name']}"
+    labels = boot.cloud_labels | node["metadata"].get("labels", {})
     changes = {
-        "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "labels": boot.cloud_labels},
+        "metadata": {"resourceVersion": node["metadata"]["resourceVersion"], "labels": labels},
         "spec": {
             "providerID": node["spec"].get("providerID") or boot.provider_id,
             "taints": [each for each in taints if each["key"] != UNINITIALIZED["key"]],

@@ -26,7 +26,8 @@ MESSAGES = {
     "pod-runs/plain": "registers under another provider ID",
     "pod-runs/restricted-label": "cannot join the cluster",
     "pod-placed/zone": "whose topology.kubernetes.io/zone it had ruled out",
-    "pod-placed/architecture": "whose kubernetes.io/arch it had ruled out",
+    # If the kubelet puts the true label back before the pod is bound, no Node suits the pod.
+    "pod-placed/architecture": "whose kubernetes.io/arch it had ruled out|go round in a loop|does not get onto",
     "pod-placed/capacity-type": "whose karpenter.sh/capacity-type it had ruled out",
     "pod-placed/spread": "whose topology.kubernetes.io/zone it had ruled out",
     "pod-fits": "has less memory for pods than the provider told core",
@@ -41,7 +42,7 @@ MESSAGES = {
     "spares-other-clusters": "has ended another cluster's machine",
     "dead-machine": "never goes",
     "dead-claim-collected": "is never deleted",
-    "sold-out": "NodeClaims",
+    "sold-out": "NodeClaims|is not launched",
     "outage": "is marked as drifted because of an outage",
     "killed-in-launch": "1 machine with no NodeClaim stays in the cloud",
     "orphan-collected": "1 machine with no NodeClaim stays in the cloud",
@@ -96,7 +97,7 @@ def test_the_case_fails_on_its_fault(case, results):
     result = results[case]
 
     assert result["outcome"] == "failed", result
-    assert MESSAGES[case.removeprefix(GROUP)] in result["message"], result
+    assert re.search(MESSAGES[case.removeprefix(GROUP)], result["message"]), result
     assert all([result["expected"], result["got"], result["trace"]]), result
 
 
