@@ -89,7 +89,10 @@ def test_a_pod_gets_the_node_that_it_selects(story: Story, case: str) -> None:
     """
     first = story.given_a_node()
     key, feature = _CHOICES.get(case, _CHOICES["zone"])
-    if not (chosen := label(first.claim, key)):
+    # The Node has the cloud's labels too, so a provider cannot make the case moot by leaving one out of its claim.
+    if not (chosen := label(first.node, key)):
+        if key != ZONE:
+            raise Needs(why=f"the first Node has no {key} label, so no pod can rule its value out")
         story.lacks(feature)
     elsewhere = Wish(selects=[term(key, "NotIn", chosen)])
 

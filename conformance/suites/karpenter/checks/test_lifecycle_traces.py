@@ -4,7 +4,7 @@ import time
 from collections import Counter
 
 from conformance.cloud.network import Part
-from conformance.core.findings import given, require
+from conformance.core.findings import Needs, given, require
 from conformance.core.rule import SHOULD, Control
 from conformance.core.text import some
 from conformance.suites.karpenter import sources
@@ -64,6 +64,8 @@ def test_the_cloud_ends_as_it_began(story: Story, other_story: Story) -> None:
     before = set(story.cloud.ask(list[Part], Control.RESOURCES))
     story.own_node_class()
     placed = story.given_a_node()
+    if set(story.cloud.ask(list[Part], Control.RESOURCES)) <= before:
+        raise Needs(why="the cloud control's Resources shows nothing new after a launch, so it could show no leak")
 
     story.delete(story.pool)
     with given("its claim to go", rule="karpenter.lifecycle.deletion"):
