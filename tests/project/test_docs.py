@@ -18,6 +18,7 @@ from conformance.target import tables
 from conformance.target.target import load_target
 from scripts.published import every_report, place_of
 from tests.support.command import ROOT
+from tests.support.results import without_additions
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "reports" / "README.md"]
 PAGES += [ROOT / "CHANGELOG.md"]
@@ -138,15 +139,6 @@ def test_the_catalogue_is_current():
 
 def test_the_schema_is_current():
     assert json.loads(SCHEMA.read_text()) == Report.model_json_schema(mode="serialization"), "run `make docs`"
-
-
-def without_additions(opened, stored):
-    """What was opened, less the defaults of fields that are newer than what was stored."""
-    if isinstance(stored, dict):
-        return {key: without_additions(value, stored[key]) for key, value in opened.items() if key in stored}
-    if isinstance(stored, list):
-        return [without_additions(*pair) for pair in zip(opened, stored, strict=True)]
-    return opened
 
 
 @pytest.mark.parametrize("path", REPORTS, ids=name_of)

@@ -46,3 +46,12 @@ _rules = st.builds(
     st.lists(_fates, min_size=1, max_size=3),
 )
 runs = st.lists(_rules, max_size=4)
+
+
+def without_additions(opened, stored):
+    """What was opened, less the defaults of fields that are newer than what was stored."""
+    if isinstance(stored, dict):
+        return {key: without_additions(value, stored[key]) for key, value in opened.items() if key in stored}
+    if isinstance(stored, list):
+        return [without_additions(*pair) for pair in zip(opened, stored, strict=True)]
+    return opened
