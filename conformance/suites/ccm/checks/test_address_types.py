@@ -25,8 +25,8 @@ def _listing(instance: Instance, first: str, public: str) -> Instance:
     "ccm.lb.address-types",
     level=SHOULD,
     source=sources.node("updateNodeAddressesFromNodeIP"),
-    matters="A --node-ip moves that address to the front. The Node's traffic then goes to an address that the load "
-    "balancer cannot reach, or through the public network.",
+    matters="The kubelet's --node-ip moves that address to the front of the list. The Node's traffic then goes to an "
+    "address that the load balancer cannot reach, or through the public network.",
     fix="Look through all of a Node's addresses for the type that you want, before you fall back on another.",
     when=[*OF_BALANCERS, MACHINES],
     needs=[Control.LAUNCH, Control.LOAD_BALANCERS],
@@ -35,7 +35,9 @@ def _listing(instance: Instance, first: str, public: str) -> Instance:
     added=RELEASE_0_2,
 )
 def test_any_type_of_address_may_come_first(balancers: LoadBalancers, nodes: Nodes) -> None:
-    """A Node that lists its ExternalIP before its InternalIP is a backend, like one that lists them the other way."""
+    """A Node that lists its ExternalIP before its InternalIP becomes a load balancer's backend, if one that lists its
+    InternalIP first does.
+    """
     one, other = balancers.launch(2)
     service, balancer = balancers.establish()
     balancer.needs("backends")

@@ -46,8 +46,9 @@ def _listed(addresses: Sequence[Address]) -> str:
     "ccm.metadata.addresses-valid",
     level=MUST,
     source=sources.interface("InstanceMetadata.NodeAddresses"),
-    matters="The API server dials these for logs and exec, and pods on the host's network get them as their own.",
-    fix="Use the v1.NodeAddressType constants, and bare IP addresses of this instance. Leave out empty ones.",
+    matters="The API server dials a Node's addresses for logs and exec, and pods on the host's network get them as "
+    "their own.",
+    fix="Use the v1.NodeAddressType constants, and bare IP addresses of this instance. Leave out empty addresses.",
     when=[*OF_NODES, ADDRESSES],
     needs=[Control.LAUNCH],
     cases=INITIALIZING,
@@ -84,7 +85,7 @@ def test_addresses_are_well_formed_and_the_instances(instances: Instances) -> No
     faults=["addresses-in-map-order"],
 )
 def test_the_order_of_addresses_repeats(instances: Instances, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
-    """A Node's addresses of one type come in the same order each time."""
+    """A Node's addresses of one type come in the same order each time that the CCM reports them."""
     instance = nodes.launch()
     for _ in range(3):
         instance = cloud.change_address(instance, Control.ADD_ADDRESS)
@@ -121,8 +122,8 @@ def test_the_order_of_addresses_repeats(instances: Instances, nodes: Nodes, clou
 def test_the_kubelets_ip_is_honoured(
     instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud, deadlines: Deadlines
 ) -> None:
-    """The IP in a Node's provided-node-ip annotation comes first among its addresses of that type. An IP that is not
-    the instance's blocks initialization.
+    """The IP in a Node's provided-node-ip annotation comes first among the Node's addresses of that type, and an IP
+    that the instance lacks keeps the Node uninitialized.
     """
     instance = nodes.launch()
     if cloud.offers(Control.ADD_ADDRESS):
@@ -201,7 +202,8 @@ def test_a_replaced_address_reaches_the_node(instances: BlackBoxInstances, cloud
 def test_addresses_follow_edits_of_the_node(
     instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud, deadlines: Deadlines
 ) -> None:
-    """A Node's addresses follow as its provided-node-ip is set and removed, and come back if someone overwrites them.
+    """A Node's addresses follow when its provided-node-ip annotation is set or removed, and are restored if someone
+    overwrites them.
 
     One Node provides the last of its IPs. One provides an IPv6 and an IPv4 address, if the CCM reports both.
     """

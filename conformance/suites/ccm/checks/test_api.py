@@ -26,10 +26,10 @@ def _serve_a_node_and_a_service(world: CcmWorld) -> None:
 
 @rules.valid_writes("ccm")(cases=BOTH_WAYS, faults=["annotates-with-a-bad-key"])
 def test_its_writes_are_valid(world: CcmWorld) -> None:
-    """The API server refuses none of the CCM's writes as invalid, from its start on.
+    """The API server refuses none of the CCM's writes as invalid, including those at start-up.
 
-    Here it initializes a Node, and serves a Service. A dry run, a write that loses a race, and one that is mended at
-    once are no breach.
+    In this check the CCM initializes a Node and serves a Service. A dry run, a write that loses a race, and a write
+    that is corrected at once do not count.
     """
     with rules.judging_writes(world):
         _serve_a_node_and_a_service(world)
@@ -39,7 +39,7 @@ def test_its_writes_are_valid(world: CcmWorld) -> None:
 def test_its_calls_are_permitted(world: CcmWorld) -> None:
     """The roles in ccm.rbac permit every call to the API server that the CCM needs.
 
-    It needs its writes, its informers' calls, and any read whose refusal it fails with.
+    The calls that count are its writes, its informers' calls, and any read whose refusal makes it fail.
     """
     with rules.judging_permissions(world):
         _serve_a_node_and_a_service(world)

@@ -66,11 +66,11 @@ def _try_routes(world: CcmWorld, calls: ApiCalls) -> _Scenarios:
     added=RELEASE_0_2,
 )
 def test_the_provider_survives_any_one_api_fault(world: CcmWorld) -> None:
-    """Whichever Kubernetes API call of the provider's own code goes wrong, a live instance is not reported as gone,
-    and a load balancer or a route is made, or deleted, in the end.
+    """Whichever Kubernetes API call of the cloud provider's own code fails, a live instance is not reported as gone,
+    and a load balancer or a route is still created or deleted in the end.
 
-    Upstream's controllers do not run, so none of their calls is broken. It does not apply to a provider that only
-    reads from informers.
+    Upstream's controllers do not run, so none of their calls is broken. It does not apply to a provider that only reads
+    from informers.
     """
     with api_calls(world) as calls:
         calls.restart()

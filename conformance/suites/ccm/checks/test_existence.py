@@ -47,9 +47,10 @@ def _given_that_not_all_are_gone(instances: Instances) -> None:
     faults=["first-page-only"],
 )
 def test_running_instances_exist(instances: Instances, cloud: Cloud, world: CcmWorld) -> None:
-    """InstanceExists returns true for every running instance, on whichever page of the cloud's list it is.
+    """InstanceExists returns true for every running instance, whichever page of the cloud's list the instance is on.
 
-    Lists come in pages of one. If the cloud has pages and its control cannot make them, this can fail but not pass.
+    The cloud is made to answer in pages of one. If it has pages and its control has no SetPageSize, the rule can fail
+    but not pass.
     """
     members = instances.admit_new(3)
     if cloud.offers(Control.PAGE_SIZE):
@@ -71,7 +72,7 @@ def test_running_instances_exist(instances: Instances, cloud: Cloud, world: CcmW
     faults=["trusts-a-cache-miss"],
 )
 def test_a_new_instance_exists_at_once(instances: Instances, nodes: Nodes, cloud: Cloud) -> None:
-    """InstanceExists does not return (false, nil) for an instance that is launched just after a lookup."""
+    """InstanceExists does not return (false, nil) for an instance that was launched just after a lookup."""
     [earlier] = instances.admit_new()
     cloud.terminate(earlier.instance)
     with given("a dead instance to be noticed", rule="ccm.instances.gone-not-exists"):  # This fills any cache.
@@ -155,7 +156,7 @@ def test_a_gone_instance_without_an_id_does_not_exist(instances: Instances, node
     "ccm.instances.error-is-not-gone",
     level=MUST,
     source=sources.MONITOR,
-    matters="One expired credential or outage then deletes every Node that is not Ready.",
+    matters="One expired credential or one outage deletes every Node that is not Ready.",
     fix='Return the error. Only the cloud\'s own "not found" means that the instance is gone.',
     when=[*OF_NODES, API],
     needs=[*_BASICS, Control.FAULTS],
@@ -166,7 +167,7 @@ def test_a_gone_instance_without_an_id_does_not_exist(instances: Instances, node
 def test_a_failed_call_is_not_absence(instances: Instances, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
     """InstanceExists never returns (false, nil) because a cloud call failed.
 
-    Calls fail with a server error; are refused, also for a Node that has no provider ID; and are throttled.
+    Calls first fail with a server error. They are then refused, for a Node with no provider ID too, and then throttled.
     """
     nameless = nodes.launch()
     [member] = instances.admit_new()
@@ -218,7 +219,9 @@ def test_another_clouds_id_is_not_gone(instances: Instances, nodes: Nodes) -> No
     faults=["name-first", "exists-falls-back-on-the-name"],
 )
 def test_the_id_wins_over_the_name(instances: Instances, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
-    """A Node that has one instance's name and another's provider ID belongs to the instance with that ID."""
+    """A Node that has one instance's name and another's provider ID gets none of its namesake's addresses, and counts
+    as gone once the instance with that ID is terminated.
+    """
     namesake, own = nodes.launch(), nodes.launch()
     _given_that_not_all_are_gone(instances)
 
@@ -238,7 +241,8 @@ def test_the_id_wins_over_the_name(instances: Instances, nodes: Nodes, cloud: Cl
     "ccm.instances.v1-not-found",
     level=MUST,
     source=sources.interface("Instances.InstanceID"),
-    matters="With any other error a dead Node stays. With this one for a stopped instance, a live Node is deleted.",
+    matters="With any error but InstanceNotFound, a dead Node stays. With InstanceNotFound for a stopped instance, a "
+    "live Node is deleted.",
     fix="Return cloudprovider.InstanceNotFound itself, unwrapped, and only if no instance has the name.",
     when=[*OF_NODES, V1, BY_NAME],
     needs=[*_BASICS, Control.STATE],
@@ -289,7 +293,7 @@ def test_a_joining_node_is_kept_in_any_state(
 ) -> None:
     """A Node that is not initialized yet is kept while its instance is pending, stopping or stopped.
 
-    With the feature by-name it has no provider ID. InstanceMetadata is asked too, and may return an error.
+    With the feature by-name, the Node has no provider ID. InstanceMetadata is called too, and may return an error.
     """
     launched = {state: nodes.launch() for state in ("pending", "stopping", "stopped")}
     for state, instance in launched.items():
@@ -321,7 +325,9 @@ def test_a_joining_node_is_kept_in_any_state(
 def test_a_dead_node_goes_however_it_is_unready(
     instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud, deadlines: Deadlines
 ) -> None:
-    """The Node of a terminated instance is deleted if Ready is False or missing, and if it is cordoned or shut down."""
+    """The Node of a terminated instance is deleted whether its Ready condition is False or missing, and even if it is
+    cordoned and has the shutdown taint.
+    """
     plain, *members = instances.admit_new(4)
     for member in (plain, *members):
         cloud.terminate(member.instance)

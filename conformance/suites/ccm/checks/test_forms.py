@@ -62,9 +62,10 @@ def _look_for_the_gone(world: CcmWorld, attempt: Attempt) -> None:
     added=RELEASE_0_2,
 )
 def test_a_gone_instance_is_gone_in_the_end(world: CcmWorld) -> None:
-    """However the cloud answers about a terminated instance, its Node is deleted in the end.
+    """The Node of a terminated instance is deleted in the end, whichever error or form of answer the cloud gives about
+    that instance.
 
-    An error passes, but another form of answer lasts.
+    An injected error is temporary. Another form of answer is permanent, since a cloud may always answer that way.
     """
     caller = Caller.LOOP if world.way == BLACK_BOX else Caller.SUITE
     second = world.way == BLACK_BOX and world.table.bridged
@@ -85,7 +86,9 @@ def test_a_gone_instance_is_gone_in_the_end(world: CcmWorld) -> None:
     added=RELEASE_0_2,
 )
 def test_an_instance_that_is_shown_late_is_found(world: CcmWorld, instances: Instances, nodes: Nodes) -> None:
-    """The Node of a new instance that the cloud does not show at first is initialized in full once it does."""
+    """If the cloud's API does not show a new instance at first, its Node is still initialized, with nothing missing,
+    once the API shows it.
+    """
     [usual] = instances.admit(nodes.launch(variant=0))
     instance = nodes.launch(variant=0)
     early = None

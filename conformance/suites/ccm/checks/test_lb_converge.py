@@ -43,7 +43,9 @@ def _await_backends(
     faults=["listeners-only-added", "node-port-not-followed"],
 )
 def test_listeners_follow_the_ports(balancers: LoadBalancers, services: Services) -> None:
-    """A load balancer's listeners follow its Service as a port is added, one is removed, and a node port changes."""
+    """A load balancer's listeners match its Service's ports after a port is added, a port is removed, or a node port
+    changes.
+    """
     service, balancer = balancers.establish()
     balancer.needs("listeners")
 
@@ -68,8 +70,8 @@ def test_listeners_follow_the_ports(balancers: LoadBalancers, services: Services
     faults=["update-does-nothing", "backends-only-added"],
 )
 def test_backends_follow_the_nodes(balancers: LoadBalancers, nodes: Nodes) -> None:
-    """A load balancer's backends follow as Nodes join, get the exclude-from-external-load-balancers label, and are
-    deleted.
+    """A load balancer's backends match the cluster's Nodes after a Node joins, gets the
+    exclude-from-external-load-balancers label, or is deleted.
     """
     first = balancers.first_instance
     second, third = balancers.launch(2)
@@ -91,7 +93,8 @@ def test_backends_follow_the_nodes(balancers: LoadBalancers, nodes: Nodes) -> No
     "ccm.lb.odd-node-tolerated",
     level=SHOULD,
     source=sources.service("stableNodeSetPredicates"),
-    matters="Nodes are passed in before they are initialized. One that never is would freeze every load balancer.",
+    matters="The controller passes Nodes before they are initialized. A Node that is never initialized would freeze "
+    "every load balancer.",
     fix="Skip a Node whose instance you cannot find, and go on with the others.",
     when=[*OF_BALANCERS, MACHINES],
     needs=_BASICS,
@@ -99,7 +102,7 @@ def test_backends_follow_the_nodes(balancers: LoadBalancers, nodes: Nodes) -> No
     faults=["aborts-on-an-odd-node"],
 )
 def test_a_node_without_an_id_blocks_no_other(balancers: LoadBalancers, nodes: Nodes) -> None:
-    """A Node with no provider ID and no instance does not keep another from becoming a load balancer's backend."""
+    """A Node with no provider ID and no instance does not keep another Node from becoming a load balancer's backend."""
     [later] = balancers.launch(1)
     service, balancer = balancers.establish()
     balancer.needs("backends")
@@ -125,7 +128,9 @@ def test_a_node_without_an_id_blocks_no_other(balancers: LoadBalancers, nodes: N
 def test_source_ranges_are_enforced_or_refused(
     balancers: LoadBalancers, services: Services, note: Callable[[str], None]
 ) -> None:
-    """A load balancer enforces loadBalancerSourceRanges, also after an edit, or the CCM refuses with an error."""
+    """A load balancer enforces its Service's loadBalancerSourceRanges, both at creation and after an edit, or the CCM
+    refuses the Service with an error.
+    """
     _, plain = balancers.establish()
     plain.needs("ranges")
 
@@ -155,7 +160,8 @@ def test_source_ranges_are_enforced_or_refused(
     "ccm.lb.local-health-check",
     level=SHOULD,
     source=sources.service("needsUpdate"),
-    matters="Only that port tells which Nodes have a pod. The others drop the traffic that they are sent.",
+    matters="Only healthCheckNodePort tells which Nodes have a pod of the Service. The other Nodes drop the traffic "
+    "that they are sent.",
     fix="Probe the port that servicehelpers.GetServiceHealthCheckPathPort returns, and update the probe on edits.",
     when=OF_BALANCERS,
     needs=_BASICS,

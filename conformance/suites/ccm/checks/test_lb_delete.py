@@ -49,8 +49,9 @@ def test_get_of_an_absent_load_balancer(balancers: InterfaceLoadBalancers, servi
     "ccm.lb.get-present",
     level=MUST,
     source=sources.interface("LoadBalancer.GetLoadBalancer"),
-    matters="The controller then skips the deletion and drops the finalizer, so the load balancer is leaked.",
-    fix="Say that it exists in every state, not only once it is active.",
+    matters="On exists=false the controller skips the deletion and drops the finalizer, so the load balancer is "
+    "leaked.",
+    fix="Return exists=true for a load balancer in any state, and not only once it is active.",
     when=[features.LB],
     needs=_BASICS,
     may_need=[features.HELD_PROVISIONING, features.PROVISIONING],
@@ -60,10 +61,11 @@ def test_get_of_an_absent_load_balancer(balancers: InterfaceLoadBalancers, servi
 def test_get_of_a_load_balancer_that_exists(
     balancers: LoadBalancers, services: Services, cloud: Cloud, deadlines: Deadlines, world: CcmWorld
 ) -> None:
-    """GetLoadBalancer says that a load balancer exists once it was made, also while it is provisioning.
+    """GetLoadBalancer returns exists=true for a load balancer that has been created, even while that is still
+    provisioning.
 
-    From outside, the Service is deleted then, and its load balancer must go. If the cloud has that state and its
-    control has no SetProvisioning, this can fail but not pass.
+    In the black-box case, the Service is deleted at that point, and its load balancer must go. If the cloud has a
+    provisioning state and its control has no SetProvisioning, the rule can fail but not pass.
     """
     service, _ = balancers.establish()
     if provisioning := cloud.offers(Control.PROVISIONING):
@@ -107,7 +109,7 @@ def test_a_failed_call_does_not_release_the_service(
 ) -> None:
     """A Service that is deleted while cloud calls fail has its load balancer deleted afterwards.
 
-    Every call is refused, then fails with a server error; then only writes fail.
+    First every call is refused, then every call fails with a server error, and then only writes fail.
     """
     service, _ = balancers.establish()
     outages = [
@@ -137,15 +139,16 @@ def test_a_failed_call_does_not_release_the_service(
     level=MUST,
     source=sources.interface("LoadBalancer.EnsureLoadBalancerDeleted"),
     matters="Leaked parts cost money, use up quotas, leave ports open, and keep the network from being deleted.",
-    fix="Delete every part that Ensure can make, and find them from the Service's UID, whatever its spec says by now.",
+    fix="Delete every part that EnsureLoadBalancer can make, and find the parts from the Service's UID, whatever its "
+    "spec says by now.",
     when=[features.LB],
     needs=[*_BASICS, features.PART_LIST],
     cases=features.ENSURING,
     faults=["leaves-the-firewall", "deletes-parts-by-node-port", "parts-kept-in-memory"],
 )
 def test_deletion_removes_every_part(balancers: LoadBalancers, services: Services) -> None:
-    """Every part of a load balancer goes when its Service is deleted, becomes a ClusterIP, or is deleted while the CCM
-    is down.
+    """Every cloud resource of a load balancer is deleted when its Service is deleted, becomes a ClusterIP, or is
+    deleted while the CCM is down.
     """
     service, _ = balancers.establish()
     services.delete(service)
@@ -200,8 +203,9 @@ def test_deleting_an_absent_load_balancer_succeeds(
     "ccm.lb.partial-cleaned",
     level=SHOULD,
     source=sources.SYNC_SERVICE,
-    matters="If Get looks only for the load balancer itself, Delete is skipped and its other parts are leaked.",
-    fix="Have GetLoadBalancer say that it exists while any part does, and delete the part that Get looks for last.",
+    matters="If GetLoadBalancer looks only for the load balancer itself, the controller skips the deletion, and the "
+    "other parts are leaked.",
+    fix="Have GetLoadBalancer return exists=true while any part exists, and delete the part that it looks for last.",
     when=[*features.OF_BALANCERS, API],
     needs=[*_BASICS, Control.PARTS, Control.FAULTS],
     cases=features.ENSURING,
@@ -209,9 +213,10 @@ def test_deleting_an_absent_load_balancer_succeeds(
     watched=True,
 )
 def test_half_done_work_leaves_no_part(balancers: LoadBalancers, services: Services, cloud: Cloud) -> None:
-    """A load balancer that is half made, or half deleted, leaves no part once its Service is gone.
+    """A load balancer that was half created, or half deleted, leaves no cloud resource behind once its Service is gone.
 
-    Each write with which one is made fails in turn, and the Service is deleted; then each with which one is deleted.
+    Each write that creates a load balancer is made to fail in turn, and the Service is deleted. The same is then done
+    with each write that deletes one.
     """
     making, deleting = balancers.rehearse()
     with given("a whole load balancer to be deleted whole", rule="ccm.lb.delete-complete"):

@@ -31,7 +31,8 @@ _BASICS = (BACKENDS, Control.LOAD_BALANCERS)
     "ccm.lb.edits-converge",
     level=SHOULD,
     source=sources.service("needsUpdate"),
-    matters="Two Services with one spec behave differently, and only deleting one and losing its address mends that.",
+    matters="Two Services with the same spec behave differently, and the only cure is to delete one and lose its "
+    "address.",
     fix="Work out all that is wanted from the Service, defaults included, and compare every part with that. If a field "
     "cannot change, return an error, or list it in ccm.fixed_at_creation.",
     when=OF_BALANCERS,
@@ -41,11 +42,11 @@ _BASICS = (BACKENDS, Control.LOAD_BALANCERS)
     added=RELEASE_0_2,
 )
 def test_an_edited_service_is_like_a_new_one(comparisons: Comparisons, world: CcmWorld) -> None:
-    """After an edit of any field that the service controller reacts to, in either direction, a load balancer is like
-    that of a Service which was made so, or the edit is visibly refused.
+    """After an edit of any Service field that the service controller reacts to, the load balancer is the same as for a
+    Service created with that spec, or the edit is visibly refused.
 
-    All that the cloud control shows is compared, and the status. A write that the cloud keeps rejecting is no refusal,
-    since the CCM serves both shapes.
+    Each edit is made and undone. The Service's status is compared, with all that the cloud control shows. A write that
+    the cloud keeps rejecting is no refusal, since the CCM serves both specs.
     """
     shapes = [
         each for each in catalogue.EDITS if each is not catalogue.PREFERS_DUAL_STACK or world.has(DUAL_STACK_CLUSTER)
@@ -71,10 +72,10 @@ def test_an_edited_service_is_like_a_new_one(comparisons: Comparisons, world: Cc
     added=RELEASE_0_2,
 )
 def test_annotations_come_and_go(comparisons: Comparisons, world: CcmWorld) -> None:
-    """After a set of annotations is removed, added or given other values, a load balancer is like that of a Service
-    which was made so, or the edit is visibly refused.
+    """After a Service's annotations are added, removed or changed, the load balancer is the same as for a Service
+    created with those annotations, or the edit is visibly refused.
 
-    The sets are upstream's annotation for source ranges, and ccm.annotation_sets.
+    The annotations are upstream's one for source ranges, and each set in ccm.annotation_sets.
     """
     comparisons.go_round([catalogue.RANGES_BY_ANNOTATION, *catalogue.annotated(world.target)])
 
@@ -96,8 +97,8 @@ def test_annotations_come_and_go(comparisons: Comparisons, world: CcmWorld) -> N
 def test_new_nodes_get_what_the_old_had(
     lineup: Lineup, comparisons: Comparisons, balancers: LoadBalancers, nodes: Nodes, world: CcmWorld
 ) -> None:
-    """After UpdateLoadBalancer has replaced its Node, the load balancer of a Service of any shape is as it was in all
-    else.
+    """When UpdateLoadBalancer replaces a load balancer's Node with another, it changes nothing else of that load
+    balancer.
     """
     [later] = balancers.launch(1)
     shapes = [catalogue.RICH, catalogue.MIXED, catalogue.AFFINITY, *catalogue.annotated(world.target)]
@@ -128,7 +129,8 @@ def test_new_nodes_get_what_the_old_had(
 def test_a_cluster_may_have_no_nodes(
     lineup: Lineup, comparisons: Comparisons, balancers: LoadBalancers, nodes: Nodes
 ) -> None:
-    """A load balancer that has been through a time with no Nodes is like any other once a Node joins.
+    """A load balancer that has been through a time with no Nodes is the same as any other load balancer once a Node
+    joins.
 
     One Service is there before the last Node leaves, and one is made after. Meanwhile the CCM may give an error, and
     may keep the last backend, as some do on purpose.
@@ -168,8 +170,8 @@ def test_a_cluster_may_have_no_nodes(
     added=RELEASE_0_2,
 )
 def test_update_may_come_first(lineup: Lineup, comparisons: Comparisons, balancers: InterfaceLoadBalancers) -> None:
-    """UpdateLoadBalancer for a Service that has no load balancer yet does not panic, and EnsureLoadBalancer then serves
-    it like any other.
+    """UpdateLoadBalancer does not panic for a Service that has no load balancer yet, and EnsureLoadBalancer then serves
+    that Service as usual.
     """
     subject = lineup.create(catalogue.PLAIN)
 

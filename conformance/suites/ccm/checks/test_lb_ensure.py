@@ -32,7 +32,8 @@ def _is_valid(entry: Object) -> bool:
     level=MUST,
     source=sources.SYNC_SERVICE,
     matters="The Service stays pending, or sends its clients to an address that is not its load balancer's.",
-    fix="Return the load balancer's IP or host name. Until it has one, return an api.RetryError.",
+    fix="Return the load balancer's IP or host name from EnsureLoadBalancer. Until it has one, return an "
+    "api.RetryError.",
     when=[LB],
     needs=_BASICS,
     may_need=[INGRESS],
@@ -40,7 +41,8 @@ def _is_valid(entry: Object) -> bool:
     faults=["nil-status", "no-address", "blank-ingress", "host-name-as-ip", "someone-elses-address"],
 )
 def test_a_service_gets_an_address(balancers: LoadBalancers, services: Services, world: CcmWorld) -> None:
-    """A Service gets a load balancer, and a status whose ingress entries are valid and lead to it.
+    """A Service of type LoadBalancer gets a load balancer, and a status with valid ingress entries that name its
+    address.
 
     Errors are retried for timeouts.ready. After a success with an empty status, the ingress has as long again to come,
     unless ccm.without has ingress, which says that another program writes it.
@@ -147,7 +149,9 @@ def test_a_lost_reply_leaves_one_load_balancer(balancers: LoadBalancers, service
     faults=["balancer-keyed-by-name"],
 )
 def test_namesakes_keep_their_own(balancers: LoadBalancers, services: Services) -> None:
-    """Services of one name in two namespaces each get a load balancer, and deleting one leaves the other's alone."""
+    """Two Services with the same name in different namespaces each get a load balancer, and deleting one leaves the
+    other's alone.
+    """
     first, balancer = balancers.establish()
     balancers.require_identity(balancer)
 

@@ -23,7 +23,8 @@ _METHODS = (
     "ccm.lb.service-unchanged",
     level=SHOULD,
     source=sources.interface("LoadBalancer"),
-    matters="The contract makes it read-only. The controller passes a copy, so the change is lost, or half remembered.",
+    matters="The contract makes the Service read-only. The controller passes a copy, so a change is lost, or half "
+    "remembered.",
     fix="Call service.DeepCopy() before you edit it, and save what must last by patching it through the API.",
     when=[LB],
     needs=[BACKENDS],
@@ -31,7 +32,7 @@ _METHODS = (
     faults=["annotates-the-service"],
 )
 def test_the_service_is_not_modified(balancers: InterfaceLoadBalancers, services: Services) -> None:
-    """No LoadBalancer method modifies the Service that it is given."""
+    """No method of cloudprovider.LoadBalancer modifies the Service that it is given."""
     service = services.create()
 
     for method in _METHODS:
@@ -47,7 +48,8 @@ def test_the_service_is_not_modified(balancers: InterfaceLoadBalancers, services
     "ccm.lb.elsewhere",
     level=MUST,
     source=sources.service("lockedUpdateLoadBalancerHosts"),
-    matters="The controller compares with ==. Anything else is retried for ever, or overwrites the owner's status.",
+    matters="The controller compares the error with ==. Any other error is retried for ever, and a success overwrites "
+    "the status that the owner wrote.",
     fix="Return cloudprovider.ImplementedElsewhere itself, from both EnsureLoadBalancer and UpdateLoadBalancer.",
     when=[LB, features.ELSEWHERE],
     needs=[BACKENDS],
@@ -58,7 +60,7 @@ def test_implemented_elsewhere_is_bare(balancers: InterfaceLoadBalancers, servic
     """EnsureLoadBalancer and UpdateLoadBalancer return ImplementedElsewhere, unwrapped, for a Service that another
     controller serves.
 
-    That is one with ccm.elsewhere_annotations, or any Service if ccm.without has ensure.
+    That is a Service with ccm.elsewhere_annotations, or any Service if ccm.without has ensure.
     """
     service = services.create(annotations=world.table.elsewhere_annotations)
 

@@ -43,8 +43,8 @@ def _require_served(lineup: Lineup, shapes: list[catalogue.Shape]) -> None:
     added=RELEASE_0_2,
 )
 def test_no_port_gets_another_protocol(lineup: Lineup) -> None:
-    """If EnsureLoadBalancer succeeds for UDP, SCTP or mixed ports, no listener has another protocol or node port than
-    its port.
+    """If EnsureLoadBalancer succeeds for a Service with UDP, SCTP or mixed ports, each listener has the protocol and
+    node port of its port.
 
     A port that gets no listener is left to ccm.lb.protocol-served.
     """
@@ -61,7 +61,8 @@ def test_no_port_gets_another_protocol(lineup: Lineup) -> None:
     level=SHOULD,
     source=_ENSURE,
     matters="The Service looks ready while one of its ports is dead, and only the CCM's log could say why.",
-    fix="Open the port and its firewall for that protocol. If you cannot, return an error, or set the port's status.",
+    fix="Open each port, and its firewall, for the port's own protocol. If you cannot, return an error, or set the "
+    "port's status.",
     when=OF_BALANCERS,
     needs=_BASICS,
     cases=ONE_WAY,
@@ -93,8 +94,8 @@ def test_every_protocol_is_served_or_refused(lineup: Lineup) -> None:
     added=RELEASE_0_2,
 )
 def test_many_ports_and_long_names_are_served(lineup: Lineup) -> None:
-    """Every port of a Service gets a listener with the same backends, firewall and probe, also if it has several ports
-    or the longest name.
+    """Every port of a Service gets a listener with the usual backends, firewall and health check, even if the Service
+    has several ports or the longest valid name.
 
     Two Services have names of 63 characters that differ only in the last.
     """
@@ -114,7 +115,9 @@ def test_many_ports_and_long_names_are_served(lineup: Lineup) -> None:
     added=RELEASE_0_2,
 )
 def test_a_service_without_node_ports_is_served_or_refused(lineup: Lineup) -> None:
-    """A Service with allocateLoadBalancerNodePorts false is served without them, or is visibly refused."""
+    """A Service with allocateLoadBalancerNodePorts=false gets a load balancer that needs no node ports, or is visibly
+    refused.
+    """
     _require_served(lineup, [catalogue.NO_NODE_PORTS])
 
 
@@ -175,10 +178,11 @@ def test_each_family_is_served_or_refused(lineup: Lineup) -> None:
     added=RELEASE_0_2,
 )
 def test_ip_mode_tells_how_traffic_arrives(lineup: Lineup, world: CcmWorld) -> None:
-    """The ipMode of a Service's ingress IP is Proxy if its load balancer speaks the PROXY protocol, and VIP if that
-    passes packets on unchanged.
+    """The ipMode of a Service's ingress IP is Proxy if its load balancer speaks the PROXY protocol, and VIP if the load
+    balancer passes packets on unchanged.
 
-    It is judged on a plain Service, on the sets of annotations that mention a proxy, and on every shape of other rules.
+    It is judged on a plain Service, on the sets of annotations that mention a proxy, and on the Services of other
+    rules.
     """
     if not any(each.proxy_protocol is not None for each in lineup.look(lineup.plain).listeners):
         raise Needs("proxyProtocol in LoadBalancers")

@@ -45,8 +45,8 @@ _HANDED_OVER = "ccm.lb.handed-over"
     added=RELEASE_0_2,
 )
 def test_work_on_one_service_changes_no_other(lineup: Lineup) -> None:
-    """Making, editing and deleting a Service changes nothing of another Service's load balancer, nor of another
-    cluster's.
+    """Creating, editing and deleting a Service changes nothing in the load balancer of another Service, or of another
+    cluster.
 
     The other Service has the same name, in another namespace. A built-in cloud holds another cluster's load balancer,
     with its rules in the Nodes' firewall, through every check and trial that makes a load balancer.
@@ -73,8 +73,8 @@ def test_work_on_one_service_changes_no_other(lineup: Lineup) -> None:
     added=RELEASE_0_2,
 )
 def test_a_service_gets_nothing_of_another(lineup: Lineup, comparisons: Comparisons) -> None:
-    """A plain Service gets the same load balancer beside a namesake of another shape, under the name of a deleted
-    Service, and after Services of any other shape.
+    """A Service's load balancer inherits nothing from other Services, whether they have its name in another namespace,
+    had its name before, or were served earlier.
     """
     other = lineup.make(catalogue.RICH)
     name = other.service["metadata"]["name"]
@@ -99,8 +99,8 @@ def test_a_service_gets_nothing_of_another(lineup: Lineup, comparisons: Comparis
     added=RELEASE_0_2,
 )
 def test_a_new_service_may_take_an_old_name(lineup: Lineup, comparisons: Comparisons, world: CcmWorld) -> None:
-    """A Service that has the name of one whose load balancer was never deleted is served like any other, or is visibly
-    refused.
+    """A new Service with the name of an old one, whose load balancer was never deleted, is served like any new Service
+    or is visibly refused.
 
     The CCM may take the old load balancer over, or leave it and make another.
     """
@@ -127,7 +127,7 @@ def test_a_new_service_may_take_an_old_name(lineup: Lineup, comparisons: Compari
     LEAVES_NOTHING,
     level=SHOULD,
     source=sources.interface("LoadBalancer.EnsureLoadBalancerDeleted"),
-    matters="What only some Services get is leaked, or a Service that was refused can never be deleted.",
+    matters="The resources that only some Services get are leaked, or a Service that was refused can never be deleted.",
     fix="Find the parts in the cloud, by the Service's UID. Its spec may be invalid, or not the one that you served.",
     when=OF_BALANCERS,
     needs=(*_BASICS, Control.PARTS),
@@ -137,8 +137,8 @@ def test_a_new_service_may_take_an_old_name(lineup: Lineup, comparisons: Compari
     added=RELEASE_0_2,
 )
 def test_no_shape_leaves_a_part(lineup: Lineup, world: CcmWorld) -> None:
-    """A Service of any shape, served or refused, can be deleted and leaves no part, even just after an edit that the
-    CCM has not seen.
+    """Any Service, served or refused, can be deleted and leaves no cloud resource behind, even just after an edit that
+    the CCM has not seen.
     """
     subject = lineup.make(catalogue.RICH)
 
@@ -161,7 +161,9 @@ def test_no_shape_leaves_a_part(lineup: Lineup, world: CcmWorld) -> None:
     added=RELEASE_0_2,
 )
 def test_a_service_that_changed_hands_leaves_no_part(lineup: Lineup, world: CcmWorld) -> None:
-    """A load balancer is deleted with its Service, even if that has since been given ccm.elsewhere_annotations."""
+    """A load balancer is deleted with its Service, even if ccm.elsewhere_annotations have since handed that Service to
+    another controller.
+    """
     annotations = world.table.elsewhere_annotations
     handed_over = catalogue.Shape("annotations that hand it to another controller", annotations=annotations)
     if not catalogue.is_editable(handed_over, world.target):
@@ -187,11 +189,11 @@ def test_a_service_that_changed_hands_leaves_no_part(lineup: Lineup, world: CcmW
     added=RELEASE_0_2,
 )
 def test_nothing_changes_at_rest(lineup: Lineup, balancers: LoadBalancers, services: Services, world: CcmWorld) -> None:
-    """A repeated EnsureLoadBalancer changes and replaces no part of a load balancer, and a CCM whose Services are
-    served stops writing.
+    """A repeated EnsureLoadBalancer changes and replaces no part of a load balancer, and the CCM stops writing once its
+    Services are served.
 
-    A repeated call may write what is already so. From outside, a second must pass with no write to the cloud or to a
-    Service.
+    A repeated call may write what is already so. In the black-box case, a second must pass with no write to the cloud
+    or to a Service.
     """
     lineup.require_repeatable(lineup.plain)
 

@@ -33,7 +33,7 @@ _OWNERS_PARTS = "ccm.lb.owners-parts"
     added=RELEASE_0_2,
 )
 def test_each_annotation_has_an_effect(lineup: Lineup, comparisons: Comparisons, world: CcmWorld) -> None:
-    """Each annotation in ccm.annotation_sets changes the load balancer or the status, or is visibly refused.
+    """Each annotation in ccm.annotation_sets changes the load balancer or the Service's status, or is visibly refused.
 
     A Service with the whole set is compared with one that lacks only that annotation.
     """
@@ -53,7 +53,7 @@ def test_each_annotation_has_an_effect(lineup: Lineup, comparisons: Comparisons,
     source=sources.interface("LoadBalancer.EnsureLoadBalancerDeleted"),
     matters="An address that is in DNS, or a firewall that others share, is lost for good. Or the one that it "
     "replaced is paid for and open for ever.",
-    fix="Mark what you make, and delete that alone. Delete it when it is replaced, or find it later by its mark.",
+    fix="Mark what you create, and delete only that. Delete it when it is replaced, or find it later by its mark.",
     when=OF_BALANCERS,
     needs=(*_BASICS, Control.PARTS),
     cases=ONE_WAY,
@@ -64,11 +64,11 @@ def test_each_annotation_has_an_effect(lineup: Lineup, comparisons: Comparisons,
 def test_what_the_owner_brought_stays(
     lineup: Lineup, comparisons: Comparisons, balancers: LoadBalancers, world: CcmWorld, note: Callable[[str], None]
 ) -> None:
-    """A firewall or an address that a Service's owner has made and named outlives the Service, and what it replaced
-    does not.
+    """A firewall or an address that a Service's owner supplied outlives the Service, while the CCM's own one that it
+    replaced is deleted.
 
-    It is named from the start, or only after an edit, or only until one. The address goes in loadBalancerIP, and the
-    firewall in each of ccm.firewall_annotations.
+    The Service names it from the start, or only after an edit, or only until one. The address goes in loadBalancerIP,
+    and the firewall in each of ccm.firewall_annotations.
     """
     backend = world.testbed.cloud_side.backend
     if not (backend.disposable and ADD_OWNERS_PART in backend.operations):

@@ -39,9 +39,10 @@ def _id_of(member: Member) -> str:
 def test_the_id_is_unique_stable_and_resolves(
     case: str, instances: Instances, nodes: Nodes, cloud: Cloud, world: CcmWorld
 ) -> None:
-    """A Node gets a provider ID that is its own, is the same each time, and leads back to its instance.
+    """A Node gets a provider ID that no other instance has, that is the same each time, and that leads back to its
+    instance.
 
-    With the feature by-name, Nodes register without one. Otherwise they have the cloud control's.
+    With the feature by-name, Nodes register without an ID. Otherwise they have the one that the cloud control gives.
     """
     launched = [nodes.launch(), nodes.launch()]
     first, second = (instances.await_initialized(instances.register(each, by_name=True), each) for each in launched)
@@ -86,7 +87,7 @@ def test_the_id_has_a_scheme(instances: Instances, nodes: Nodes, world: CcmWorld
     "ccm.metadata.matches-cloud",
     level=MUST,
     source=sources.interface("InstanceMetadata"),
-    matters="The scheduler trusts these labels: pods land in a zone where their volumes cannot follow.",
+    matters="The scheduler trusts a Node's labels, so pods land in a zone where their volumes cannot follow.",
     fix="Read type, zone and region from the instance that is asked about, not from the machine that the CCM runs on.",
     when=[*features.OF_NODES, features.LABELS],
     needs=[Control.LAUNCH],
@@ -95,7 +96,8 @@ def test_the_id_has_a_scheme(instances: Instances, nodes: Nodes, world: CcmWorld
     faults=["own-zone-for-all", "declared-zones-missing"],
 )
 def test_type_zone_and_region_are_the_instances(instances: Instances, world: CcmWorld) -> None:
-    """A Node's type, zone and region are its instance's, or empty. With the feature zones, it has a zone or region.
+    """A Node's instance type, zone and region are those of its instance or are empty, and with the feature zones it has
+    a zone or a region.
 
     If the CCM gives no zone or region, the target must say whether it should.
     """
@@ -134,7 +136,7 @@ def test_type_zone_and_region_are_the_instances(instances: Instances, world: Ccm
 def test_labels_have_valid_syntax(case: str, instances: Instances, nodes: Nodes, world: CcmWorld) -> None:
     """A Node's type, zone, region and additional labels are valid as Kubernetes labels.
 
-    From outside, this is seen as an update of the Node that the API server refuses as invalid.
+    In the black-box case, a breach shows as an update of the Node that the API server refuses as invalid.
     """
     try:
         members = instances.admit_new(3)
@@ -159,7 +161,7 @@ def test_labels_have_valid_syntax(case: str, instances: Instances, nodes: Nodes,
     "ccm.metadata.labels-unreserved",
     level=SHOULD,
     source=sources.node("getNodeModifiersFromCloudProvider"),
-    matters="The node controller drops such a label, with only a line in its log.",
+    matters="The node controller drops a label in those domains, with only a line in its log.",
     fix="Put AdditionalLabels under a domain of your own.",
     when=[*features.OF_NODES, features.V2],
     needs=[Control.LAUNCH],
@@ -211,7 +213,8 @@ def test_metadata_is_never_nil_without_an_error(
     "ccm.metadata.error-not-partial",
     level=MUST,
     source=sources.SYNC_NODE,
-    matters="These are set once, as the cloud taint goes. A blank from one failed call stays for the life of the Node.",
+    matters="The ID, type, zone and region are set once, as the cloud taint goes. A blank from one failed call stays "
+    "for the life of the Node.",
     fix="Return the error of any call that the ID, type or zone depends on.",
     when=[*features.OF_NODES, API],
     needs=[Control.LAUNCH, Control.FAULTS],
@@ -220,7 +223,8 @@ def test_metadata_is_never_nil_without_an_error(
     faults=["blank-zone-on-error"],
 )
 def test_a_failed_call_blanks_nothing(instances: Instances, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
-    """When a cloud call fails, a Node is held back or gets all of its ID, type, zone and region.
+    """When a cloud call fails, a Node either stays uninitialized or gets all of its provider ID, instance type, zone
+    and region.
 
     Each call that a freshly started CCM makes to initialize a Node is failed in turn.
     """
@@ -253,7 +257,7 @@ def test_a_failed_call_blanks_nothing(instances: Instances, nodes: Nodes, cloud:
     OWN_FACTS,
     level=MUST,
     source=sources.interface("InstanceMetadata"),
-    matters="The API server then dials another machine for logs and exec, and the Node lives and dies with that one.",
+    matters="The API server dials another machine for logs and exec, and the Node lives and dies with that machine.",
     fix="Match names and IDs in full, and share no slice, map or result between calls: they run side by side.",
     when=features.OF_NODES,
     needs=[Control.LAUNCH],
@@ -283,7 +287,8 @@ def test_a_node_gets_nothing_of_anothers(instances: Instances, nodes: Nodes, wor
     "ccm.metadata.odd-id",
     level=SHOULD,
     source=sources.interface("InstancesV2.InstanceMetadata"),
-    matters="Anyone's kubelet flag sets the ID. One slip then panics the CCM, or gives the Node some other machine.",
+    matters="Anyone can set a Node's provider ID with a kubelet flag. One slip then panics the CCM, or gives the Node "
+    "some other machine.",
     fix="Check an ID's whole form before you index its parts, and never send the cloud an empty ID or filter.",
     when=features.OF_NODES,
     needs=[Control.LAUNCH],
@@ -292,7 +297,7 @@ def test_a_node_gets_nothing_of_anothers(instances: Instances, nodes: Nodes, wor
     added=RELEASE_0_2,
 )
 def test_a_malformed_id_is_no_machines(case: str, instances: Instances, nodes: Nodes, world: CcmWorld) -> None:
-    """A Node whose provider ID has the cloud's scheme and names no instance is not given any instance's metadata.
+    """A Node whose provider ID has the cloud's scheme but names no instance is not given any instance's addresses.
 
     The IDs are the scheme alone, that with one more slash, and a real ID without its last segment.
     """

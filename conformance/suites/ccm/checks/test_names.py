@@ -68,9 +68,9 @@ def _initialized(instances: Instances, node: Object, instance: Instance, what: s
     added=RELEASE_0_2,
 )
 def test_a_node_may_have_any_name(instances: Instances, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
-    """A Node with a provider ID gets its own instance's metadata, existence and shutdown, whatever it is called.
+    """InstanceMetadata, InstanceExists and InstanceShutdown go by a Node's provider ID, whatever the Node is called.
 
-    One Node has a name that no machine has, and two have each other's machine's.
+    One Node has a name that no machine has, and two have the names of each other's machines.
     """
     misnamed = _misnamed(nodes.launch(), nodes.launch(), nodes.launch())
     [plain] = instances.admit_new()
@@ -139,7 +139,7 @@ def test_a_new_machine_may_take_an_old_name(instances: Instances, nodes: Nodes, 
 def test_a_node_of_any_name_gets_its_route(routes: Routes, nodes: Nodes) -> None:
     """A Node with a provider ID gets a route to its own instance whatever it is called, and ListRoutes names the Node.
 
-    One Node has a name that no machine has, and two have each other's machine's.
+    One Node has a name that no machine has, and two have the names of each other's machines.
     """
     misnamed = _misnamed(nodes.launch(), nodes.launch(), nodes.launch())
     routes.establish(1)
@@ -164,7 +164,9 @@ def test_a_node_of_any_name_gets_its_route(routes: Routes, nodes: Nodes) -> None
     added=RELEASE_0_2,
 )
 def test_a_route_follows_its_machine(routes: Routes, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
-    """A Node's route follows when its machine gets another address, or is replaced under the same name and range."""
+    """A Node's route is updated when its machine gets another address, or is replaced under the same name and pod
+    range.
+    """
     moving, replaced = routes.establish_together(nodes.launch(), nodes.launch())
 
     with routes.between_passes():
@@ -189,7 +191,7 @@ def test_a_route_follows_its_machine(routes: Routes, nodes: Nodes, cloud: Cloud,
     added=RELEASE_0_2,
 )
 def test_a_node_of_any_name_is_a_backend(balancers: LoadBalancers, nodes: Nodes) -> None:
-    """A Node with a provider ID makes its own instance a backend, whatever it is called.
+    """A Node's backend in a load balancer is the instance of its provider ID, whatever the Node is called.
 
     One Node has a name that no machine has, and one has that of a machine which is no Node.
     """
@@ -222,7 +224,7 @@ def test_a_node_of_any_name_is_a_backend(balancers: LoadBalancers, nodes: Nodes)
     added=RELEASE_0_2,
 )
 def test_backends_follow_their_machines(balancers: LoadBalancers, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
-    """Backends follow when a machine gets another address, or is replaced under the same name.
+    """A load balancer's backends are updated when a machine gets another address, or is replaced under the same name.
 
     The controller makes no call for a new address, so one more Node joins afterwards.
     """

@@ -53,7 +53,9 @@ _TWO_PASSES = Deadline("rest", 2.2 * ADDRESS_SECONDS, longest_pause=0.1)
     faults=["clears-every-taint", "replaces-the-labels", "sets-no-addresses", "sets-no-id"],
 )
 def test_a_tainted_node_is_initialized(instances: BlackBoxInstances, nodes: Nodes, world: CcmWorld) -> None:
-    """A Node with the cloud taint gets its provider ID and addresses, and loses that taint and nothing else."""
+    """A Node with the cloud taint gets its provider ID and addresses, loses that taint, and keeps its other taints and
+    labels.
+    """
     instance = nodes.launch()
     provider_id = "" if world.has(BY_NAME) else instance.provider_id
     taints = [_OWN_TAINT, CLOUD_TAINT]
@@ -85,7 +87,10 @@ def test_a_tainted_node_is_initialized(instances: BlackBoxInstances, nodes: Node
 def test_the_stable_labels_are_set(
     instances: BlackBoxInstances, deadlines: Deadlines, note: Callable[[str], None]
 ) -> None:
-    """A Node's type, zone or region is set under its stable label. The deprecated beta labels are optional."""
+    """A Node's instance type, zone and region, where the CCM reports them, are set under the stable label keys.
+
+    The deprecated beta labels are optional.
+    """
     [member] = instances.admit_new()
     if not (facts := [fact for fact in STABLE_LABELS if getattr(member.metadata, fact)]):
         raise Needs(why=f"it reports no type, zone or region; {OR_NO_LABELS}")
@@ -116,7 +121,9 @@ def test_the_stable_labels_are_set(
     faults=["untaints-on-error", "gives-up-on-error"],
 )
 def test_a_node_waits_out_an_outage(instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud) -> None:
-    """A Node that registers during an outage keeps the cloud taint, and is initialized afterwards."""
+    """A Node that registers while every cloud call fails keeps the cloud taint, and is initialized once calls work
+    again.
+    """
     instances.admit_new()
     nodes.clean_up()
     outage = cloud.inject(FaultKind.SERVER_ERROR)
@@ -143,7 +150,7 @@ def test_a_node_waits_out_an_outage(instances: BlackBoxInstances, nodes: Nodes, 
     faults=["deletes-ready-nodes", "shutdown-taint-stays"],
 )
 def test_a_ready_node_is_kept(instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud, deadlines: Deadlines) -> None:
-    """A Ready Node is kept whatever the cloud says of its instance, and loses the shutdown taint."""
+    """A Ready Node is kept even if its instance is terminated, and a Ready Node loses the shutdown taint."""
     orphan, restarted = instances.admit_new(2)
 
     cloud.terminate(orphan.instance)

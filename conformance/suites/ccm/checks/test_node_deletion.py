@@ -70,7 +70,9 @@ def _require_spared(world: CcmWorld, instances: BlackBoxInstances, spared: Seque
 def test_deleting_a_node_ends_its_instance(
     instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud, world: CcmWorld
 ) -> None:
-    """Deleting a Node terminates its instance, and the Node goes, also if the instance was gone already."""
+    """Under node_deletion = "terminate", deleting a Node terminates its instance and the Node goes, even if the
+    instance was gone already.
+    """
     live, dead = _admit(instances, nodes.launch(), nodes.launch())
 
     nodes.delete(live.node)
@@ -87,7 +89,7 @@ def test_deleting_a_node_ends_its_instance(
     "ccm.node-deletion.only-its-own",
     level=MUST,
     source=sources.NO_DELETE_METHOD,
-    matters="Whoever can create a Node could then terminate any machine in the account, by its name or its ID.",
+    matters="Whoever can create a Node could terminate any machine in the account, by its name or its ID.",
     fix="Terminate only the instance of spec.providerID, and only if it carries this cluster's tag.",
     when=[TERMINATES, *OF_NODES],
     needs=_BASICS,
@@ -96,8 +98,10 @@ def test_deleting_a_node_ends_its_instance(
     faults=["reaper-goes-by-name", "reaper-ignores-ownership"],
 )
 def test_only_the_nodes_own_instance_ends(instances: BlackBoxInstances, nodes: Nodes, world: CcmWorld) -> None:
-    """Deleting a Node terminates only the instance of its provider ID, and only if this cluster owns it. A name is
-    no ID.
+    """Under node_deletion = "terminate", deleting a Node terminates only the instance of its provider ID, and only if
+    this cluster owns that instance.
+
+    An instance that only has the Node's name must be left alone.
     """
     namesake, named, foreign, own = nodes.launch(), nodes.launch(), nodes.launch(foreign=True), nodes.launch()
     doomed = [
@@ -132,7 +136,9 @@ def test_only_the_nodes_own_instance_ends(instances: BlackBoxInstances, nodes: N
 def test_nothing_else_ends_an_instance(
     instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud, world: CcmWorld
 ) -> None:
-    """No instance is terminated because its Node is not Ready, it is stopped, cloud calls fail or the CCM restarts."""
+    """Under node_deletion = "terminate", no instance is terminated just because its Node is not Ready, it is stopped,
+    cloud calls fail or the CCM restarts.
+    """
     silent, stopped = _admit(instances, nodes.launch(), nodes.launch())
     booting = nodes.launch()
 
@@ -166,7 +172,9 @@ def test_nothing_else_ends_an_instance(
     faults=["reaper-has-no-finalizer", "reaper-lets-go-on-error", "reaper-ignores-a-refused-termination"],
 )
 def test_a_deletion_is_never_lost(instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
-    """A Node deleted while the CCM is down, or while cloud calls fail, has its instance terminated afterwards."""
+    """Under node_deletion = "terminate", a Node that is deleted while the CCM is down, or while cloud calls fail, has
+    its instance terminated afterwards.
+    """
     during_downtime, *during_outages = _admit(instances, *(nodes.launch() for _ in range(3)))
 
     world.implementation.kill()

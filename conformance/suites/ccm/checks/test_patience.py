@@ -32,7 +32,7 @@ from conformance.world.cloud_features import API
 def test_a_call_with_no_answer_is_given_up(
     instances: BlackBoxInstances, nodes: Nodes, cloud: Cloud, world: CcmWorld
 ) -> None:
-    """The CCM hangs up on a cloud call that is never answered, and goes on to initialize the Node.
+    """The CCM gives up on a cloud call that is never answered, and goes on to initialize the waiting Node.
 
     It has twice timeouts.ready for that, so two minutes by default.
     """

@@ -19,15 +19,15 @@ from fakecloud.cluster.api import name_of
     "ccm.provider.accessors",
     level=MUST,
     source=sources.node("NewCloudNodeController"),
-    matters="A controller that is told (nil, true) panics on its first call. One that is told false does not start.",
+    matters="A controller that gets (nil, true) panics on its first call. A controller that gets false does not start.",
     fix="Return (nil, false) for what you do not implement, and leave it out of ccm.features.",
     needs=[A_DUTY],
     cases=THROUGH_THE_BRIDGE,
     faults=["nil-accessor", "declared-but-unsupported"],
 )
 def test_accessors_tell_the_truth(provider: Provider, world: CcmWorld) -> None:
-    """An accessor of cloudprovider.Interface that says "supported" returns an implementation, and each declared feature
-    is supported.
+    """Each accessor of cloudprovider.Interface that returns true also returns an implementation, and each feature in
+    ccm.features has an accessor that returns true.
     """
     answers = {name: provider.at_start.get(name) or provider.accessor(name) for name in ACCESSORS}
     for name, offer in answers.items():

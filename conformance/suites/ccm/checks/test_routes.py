@@ -62,7 +62,9 @@ def test_nodes_get_routes(routes: Routes) -> None:
     faults=["lists-another-name"],
 )
 def test_a_route_is_listed_as_it_was_made(case: str, routes: Routes, cloud: Cloud, deadlines: Deadlines) -> None:
-    """ListRoutes gives a route back with its Node's name and range, so a cluster at rest causes no writes."""
+    """ListRoutes returns a route with its Node's name and pod range, so that the controller has nothing to write while
+    the cluster is unchanged.
+    """
     [routed] = routes.establish(1)
     name = name_of(routed.node)
     cidr = routed.route.cidr
@@ -114,7 +116,7 @@ def test_a_route_is_listed_as_it_was_made(case: str, routes: Routes, cloud: Clou
     faults=["delete-clears-the-table", "delete-does-nothing", "hides-routes-to-strangers"],
 )
 def test_a_deleted_nodes_route_goes_alone(routes: Routes, nodes: Nodes) -> None:
-    """When a Node is deleted its route is removed, and no other.
+    """When a Node is deleted, its route is removed, and no other route is.
 
     The first Node registers again, with no range yet. The second stays away while its instance runs on.
     """
@@ -188,7 +190,7 @@ def test_a_route_to_a_stranger_stops_nothing(routes: Routes, nodes: Nodes) -> No
     faults=["prunes-every-route"],
 )
 def test_routes_outside_the_cluster_survive(routes: Routes, nodes: Nodes, cloud: Cloud) -> None:
-    """A route outside the cluster's range survives while the CCM adds and removes its own."""
+    """A route whose destination is outside --cluster-cidr is left alone while the CCM adds and removes its own."""
     [gateway] = routes.establish(1)
 
     foreign = routes.add_foreign(gateway.instance)
@@ -216,8 +218,8 @@ def test_routes_outside_the_cluster_survive(routes: Routes, nodes: Nodes, cloud:
     added=RELEASE_0_2,
 )
 def test_the_routes_are_the_nodes_and_no_more(routes: Routes, nodes: Nodes, cloud: Cloud, world: CcmWorld) -> None:
-    """Each route that the CCM makes is the only one for a Node's range, and reaches that Node's machine. No route is
-    touched unless its own Node changes.
+    """Each route that the CCM creates is the only one for a Node's pod range, leads to that Node's machine, and is left
+    alone unless that Node changes.
 
     This is judged after every check and trial of routes. Here one Node leaves, whose name begins another's and whose
     machine has someone else's route too. The other is cordoned, and stops being Ready.
@@ -251,7 +253,8 @@ def test_the_routes_are_the_nodes_and_no_more(routes: Routes, nodes: Nodes, clou
     added=RELEASE_0_2,
 )
 def test_a_range_may_pass_to_another_node(routes: Routes, nodes: Nodes, cloud: Cloud) -> None:
-    """When a pod range passes to a new Node between two passes, its route leads to the new Node's instance.
+    """When a pod range moves to a new Node between two passes of the route controller, its route leads to the new
+    Node's instance.
 
     One range's old instance is terminated. The other's runs on, and its Node comes back with a new range.
     """
@@ -285,9 +288,10 @@ def test_a_range_may_pass_to_another_node(routes: Routes, nodes: Nodes, cloud: C
     added=RELEASE_0_2,
 )
 def test_an_unfinished_node_holds_up_nothing(routes: Routes, nodes: Nodes) -> None:
-    """Nodes with no pod range, no address or no instance keep no other from its route, and get theirs once they can.
+    """A Node with no pod range, address or instance keeps no other Node from getting a route, and gets its own once it
+    has what it lacked.
 
-    Those with no instance are another cloud's, and one with no provider ID.
+    The Nodes with no instance are one of another cloud, and one with no provider ID.
     """
     rangeless, bare = nodes.launch(), nodes.launch()
     routes.establish(1)
@@ -320,8 +324,8 @@ def test_an_unfinished_node_holds_up_nothing(routes: Routes, nodes: Nodes) -> No
 def test_each_range_gets_a_route_or_an_error(
     routes: Routes, nodes: Nodes, world: CcmWorld, note: Callable[[str], None]
 ) -> None:
-    """A Node with an IPv4 and an IPv6 range gets a route for each, which stay and go with it. The IPv6 one may be
-    refused with an error.
+    """A Node with an IPv4 and an IPv6 pod range has a stable route for each until it is deleted, unless the CCM refuses
+    the IPv6 route with an error.
 
     The CCM is restarted with a dual-stack --cluster-cidr. One Node has IPv4 first, and one IPv6.
     """
@@ -381,9 +385,10 @@ def _become_dual_stack(routes: Routes, world: CcmWorld) -> None:
     added=RELEASE_0_2,
 )
 def test_one_pass_is_enough(case: str, routes: Routes, nodes: Nodes, world: CcmWorld) -> None:
-    """The one pass that follows a Node's arrival makes its route, and the one after its deletion removes that.
+    """One pass of the route controller is enough to create a new Node's route, and one is enough to remove a deleted
+    Node's.
 
-    From outside, the CCM is restarted with the gate CloudControllerManagerWatchBasedRoutesReconciliation.
+    In the black-box case, the CCM is restarted with the gate CloudControllerManagerWatchBasedRoutesReconciliation.
     """
     what = "in the one pass that it causes, a new Node"
     [leaving] = routes.establish(1)

@@ -33,7 +33,8 @@ def test_a_stopped_instance_is_shut_down(instances: Instances, cloud: Cloud) -> 
     "ccm.instances.running-not-shutdown",
     level=MUST,
     source=sources.MONITOR,
-    matters="The taint says that the machine is off, and operators and controllers then take its volumes away.",
+    matters="The shutdown taint says that the machine is off, and operators and controllers then take its volumes "
+    "away.",
     fix="Read the instance's present state on each call, and return true only if it is stopped.",
     when=OF_NODES,
     needs=[Control.LAUNCH, Control.TERMINATE],
@@ -42,7 +43,7 @@ def test_a_stopped_instance_is_shut_down(instances: Instances, cloud: Cloud) -> 
     faults=["always-shut-down", "shutdown-is-sticky"],
 )
 def test_a_running_instance_is_not_shut_down(instances: Instances, cloud: Cloud, world: CcmWorld) -> None:
-    """InstanceShutdown does not return true for a running instance, also after it was stopped and started again."""
+    """InstanceShutdown does not return true for a running instance, even one that was stopped and started again."""
     [member] = instances.admit_new()
     instances.require_not_shutdown(member.node, "a running instance")
     if not world.has(SHUTDOWN):

@@ -77,7 +77,7 @@ class _Started:
     "ccm.sweep.start-up",
     level=SHOULD,
     source=sources.interface("Interface"),
-    matters="One failed call then turns a controller off, or mislabels every Node, until someone restarts the pod.",
+    matters="One failed call turns a controller off, or mislabels every Node, until someone restarts the pod.",
     fix="Exit, or cache nothing and try again. LoadBalancer() and Routes() are asked once, so must not fail quietly.",
     when=[*OF_NODES, API],
     needs=[Control.LAUNCH, Control.FAULTS],
@@ -87,7 +87,8 @@ class _Started:
     added=RELEASE_0_2,
 )
 def test_a_start_survives_any_one_fault(world: CcmWorld) -> None:
-    """Whichever cloud call fails as the CCM starts, it exits, or soon behaves as after a clean start.
+    """Whichever cloud call fails as the CCM starts, the CCM either exits or soon behaves as it does after a clean
+    start.
 
     It supports the same interfaces, initializes a Node alike, and serves a Service. It may take a refusal as final, but
     not a server error. Routes are judged only through the interface.

@@ -39,7 +39,7 @@ def _sweep(world: CcmWorld, named: _Scenarios, basis: str, *, periodic: bool = F
     "ccm.sweep.instances",
     level=MUST,
     source=sources.MONITOR,
-    matters="One failed call then deletes or taints a live Node, or leaves a new one with no zone or type for good.",
+    matters="One failed call deletes or taints a live Node, or leaves a new one with no zone or type for good.",
     fix="Return the error of every call that a lookup makes, the later ones as well as the first.",
     when=[*OF_NODES, API],
     needs=[*_BASICS, Control.TERMINATE],
@@ -49,11 +49,11 @@ def _sweep(world: CcmWorld, named: _Scenarios, basis: str, *, periodic: bool = F
     explores=True,
 )
 def test_lookups_survive_any_one_fault(world: CcmWorld) -> None:
-    """Whichever cloud call of a lookup goes wrong, a live instance is not reported as gone or shut down, and gets no
-    partial metadata.
+    """Whichever cloud call of InstanceMetadata, InstanceExists or InstanceShutdown fails, a live instance is not
+    reported as gone or shut down, and gets no partial metadata.
 
-    In `join`, a Node is initialized, and in the end must have all that it gets when nothing fails. In `monitor`, a
-    Node stops being Ready; once the fault is over its instance is terminated, and then it must go.
+    In `join`, a Node is initialized, and in the end must have all that it gets when nothing fails. In `monitor`, a Node
+    stops being Ready; once the fault is over its instance is terminated, and then it must go.
     """
     monitoring = scenarios.Monitoring()
     named: _Scenarios = {"join": scenarios.Initializing(), "monitor": monitoring}
@@ -70,7 +70,8 @@ def test_lookups_survive_any_one_fault(world: CcmWorld) -> None:
     level=MUST,
     source=sources.interface("LoadBalancer.EnsureLoadBalancer"),
     matters="After a success the controller does not call again, so the Service has an address that leads nowhere.",
-    fix="Return the error of every step, and have each step look before it acts, so Ensure can resume anywhere.",
+    fix="Return the error of every step, and have each step look before it acts, so that EnsureLoadBalancer can "
+    "resume anywhere.",
     when=[*OF_BALANCERS, API],
     needs=_OF_A_BALANCER,
     cases=ENSURING,
@@ -78,7 +79,7 @@ def test_lookups_survive_any_one_fault(world: CcmWorld) -> None:
     explores=True,
 )
 def test_ensure_survives_any_one_fault(world: CcmWorld) -> None:
-    """Whichever cloud call goes wrong as a load balancer is made, it ends up with its listeners and backends."""
+    """Whichever cloud call of EnsureLoadBalancer fails, the load balancer has its listeners and backends in the end."""
     _sweep(world, {"": scenarios.ensure}, "ccm.lb.ensure-address")
 
 
@@ -87,7 +88,8 @@ def test_ensure_survives_any_one_fault(world: CcmWorld) -> None:
     level=MUST,
     source=sources.SYNC_SERVICE,
     matters="The Service goes while its load balancer stays and is paid for; or the Service is stuck terminating.",
-    fix='Return the error of every call that Get and Delete make, and take a part that is "not found" as deleted.',
+    fix="Return the error of every call that GetLoadBalancer and EnsureLoadBalancerDeleted make, and take a part that "
+    'is "not found" as deleted.',
     when=[*OF_BALANCERS, API],
     needs=_OF_A_BALANCER,
     cases=ENSURING,
@@ -95,7 +97,7 @@ def test_ensure_survives_any_one_fault(world: CcmWorld) -> None:
     explores=True,
 )
 def test_deletion_survives_any_one_fault(world: CcmWorld) -> None:
-    """Whichever cloud call goes wrong as a Service is deleted, the Service and its load balancer both go."""
+    """Whichever cloud call fails as a Service is deleted, the Service and its load balancer both go in the end."""
     _sweep(world, {"": scenarios.delete}, "ccm.lb.delete-complete")
 
 
@@ -112,7 +114,7 @@ def test_deletion_survives_any_one_fault(world: CcmWorld) -> None:
     explores=True,
 )
 def test_routes_survive_any_one_fault(world: CcmWorld) -> None:
-    """Whichever cloud call goes wrong as a route is added or removed, it is added or removed in the end, and no other
+    """Whichever cloud call fails as a Node's route is created or deleted, that change is made in the end, and no other
     route is touched.
     """
     _sweep(world, {"add": scenarios.add_route, "remove": scenarios.remove_route}, "ccm.routes.created", periodic=True)
@@ -132,7 +134,8 @@ def test_routes_survive_any_one_fault(world: CcmWorld) -> None:
     explores=True,
 )
 def test_no_fault_leaks_a_part(world: CcmWorld) -> None:
-    """Whichever cloud call goes wrong as a load balancer is made or deleted, no part of it outlives the Service.
+    """Whichever cloud call fails as a load balancer is created or deleted, none of its cloud resources outlives the
+    Service.
 
     In `give-up`, the Service is deleted before the controller tries again; in `retry`, after that has succeeded. In
     `delete`, the fault is in the deletion.

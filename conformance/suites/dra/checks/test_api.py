@@ -19,8 +19,8 @@ def _serve_a_claim(world: DraWorld) -> None:
 def test_its_writes_are_valid(world: DraWorld) -> None:
     """The API server refuses none of the driver's writes as invalid, such as a ResourceSlice or an update of one.
 
-    Here it publishes, prepares and unprepares. A dry run, a write that loses a race, and one that is mended at once
-    are no breach.
+    In this check the driver publishes, prepares and unprepares. A dry run, a write that loses a race, and a write that
+    is corrected at once do not count.
     """
     with rules.judging_writes(world):
         _serve_a_claim(world)
@@ -30,7 +30,7 @@ def test_its_writes_are_valid(world: DraWorld) -> None:
 def test_its_calls_are_permitted(world: DraWorld) -> None:
     """The roles in dra.rbac permit every call to the API server that the driver needs.
 
-    It needs its writes, its informers' calls, and any read whose refusal it fails with.
+    The calls that count are its writes, its informers' calls, and any read whose refusal makes it fail.
     """
     with rules.judging_permissions(world):
         _serve_a_claim(world)

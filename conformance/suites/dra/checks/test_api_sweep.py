@@ -31,8 +31,8 @@ _PREPARES = "dra.prepare.succeeds"
     added=RELEASE_0_2,
 )
 def test_a_claim_survives_any_one_api_fault(world: DraWorld) -> None:
-    """Whichever Kubernetes API call of NodePrepareResources or NodeUnprepareResources goes wrong, the claim is fully
-    prepared in the end, and its devices are freed.
+    """Whichever Kubernetes API call of NodePrepareResources or NodeUnprepareResources fails, the claim is fully
+    prepared in the end, or its devices are freed.
 
     That includes a write of device status within the call. The driver may go on without that write.
     """
@@ -52,8 +52,8 @@ def test_a_claim_survives_any_one_api_fault(world: DraWorld) -> None:
     "dra.sweep.api-publish",
     level=SHOULD,
     source=sources.library("Helper.PublishResources"),
-    matters="Nodes start together, when the API server is at its busiest. This one then has no devices until someone "
-    "restarts the driver.",
+    matters="Nodes start together, when the API server is at its busiest. A node that meets a failure then has no "
+    "devices until someone restarts the driver.",
     fix="Publish with Helper.PublishResources, which retries. If a call of your own fails at start-up, retry or exit.",
     applies=since(SERVICE_NAMES),
     when=[audited("dra"), PLUGIN, LOCAL_SLICES],
@@ -63,7 +63,7 @@ def test_a_claim_survives_any_one_api_fault(world: DraWorld) -> None:
     added=RELEASE_0_2,
 )
 def test_publishing_survives_any_one_api_fault(world: DraWorld) -> None:
-    """Whichever Kubernetes API call goes wrong as the driver starts, its ResourceSlices are complete in the end.
+    """Whichever Kubernetes API call fails as the driver starts, its ResourceSlices are complete in the end.
 
     It has dra.republish for that. It may exit, and is then started again, but it may not panic.
     """

@@ -57,7 +57,7 @@ def test_ids_are_fully_qualified(kubelet: Kubelet, claims: Allocator) -> None:
     ],
 )
 def test_ids_are_defined_on_return(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
-    """When NodePrepareResources returns, each CDI ID is defined, and by only one spec file in its folder.
+    """When NodePrepareResources returns, each of its CDI IDs is defined, and by only one spec file of a CDI folder.
 
     Claims for the other devices are then prepared, and the IDs of them all must be defined.
     """
@@ -90,7 +90,7 @@ def test_ids_are_defined_on_return(kubelet: Kubelet, claims: Allocator, runtime:
     ],
 )
 def test_the_specs_load(kubelet: Kubelet, claims: Allocator, runtime: Runtime, note: Callable[[str], None]) -> None:
-    """The CDI spec files that define a claim's CDI IDs are ones that a container runtime loads.
+    """A container runtime can load each CDI spec file that defines one of a claim's CDI IDs.
 
     A broken file that no ID depends on passes with a note.
     """
@@ -114,7 +114,7 @@ def test_the_specs_load(kubelet: Kubelet, claims: Allocator, runtime: Runtime, n
     "dra.cdi.cleanup",
     level=SHOULD,
     source=sources.UNPREPARE,
-    matters="Files pile up with every pod, and the runtime reads them all on each refresh.",
+    matters="Spec files pile up with every pod, and the runtime reads them all on each refresh.",
     fix="Remove the claim's spec in unprepare, with cdi.Cache.RemoveSpec and the name that you wrote it under.",
     cases=EVERY_WIRE,
     when=[CDI],
@@ -122,7 +122,7 @@ def test_the_specs_load(kubelet: Kubelet, claims: Allocator, runtime: Runtime, n
     faults=["specs-pile-up", "empty-specs-pile-up"],
 )
 def test_specs_of_a_claim_go(kubelet: Kubelet, claims: Allocator, runtime: Runtime, deadlines: Deadlines) -> None:
-    """The CDI specs that were written for one claim go when NodeUnprepareResources is called for it.
+    """NodeUnprepareResources removes the CDI specs that were written for that claim alone.
 
     Two claims use the same devices in turn. An ID that both get is static, and may stay.
     """
@@ -161,7 +161,7 @@ def test_specs_of_a_claim_go(kubelet: Kubelet, claims: Allocator, runtime: Runti
     faults=["ids-leave-out-the-claim", "common-device-names-the-claim"],
 )
 def test_an_id_keeps_its_meaning(kubelet: Kubelet, claims: Allocator, runtime: Runtime) -> None:
-    """A CDI ID is never used again with other container edits.
+    """NodePrepareResources never gives a later claim an earlier CDI ID with different container edits.
 
     Claims follow one another, on the same devices and then on others.
     """

@@ -42,10 +42,10 @@ def _in_turn(*parameters: Mapping[str, object] | None) -> list[Config]:
     added=RELEASE_0_2,
 )
 def test_config_without_requests(world: DraWorld, kubelet: Kubelet, claims: Allocator, effects: Effects) -> None:
-    """NodePrepareResources applies a config with no requests to every request.
+    """NodePrepareResources applies a config that names no request to every request of the claim.
 
-    dra.config is given with no requests. That must give the same as when it names each of two requests, or at least
-    something else than when it names only one, or is left out.
+    dra.config is given with no requests. The container must get the same as when the config names each of two requests,
+    or at least something other than when it names only one, or is left out.
     """
     parameters = world.table.config or {}
     devices = Comparison(world, kubelet, claims, effects, claims.take(2))
@@ -166,7 +166,7 @@ def test_config_of_the_class(
     added=RELEASE_0_2,
 )
 def test_the_next_claim_starts_clean(world: DraWorld, kubelet: Kubelet, claims: Allocator, effects: Effects) -> None:
-    """After NodeUnprepareResources, the next claim of a device gets nothing of the last one's config.
+    """After NodeUnprepareResources, the next claim of a device gets nothing of the previous claim's config.
 
     On an empty node, a claim with no config must give the same before a claim with dra.config and after it.
     """

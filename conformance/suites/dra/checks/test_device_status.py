@@ -49,7 +49,8 @@ def _require_valid(status: Status) -> None:
     added=RELEASE_0_2,
 )
 def test_device_status_is_valid(world: DraWorld, kubelet: Kubelet, claims: Allocator) -> None:
-    """Device status that the driver writes is valid, and goes with the claim: the next claim of a device gets its own.
+    """The API server accepts what the driver writes to a claim's status.devices, and the next claim of the same device
+    gets status too.
 
     A write that the API server refuses is seen only on the embedded cluster. The next claim has the same name.
     """
@@ -91,7 +92,7 @@ def test_device_status_is_valid(world: DraWorld, kubelet: Kubelet, claims: Alloc
     added=RELEASE_0_2,
 )
 def test_other_drivers_status_is_kept(world: DraWorld, kubelet: Kubelet, claims: Allocator) -> None:
-    """When the driver writes device status, it leaves the entries of other drivers as they are."""
+    """When the driver writes a claim's status.devices, it leaves the entries of other drivers as they are."""
     theirs = device_status(Result("", OTHER_DRIVER, OTHER_DEVICE), ["Ready"])
     statuses = []
     for slots in _of_each_kind(world, claims):

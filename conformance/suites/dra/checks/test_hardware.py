@@ -31,7 +31,7 @@ _NO_CHANGE = "after dra.change_hardware the driver publishes the same devices as
     added=RELEASE_0_2,
 )
 def test_names_survive_a_restart(world: DraWorld, published: list[Slice]) -> None:
-    """After SIGKILL, on the same hardware, the driver publishes each device under the pool and name that it had."""
+    """After SIGKILL and a restart on the same hardware, the driver keeps each device's pool and name."""
     hardware = Hardware(world, published)
     world.check.touched = True
 
@@ -64,10 +64,11 @@ def test_names_survive_a_restart(world: DraWorld, published: list[Slice]) -> Non
     added=RELEASE_0_2,
 )
 def test_slices_follow(world: DraWorld, published: list[Slice]) -> None:
-    """The driver's ResourceSlices follow a change of the hardware, once it is restarted or within dra.rescan.
+    """The driver's ResourceSlices show a change of the hardware after a restart, or within dra.rescan if the target
+    sets that.
 
-    Their devices, capacities or taints must change. If they do not, the driver is started once more without its
-    slices, to tell whether dra.change_hardware did anything.
+    Their devices, capacities or taints must change. If they do not, the driver is started once more without its slices,
+    to tell whether dra.change_hardware did anything.
     """
     hardware = Hardware(world, published)
     as_before = f"as before: {some(hardware.before, 4)}"

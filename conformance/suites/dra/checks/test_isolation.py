@@ -71,7 +71,7 @@ _NUMBER = r"[0-9a-fA-F]*\d[0-9a-fA-F]*"
 def test_each_gets_its_own(
     world: DraWorld, kubelet: Kubelet, claims: Allocator, runtime: Runtime, effects: Effects
 ) -> None:
-    """A claim gives a container the device nodes and links of all its own devices, and of no other.
+    """A claim gives a container the device nodes and network links of all its own devices, and of no other device.
 
     Each device is prepared alone, and then all are held together. Two exclusive devices may not give the same nodes,
     unless they look like replicas. The devices of one request may not set one variable or path differently. In every
@@ -134,7 +134,8 @@ def _outline(effect: str, slots: Sequence[Slot]) -> Counter[str]:
 def test_history_does_not_matter(
     case: str, world: DraWorld, kubelet: Kubelet, claims: Allocator, runtime: Runtime, effects: Effects
 ) -> None:
-    """A claim gives a container the same as on an empty node, after other claims and after a restart or a reboot.
+    """NodePrepareResources gives a container the same after other claims, a restart or a reboot as it does on an empty
+    node.
 
     A claim that was held over the restart or reboot is compared too. Numbers may differ, such as a counter's.
     """
@@ -253,7 +254,7 @@ def _given_requests_are_told_apart(claims: Allocator, effects: Effects, slots: l
 def test_config_reaches_nothing_else(
     case: str, world: DraWorld, kubelet: Kubelet, claims: Allocator, effects: Effects
 ) -> None:
-    """A config reaches no other claim, and no request that it does not name.
+    """NodePrepareResources applies a claim's config to no other claim, and to no request that the config does not name.
 
     One device has dra.second_config or none. Beside it, dra.config is in a claim of another pod or of the same pod, is
     for a request whose name starts alike, or is for another driver's request. The device must not give what it gives

@@ -38,7 +38,7 @@ from conformance.suites.dra.world import DraWorld
 def test_it_is_ready_once_it_has_registered(
     case: str, world: DraWorld, machine: Machine, kubelet: Kubelet, claims: Allocator
 ) -> None:
-    """The first NodePrepareResources of a new process succeeds, with no retry.
+    """The first call to NodePrepareResources after the driver has started or restarted succeeds, with no retry.
 
     On an empty node it comes once the slices are there. After SIGKILL it comes right after the registration, for a
     claim that was allocated from the slices of the killed process.
@@ -81,7 +81,8 @@ def _hindered(world: DraWorld, kubelet: Kubelet, claim: Claim) -> Iterator[tuple
     "dra.prepare.write-retried",
     level=MUST,
     source=sources.kep("NodePrepareResource"),
-    matters="A node's disk may be full until the kubelet frees some. A pod that met that would never start.",
+    matters="A node's disk may be full until the kubelet frees some space. A pod that was prepared at that moment "
+    "would never start.",
     fix="Return the error of each write. On a retry, write the spec and checkpoint again, whatever is in memory.",
     when=[PREPARE, WRITES],
     needs=[COMMAND],
@@ -91,7 +92,8 @@ def _hindered(world: DraWorld, kubelet: Kubelet, claim: Claim) -> Iterator[tuple
 def test_a_failed_write_is_made_good(
     world: DraWorld, kubelet: Kubelet, claims: Allocator, runtime: Runtime, effects: Effects
 ) -> None:
-    """If its CDI spec or checkpoint cannot be written, NodePrepareResources fails or does without, and a retry works.
+    """If its CDI spec or checkpoint cannot be written, NodePrepareResources either still gives the pod its devices, or
+    fails and gives them on a retry.
 
     Each file that a plain prepare writes is blocked in turn. On Linux, the disk is then full.
     """
@@ -116,7 +118,8 @@ def test_a_failed_write_is_made_good(
     "dra.prepare.write-rollback",
     level=SHOULD,
     source=sources.kep("NodeUnprepareResources"),
-    matters="Unprepare is promised only after a success. Until one comes, no other pod can use the devices.",
+    matters="The kubelet promises NodeUnprepareResources only after a prepare that succeeded. Until such a call "
+    "comes, no other pod can use the devices.",
     fix="Record the claim's devices as held only after every write has succeeded, or take that back on an error.",
     when=[PREPARE, WRITES],
     needs=[COMMAND],
@@ -166,7 +169,8 @@ def test_a_failed_write_holds_nothing(world: DraWorld, kubelet: Kubelet, claims:
 def test_prepared_claims_survive(
     world: DraWorld, upgrade: Upgrade, kubelet: Kubelet, runtime: Runtime, effects: Effects, release: Release
 ) -> None:
-    """What the release of dra.previous_command prepared keeps working once this one has replaced it.
+    """Claims that the previous release (dra.previous_command) prepared keep their devices after an upgrade, and the new
+    release can prepare and unprepare them.
 
     The pods keep their CDI devices and what they have through NRI. One claim is prepared again, and must get the same
     devices. Both are unprepared, and their devices must then be free.
@@ -203,7 +207,8 @@ def test_prepared_claims_survive(
     "dra.upgrade.rolling",
     level=MUST,
     source=sources.library("RollingUpdate"),
-    matters="While both pods run, the kubelet may call either for any claim. Devices would leak, or go to two claims.",
+    matters="While the old and the new driver pod both run, the kubelet may call either for any claim. Devices would "
+    "leak, or go to two claims.",
     fix="Keep nothing in memory between calls. Read the checkpoint in each, and leave kubeletplugin.Serialize on.",
     applies=since(SUBREQUESTS),
     when=[PREVIOUS, PREPARE, ROLLING],
@@ -212,8 +217,10 @@ def test_prepared_claims_survive(
     added=RELEASE_0_2,
 )
 def test_both_releases_work_together(world: DraWorld, upgrade: Upgrade, kubelet: Kubelet, release: Release) -> None:
-    """While it runs beside the release of dra.previous_command, the driver unprepares a claim that the other has
-    prepared meanwhile. Once the other has ended, it still serves its own.
+    """While the driver runs beside its previous release (dra.previous_command), NodeUnprepareResources frees a claim
+    that the previous release has prepared meanwhile.
+
+    Once the previous release has ended, the driver must still serve its own claims.
     """
     kubelet.given_devices_are_released()
     with upgrade.by_the_last_release():

@@ -34,8 +34,8 @@ from conformance.suites.dra.world import DraWorld
     added=RELEASE_0_2,
 )
 def test_what_is_not_its_own(world: DraWorld, machine: Machine, kubelet: Kubelet, claims: Allocator) -> None:
-    """The driver leaves alone the CDI specs, files and ResourceSlices of others, and what they have put in its Node and
-    its claims.
+    """The driver changes no CDI spec, file or ResourceSlice that belongs to others, and nothing that others have put in
+    its Node or its claims.
 
     They are there as it first starts, prepares, restarts, unprepares and gets SIGTERM. One spec has a claim's UID in
     its name, one slice has the driver's pool and devices, and one is the driver's own for another node.
@@ -78,7 +78,9 @@ def test_what_is_not_its_own(world: DraWorld, machine: Machine, kubelet: Kubelet
 def test_beside_a_broken_spec(
     world: DraWorld, machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime
 ) -> None:
-    """The driver starts, prepares and unprepares while another vendor's CDI spec does not load."""
+    """The driver starts, and prepares and unprepares a claim, even if another vendor's CDI spec on the node does not
+    load.
+    """
     kubelet.given_devices_are_released()
     resolves = runtime.resolves(kubelet.have_prepared(control := claims.new()).cdi_ids)
     kubelet.have_unprepared(control)

@@ -103,7 +103,8 @@ def test_the_reply_has_every_claim(kubelet: Kubelet, claims: Allocator, deadline
 def test_a_repeat_gives_the_same(
     world: DraWorld, kubelet: Kubelet, claims: Allocator, runtime: Runtime, effects: Effects
 ) -> None:
-    """NodePrepareResources succeeds for a prepared claim, with the same devices, CDI IDs and container edits.
+    """NodePrepareResources succeeds for a claim that is already prepared, with the same devices, CDI IDs and container
+    edits.
 
     Their order does not matter. It is repeated three times, with another claim prepared in between. The pod must then
     get through NRI all that it gets after a single call, and again after one more call for a new sandbox.
@@ -146,10 +147,10 @@ def test_a_repeat_gives_the_same(
     faults=["shared-scratch-state", "parallel-specs-collide", "parallel-unprepares-lose-updates"],
 )
 def test_parallel_claims_get_their_own(kubelet: Kubelet, claims: Allocator, runtime: Runtime, effects: Effects) -> None:
-    """Claims for which NodePrepareResources is called in parallel each get their own devices.
+    """Parallel calls to NodePrepareResources give each claim its own devices, as calls made one by one do.
 
-    They are compared with the same claims prepared one by one. Errors are retried, as a kubelet retries them. They
-    are unprepared in parallel too, and their devices must then be free.
+    They are compared with the same claims prepared one by one. Errors are retried, as a kubelet retries them. They are
+    unprepared in parallel too, and their devices must then be free.
     """
     kubelet.given_devices_are_released()
     batch = claims.several(4)

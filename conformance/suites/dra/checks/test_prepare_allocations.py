@@ -38,14 +38,14 @@ from conformance.suites.dra.world import DraWorld
     "dra.prepare.foreign-results",
     level=MUST,
     source=sources.MANAGER,
-    matters="One claim can hold devices of several drivers, such as a GPU and a NIC, and each driver is sent the whole "
-    "claim. Such a pod would never start, or would get a device that it was not given.",
+    matters="One claim can hold devices of several drivers, such as a GPU and a NIC, and each driver is sent the "
+    "whole claim. Its pod would never start, or would get a device that it was not given.",
     fix="Skip each result whose Driver is not yours.",
     cases=WITH_DEVICES,
     faults=["refuses-foreign-results", "prepares-foreign-lookalikes", "cannot-unprepare-a-mixed-claim"],
 )
 def test_other_drivers_devices_are_skipped(kubelet: Kubelet, claims: Allocator) -> None:
-    """NodePrepareResources skips other drivers' results in an allocation.
+    """NodePrepareResources succeeds for a claim that also has other drivers' devices, and returns none of those.
 
     One of them has the pool and name of a device of this driver's, since pools are often named after the node.
     """
@@ -66,7 +66,7 @@ def test_other_drivers_devices_are_skipped(kubelet: Kubelet, claims: Allocator) 
     "dra.prepare.foreign-config",
     level=MUST,
     source=sources.api("OpaqueDeviceConfiguration.Driver"),
-    matters="A class or a claim may carry config for several drivers. Such a pod would never start.",
+    matters="A class or a claim may carry config for several drivers. The pod of such a claim would never start.",
     fix="Skip each config whose Opaque.Driver is not yours, before you decode it.",
     cases=WITH_DEVICES,
     faults=["decodes-all-config", "decodes-all-class-config"],
@@ -93,8 +93,8 @@ def test_other_drivers_config_is_skipped(kubelet: Kubelet, claims: Allocator) ->
 def test_invalid_config_is_refused(kubelet: Kubelet, claims: Allocator, declared: DraTable) -> None:
     """NodePrepareResources returns an error if the driver's own opaque config is invalid.
 
-    It is dra.bad_config, or else dra.config with each value of the wrong type. It comes alone, and then after good
-    config, for the last request only. With neither key, it is of a kind that no driver has.
+    The config is dra.bad_config, or else dra.config with each value of the wrong type. It comes alone, and then after
+    good config, for the last request only. With neither key, it is of a kind that no driver has.
     """
     wrong = {key: [[key]] for key in declared.config or {} if key not in ("apiVersion", "kind")}
     spoilt: dict[str, Any] = {**(declared.config or {}), **wrong} if wrong else STRANGE_CONFIG
@@ -122,7 +122,7 @@ def test_invalid_config_is_refused(kubelet: Kubelet, claims: Allocator, declared
     faults=["matches-requests-exactly"],
 )
 def test_config_reaches_subrequests(world: DraWorld, kubelet: Kubelet, claims: Allocator, effects: Effects) -> None:
-    """NodePrepareResources applies the config for a request to the subrequest that was chosen for it.
+    """NodePrepareResources applies a config that names a request to whichever subrequest was chosen for that request.
 
     dra.config is given for first/fallback, for first, and not at all, and what a container gets is compared.
     """
@@ -152,8 +152,8 @@ def test_config_reaches_subrequests(world: DraWorld, kubelet: Kubelet, claims: A
     "dra.prepare.structured-handle",
     level=MUST,
     source=sources.proto("Claim.structured_resource_handle", "dra/v1alpha3", "v0.30.3"),
-    matters="With structured parameters the scheduler's choice is in that field alone, so the pod would get other "
-    "devices, or none.",
+    matters="With structured parameters the scheduler's choice is in the structured handle alone, so the pod would "
+    "get other devices, or none.",
     fix="Use StructuredResourceHandle[0] whenever it is there, and ResourceHandle only if it is not.",
     applies=between(STRUCTURED_HANDLES, SLICES),
     cases=served([Wire.V1ALPHA3, Wire.V1ALPHA2]),
@@ -162,7 +162,8 @@ def test_config_reaches_subrequests(world: DraWorld, kubelet: Kubelet, claims: A
     faults=["ignores-structured-handles", "plain-handle-wins"],
 )
 def test_the_structured_handle_wins(claims: Allocator, effects: Effects, declared: DraTable) -> None:
-    """Where a claim has a structured handle, NodePrepareResources uses that instead of resource_handle.
+    """If a claim has both a structured_resource_handle and a resource_handle, NodePrepareResources uses the structured
+    one.
 
     This is for a driver that lists named resources, or has dra.named_resources.
     """

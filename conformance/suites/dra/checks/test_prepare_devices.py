@@ -125,7 +125,7 @@ def test_devices_name_their_request(world: DraWorld, kubelet: Kubelet, claims: A
     "dra.prepare.share-id",
     level=SHOULD,
     source=sources.proto("Device.share_id"),
-    matters="From 1.35 the kubelet tells the shares of one device apart by it, in the pod resources API.",
+    matters="From 1.35 the kubelet tells the shares of one device apart by their shareID, in the pod resources API.",
     fix="Copy ShareID from the allocation result. It needs k8s.io/kubelet v0.35 or later.",
     cases=on([Wire.V1]),
     when=[SHARED_DEVICES, DEVICE_LIST],

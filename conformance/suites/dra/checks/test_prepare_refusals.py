@@ -62,7 +62,9 @@ def test_an_incomplete_claim_is_refused(kubelet: Kubelet, claims: Allocator) -> 
     faults=["looks-up-by-name-alone", "caches-by-name"],
 )
 def test_the_wrong_uid_is_refused(kubelet: Kubelet, claims: Allocator) -> None:
-    """NodePrepareResources fails for a claim's name with another UID, before that claim is prepared and after."""
+    """NodePrepareResources fails for a request that has a claim's name but another UID, whether or not that claim is
+    prepared.
+    """
     claim = claims.new()
     impostor = replace(claim, uid=new_uid(), label=f"{claim} with another UID")
 
@@ -134,9 +136,9 @@ def test_a_bad_device_fails_only_its_claim(kubelet: Kubelet, claims: Allocator, 
     ],
 )
 def test_a_held_device_is_refused(case: str, world: DraWorld, kubelet: Kubelet, claims: Allocator) -> None:
-    """NodePrepareResources refuses a device that another claim holds, also after a restart.
+    """NodePrepareResources refuses a device that another claim holds, even after the driver has restarted.
 
-    It is the last device of both claims. Devices with allowMultipleAllocations are left out.
+    The device is the last of both claims. Devices with allowMultipleAllocations are left out.
     """
     whole = [slot for slot in claims.slots if slot.share is None]
     machine = Machine(world) if case.endswith("-restarted") else None
@@ -160,7 +162,8 @@ def test_a_held_device_is_refused(case: str, world: DraWorld, kubelet: Kubelet, 
     "dra.prepare.rollback",
     level=SHOULD,
     source=sources.kep("NodePrepareResource"),
-    matters="The scheduler gives those devices to the next claim, which then fails for as long as the driver runs.",
+    matters="The scheduler gives the failed claim's devices to the next claim, which then fails for as long as the "
+    "driver runs.",
     fix="Check every device before you take one, or save the claim first so that unprepare can undo a part of it.",
     cases=EVERY_WIRE,
     faults=["keeps-the-first-device", "failure-leaves-a-spec"],
@@ -168,10 +171,10 @@ def test_a_held_device_is_refused(case: str, world: DraWorld, kubelet: Kubelet, 
 def test_a_failed_prepare_leaves_nothing(
     kubelet: Kubelet, claims: Allocator, runtime: Runtime, deadlines: Deadlines
 ) -> None:
-    """After NodePrepareResources has failed for a claim, NodeUnprepareResources frees all that it took.
+    """After NodePrepareResources has failed for a claim, NodeUnprepareResources frees all that the failed call took.
 
-    The claim's first device is good and its second unknown. With handles, it has dra.bad_handle, and then the first
-    of dra.handles must work.
+    The claim's first device is good and its second unknown. With handles, it has dra.bad_handle, and then the first of
+    dra.handles must work.
     """
     kubelet.given_devices_are_released()
     good = claims.take(1)

@@ -20,7 +20,7 @@ from conformance.suites.dra.world import DraWorld
     SOCKET,
     level=MUST,
     source=sources.WATCHER,
-    matters="The kubelet finds drivers only by watching that folder, so it never learns of this one.",
+    matters="The kubelet finds drivers only by watching plugins_registry, so it never learns of this one.",
     fix="Listen in the folder that $KUBELET_REGISTRAR_DIRECTORY_PATH names (kubeletplugin.RegistrarDirectoryPath), "
     "or pass {registry_dir} to your own flag.",
     when=[PLUGIN],
@@ -35,7 +35,8 @@ def test_a_socket_appears(handshake: Handshake) -> None:
     INFO,
     level=MUST,
     source=sources.REGISTER,
-    matters="The kubelet hands a plugin to its DRA manager by that type, and waits one second for it.",
+    matters="The kubelet hands a plugin to its DRA manager by the type in GetInfo, and waits one second for the "
+    "answer.",
     fix='Return registerapi.DRAPlugin ("DRAPlugin") as Type, and do no work in GetInfo.',
     when=[PLUGIN],
     faults=["wrong-plugin-type", "slow-get-info", "garbage-on-the-socket"],
@@ -88,7 +89,9 @@ def test_the_success_notice_is_accepted(handshake: Handshake) -> None:
     faults=["names-differ", "name-has-an-underscore"],
 )
 def test_the_name_is_that_of_the_slices(handshake: Handshake, world: DraWorld) -> None:
-    """The name in GetInfo is a DNS subdomain of at most 63 characters, and is the driver of its slices."""
+    """The name that GetInfo returns is a DNS subdomain of at most 63 characters, and is the driver name in the driver's
+    ResourceSlices.
+    """
     handshake.plugin.require_valid_name()
     if not handshake.plugin.chosen.has_handles:
         world.inventory.published()
@@ -104,7 +107,7 @@ def test_the_name_is_that_of_the_slices(handshake: Handshake, world: DraWorld) -
     faults=["registers-only-once", "second-notice-blocks"],
 )
 def test_it_can_be_registered_again(world: DraWorld) -> None:
-    """The driver can be registered again, as when the kubelet restarts."""
+    """The driver can be registered again under the same name, as happens when the kubelet restarts."""
     first = world.plugin
 
     for _ in range(2):
@@ -116,7 +119,8 @@ def test_it_can_be_registered_again(world: DraWorld) -> None:
     "dra.register.versions-served",
     level=MUST,
     source=sources.BY_NAME,
-    matters="A kubelet chooses from that list and never falls back, so no pod with these devices starts.",
+    matters="A kubelet chooses from supported_versions and never falls back, so no pod with the driver's devices "
+    "starts.",
     fix="Register a gRPC service for each entry, on the socket that GetInfo gives as its endpoint.",
     cases=WITH_DEVICES,
     faults=["endpoint-is-elsewhere", "lists-v1-but-serves-beta"],
@@ -138,7 +142,8 @@ def test_each_listed_service_is_served(kubelet: Kubelet, claims: Allocator, dead
     level=MUST,
     source=sources.kep("Managing resources"),
     matters="Without prepare no pod starts, and without unprepare each stays Terminating.",
-    fix="Implement both, even if one has nothing to do. An embedded Unimplemented server hides a misspelt method.",
+    fix="Implement both methods, even if one has nothing to do. An embedded Unimplemented server hides a misspelt "
+    "method.",
     cases=EVERY_WIRE,
     faults=["unprepare-is-unimplemented", "prepare-is-unimplemented"],
 )

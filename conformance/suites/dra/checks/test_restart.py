@@ -36,8 +36,8 @@ def test_it_registers_after_sigkill(machine: Machine, kubelet: Kubelet, claims: 
     "dra.restart.prepare",
     level=MUST,
     source=sources.PREPARE,
-    matters="A kubelet that restarts after the driver has prepares a claim again for each new sandbox that uses it. "
-    "That pod would not start, or would get other devices.",
+    matters="If the kubelet restarts after the driver has, it prepares a claim again for each new sandbox that uses "
+    "the claim. That pod would not start, or would get other devices.",
     fix="Save each prepared claim in the plugin's folder before you return, and answer repeats from there. Give "
     "each device the same name at every start.",
     cases=EVERY_WIRE,
@@ -47,7 +47,8 @@ def test_it_registers_after_sigkill(machine: Machine, kubelet: Kubelet, claims: 
 def test_a_new_process_gives_the_same(
     machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime, effects: Effects
 ) -> None:
-    """After SIGKILL, NodePrepareResources gives a prepared claim the same devices and CDI IDs, and those resolve.
+    """After SIGKILL and a restart, NodePrepareResources gives a prepared claim the same devices and CDI IDs, and those
+    IDs resolve.
 
     Its pod must get through NRI all that it got before.
     """
@@ -79,10 +80,10 @@ def test_a_new_process_gives_the_same(
 def test_a_new_process_undoes_the_old(
     machine: Machine, kubelet: Kubelet, claims: Allocator, runtime: Runtime, deadlines: Deadlines, release: Release
 ) -> None:
-    """After SIGKILL, NodeUnprepareResources in the new process undoes what the killed one prepared.
+    """After SIGKILL and a restart, NodeUnprepareResources frees the devices that the killed process prepared.
 
-    The devices must be free again. If the driver removes a claim's CDI devices or forgets its pod without a
-    restart, it must with one.
+    The devices must be free again. If the driver removes a claim's CDI devices or forgets its pod without a restart, it
+    must with one.
     """
     kubelet.given_devices_are_released()
     earlier = kubelet.have_prepared(control := claims.new()).cdi_ids
@@ -150,8 +151,8 @@ def test_specs_are_back_after_a_reboot(
     "dra.shutdown.socket",
     level=SHOULD,
     source=sources.library("RollingUpdate"),
-    matters="Kubelets before 1.34 notice that a driver has gone only by its socket, and keep its slices, so pods are "
-    "still scheduled here. In a rolling update, nobody ever removes the old one.",
+    matters="Kubelets before 1.34 notice that a driver has gone only by its socket, and otherwise keep its slices, so "
+    "pods are still scheduled to the node. In a rolling update, nobody ever removes the old socket.",
     fix="Catch SIGTERM and call Helper.Stop. A wrapper script must exec the driver, or pass the signal on.",
     when=[PLUGIN],
     needs=[COMMAND],

@@ -114,8 +114,8 @@ def test_a_new_container_gets_them_too(kubelet: Kubelet, claims: Allocator, effe
 def test_pods_outlive_the_process(
     world: DraWorld, machine: Machine, kubelet: Kubelet, claims: Allocator, effects: Effects
 ) -> None:
-    """After SIGKILL the driver connects to NRI again, running pods keep what they have, and a pod whose claim the
-    killed process prepared gets its devices.
+    """After SIGKILL and a restart, the driver connects to NRI again, running pods keep what they have, and a pod whose
+    claim the killed process prepared gets its devices.
     """
     claim = _running(kubelet, claims, effects)
     before = effects.watch(claim)
@@ -142,7 +142,9 @@ def test_pods_outlive_the_process(
 def test_a_restart_frees_nothing(
     case: str, world: DraWorld, machine: Machine, kubelet: Kubelet, claims: Allocator
 ) -> None:
-    """What a claim takes from pods with no claim stays taken when its container restarts, or the driver does."""
+    """What a claim takes away from pods with no claim, such as CPUs, stays taken when the claim's container or the
+    driver restarts.
+    """
     free = kubelet.start_a_plain_pod()
     kubelet.have_prepared(claim := claims.new(1))
     held = kubelet.start_a_plain_pod()

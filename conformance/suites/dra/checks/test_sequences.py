@@ -41,8 +41,8 @@ FIXED = [
     "dra.sequence.any-order",
     level=MUST,
     source=sources.PREPARE,
-    matters="Pods start and stop, drivers are upgraded and nodes reboot in any order. A pod that meets this one would "
-    "not start, or would stay Terminating.",
+    matters="Pods start and stop, drivers are upgraded and nodes reboot in any order. A pod that meets the failing "
+    "order would not start, or would stay Terminating.",
     fix="Compare the checkpoint with what is in memory after each step of the sequence. A new process must act as the "
     "old one would have.",
     when=[PREPARE],

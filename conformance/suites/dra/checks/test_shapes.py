@@ -39,8 +39,8 @@ def _conclude(world: DraWorld, trips: RoundTrips) -> None:
     "dra.prepare.any-device",
     level=MUST,
     source=sources.kep("NodePrepareResource"),
-    matters="The scheduler allocates any published device, in any number and order. Such a pod would not start, would "
-    "start without its devices, or would stay Terminating.",
+    matters="The scheduler allocates any published device, in any number and order. A pod with such a claim would not "
+    "start, would start without its devices, or would stay Terminating.",
     fix="Look for what goes by a device's place in a list, or expects a device to be left over. If fake hardware "
     "cannot stand for some devices, leave them out with dra.devices.",
     applies=since(SLICES),
@@ -89,8 +89,8 @@ def test_any_devices(world: DraWorld, claims: Allocator, trips: RoundTrips, note
     "dra.prepare.any-name",
     level=MUST,
     source=sources.proto("Claim"),
-    matters="Users choose these names, and every namespace has its own. Such a pod would not start, or would get or "
-    "lose the devices of another tenant's pod.",
+    matters="Users choose the names of claims and pods, and every namespace has its own. A pod would not start, or "
+    "would get or lose the devices of another tenant's pod.",
     fix="Key your state, files and CDI devices by the claim's UID.",
     applies=since(SLICES),
     when=[PREPARE, PARTIAL_CLAIMS],
@@ -99,7 +99,8 @@ def test_any_devices(world: DraWorld, claims: Allocator, trips: RoundTrips, note
     added=RELEASE_0_2,
 )
 def test_any_names(world: DraWorld, claims: Allocator, trips: RoundTrips) -> None:
-    """NodePrepareResources and NodeUnprepareResources work for claims and pods that have one name in two namespaces.
+    """NodePrepareResources and NodeUnprepareResources work for two claims, and two pods, that have the same name in
+    different namespaces.
 
     The pair is held over a restart.
     """
@@ -117,7 +118,7 @@ def test_any_names(world: DraWorld, claims: Allocator, trips: RoundTrips) -> Non
     "dra.prepare.long-names",
     level=SHOULD,
     source=sources.proto("Claim"),
-    matters="The API server accepts such names, and the pod would never start, or never finish terminating.",
+    matters="The API server accepts names this long, and the pod would never start, or never finish terminating.",
     fix="Name your files and CDI devices after the claim's UID. A name may have 253 characters, and dots.",
     applies=since(SLICES),
     when=[PREPARE, PARTIAL_CLAIMS],
@@ -147,8 +148,8 @@ def test_long_names(world: DraWorld, claims: Allocator, trips: RoundTrips) -> No
     "dra.prepare.any-pod",
     level=MUST,
     source=sources.MANAGER,
-    matters="Most claims come from a template, and one that does not outlives its pods. Such a pod would not start, or "
-    "would get the devices of an earlier allocation.",
+    matters="Most claims come from a template, and any other claim outlives its pods. A pod would not start, or would "
+    "get the devices of an earlier allocation.",
     fix="Find a claim's pods in Status.ReservedFor, and all of them. At unprepare, forget its allocation: the same "
     "UID may come back with another. If you cannot share a claim, return an error.",
     applies=since(SLICES),
@@ -160,7 +161,8 @@ def test_long_names(world: DraWorld, claims: Allocator, trips: RoundTrips) -> No
 def test_any_pods(
     world: DraWorld, kubelet: Kubelet, claims: Allocator, runtime: Runtime, trips: RoundTrips, note: Note
 ) -> None:
-    """NodePrepareResources and NodeUnprepareResources work however pods come by their claims.
+    """NodePrepareResources and NodeUnprepareResources work for claims from a template, for a claim that is allocated
+    again, and for a claim of two pods unless the driver refuses that one.
 
     One pod has several claims from a template. A claim is deallocated, and gets another device for another pod. A claim
     is reserved for two pods, which the driver may refuse, and outlasts the first of them.
@@ -205,7 +207,8 @@ def test_any_pods(
     added=RELEASE_0_2,
 )
 def test_any_class(world: DraWorld, claims: Allocator, trips: RoundTrips, note: Note) -> None:
-    """NodePrepareResources and NodeUnprepareResources work for each DeviceClass in dra.manifests.
+    """NodePrepareResources and NodeUnprepareResources work for each DeviceClass in dra.manifests that the driver
+    accepts.
 
     The driver may refuse a class, as on fake hardware. If it accepts one device, with any of the target's configs or
     none, the class must be able to hold all of that kind over a restart. Plain claims must then get them back.
@@ -241,8 +244,8 @@ def test_any_class(world: DraWorld, claims: Allocator, trips: RoundTrips, note: 
     "dra.prepare.any-config",
     level=MUST,
     source=sources.api("DeviceAllocationConfiguration"),
-    matters="Each kind of config has code of its own, and its own part of the checkpoint. A pod with this one would "
-    "not start, or would stay Terminating.",
+    matters="Each kind of config has code of its own, and its own part of the checkpoint. A pod with the failing "
+    "config would not start, or would stay Terminating.",
     fix="Save and undo what each kind of config sets up. List in dra.more_configs only what fake hardware can serve.",
     applies=since(SLICES),
     when=[FURTHER_CONFIGS, PREPARE, PARTIAL_CLAIMS],

@@ -26,7 +26,8 @@ def _holding(kubelet: Kubelet, runtime: Runtime, effects: Effects, claim: Claim)
     "dra.prepare.shares",
     level=MUST,
     source=sources.api("Device.AllowMultipleAllocations"),
-    matters="The scheduler puts several pods on such a device. The second would never start, or would break the first.",
+    matters="The scheduler puts several pods on a device that allows multiple allocations. The second would never "
+    "start, or would break the first.",
     fix="Key your state and your CDI devices by claim UID, and not by device name alone.",
     applies=since(GA),
     when=[PREPARE, TWO_SHARES],
@@ -34,7 +35,9 @@ def _holding(kubelet: Kubelet, runtime: Runtime, effects: Effects, claim: Claim)
     added=RELEASE_0_2,
 )
 def test_two_claims_share_a_device(kubelet: Kubelet, claims: Allocator, runtime: Runtime, effects: Effects) -> None:
-    """NodePrepareResources prepares shares of one device for two claims, and each keeps its own when the other goes."""
+    """NodePrepareResources prepares shares of one device for two claims, and one claim keeps its share when the other
+    is unprepared.
+    """
     one, other = claims.take_two_shares()
     kubelet.have_prepared(first := claims.allocate([one]))
 
@@ -91,7 +94,8 @@ def test_one_claim_has_two_shares(kubelet: Kubelet, claims: Allocator, runtime: 
     added=RELEASE_0_2,
 )
 def test_overlapping_devices_take_turns(kubelet: Kubelet, claims: Allocator) -> None:
-    """NodePrepareResources prepares a device once another that used its shared counters has been unprepared.
+    """NodePrepareResources prepares a device once another device that used the same shared counters has been
+    unprepared.
 
     The smallest partition comes first, then the largest device that overlaps it, and then the smallest again.
     """

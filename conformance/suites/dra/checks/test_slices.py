@@ -35,7 +35,9 @@ _AT_ONCE = 0.5
     faults=["counts-a-missing-slice", "generations-differ", "publishes-again-on-restart"],
 )
 def test_each_pool_is_complete(case: str, world: DraWorld, published: list[Slice]) -> None:
-    """A pool's newest generation has as many ResourceSlices as its resourceSliceCount says, also after a restart."""
+    """A pool's newest generation has as many ResourceSlices as its resourceSliceCount says, both at first and after the
+    driver restarts.
+    """
     if case == "restarted":
         machine = Machine(world)
         # The new process gets as long to publish as the old one took. Timestamps are rounded down to the second.
@@ -105,7 +107,8 @@ def test_local_slices_belong_to_the_node(world: DraWorld, published: list[Slice]
     "dra.slice.stream",
     level=MUST,
     source=sources.proto("Node.NodeListAndWatchResources", "dra/v1alpha3", "v0.30.3"),
-    matters="The kubelet publishes each message as all that the node has, so nothing else can be allocated.",
+    matters="The kubelet publishes each message as all that the node has, so what a message leaves out cannot be "
+    "allocated.",
     fix="Send one message with every resource at the start of each call, or return codes.Unimplemented.",
     applies=between(STRUCTURED_HANDLES, SLICES),
     when=[PLUGIN, RESOURCE_STREAM],

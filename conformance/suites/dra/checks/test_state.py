@@ -32,8 +32,8 @@ _SILENCE_SECONDS = 2.5
     watches.ALL_VALID,
     level=SHOULD,
     source=sources.cdi("cdi/cache.go", "Cache.refresh"),
-    matters="Every refresh of a CDI cache on the node then returns an error, in the runtime and in other drivers. No "
-    "container can be given a device that is in such a file, or in two.",
+    matters="Every refresh of a CDI cache on the node returns an error, in the runtime and in other drivers. No "
+    "container can be given a device that is in a broken file, or in two files.",
     fix="Write each spec with cdi.Cache.WriteSpec, and remove one that has no device left.",
     when=[PREPARE, CDI],
     needs=[COMMAND],
@@ -67,7 +67,8 @@ def test_every_spec_loads(kubelet: Kubelet, claims: Allocator, runtime: Runtime)
     added=RELEASE_0_2,
 )
 def test_nothing_is_left(world: DraWorld, kubelet: Kubelet, claims: Allocator) -> None:
-    """Once NodeUnprepareResources has succeeded for every claim, nothing of those claims is left on the node.
+    """Once NodeUnprepareResources has succeeded for every claim, no file or checkpoint entry of those claims is left on
+    the node.
 
     Pods with several claims come and go. No file may be named after the UID of a claim or a pod, no JSON file may keep
     two claims of one device, and the files may not grow in number with every pod. The first two are also judged after
@@ -119,7 +120,7 @@ def test_nothing_is_left(world: DraWorld, kubelet: Kubelet, claims: Allocator) -
 def test_a_claim_stays_unprepared(
     case: str, world: DraWorld, machine: Machine, kubelet: Kubelet, claims: Allocator, trips: RoundTrips
 ) -> None:
-    """A claim for which NodeUnprepareResources has succeeded is not prepared again by a restart.
+    """A claim for which NodeUnprepareResources has succeeded stays unprepared after the driver restarts.
 
     In one case the first call meets a full disk, or outside Linux a checkpoint that cannot be written, and is retried.
     After the restart a new claim gets its device, and the claim itself is allocated another.
@@ -164,7 +165,8 @@ def test_a_claim_stays_unprepared(
     added=RELEASE_0_2,
 )
 def test_a_device_goes_while_it_is_held(world: DraWorld, machine: Machine, kubelet: Kubelet, claims: Allocator) -> None:
-    """After a held device has gone, the driver starts again and NodeUnprepareResources succeeds.
+    """After a prepared claim's device has gone from the node, the driver can restart, and NodeUnprepareResources
+    succeeds for that claim.
 
     Every device is held as dra.change_hardware runs.
     """
@@ -247,7 +249,8 @@ def test_devices_come_back(world: DraWorld, machine: Machine, kubelet: Kubelet, 
     added=RELEASE_0_2,
 )
 def test_a_restart_changes_no_slice(world: DraWorld, machine: Machine) -> None:
-    """On the same hardware, a new process publishes the same devices, in the same order and with the same attributes.
+    """After a restart on the same hardware, the driver publishes the same devices, in the same order and with the same
+    attributes.
 
     Taints may differ. The order is also compared at every other start in the run, since it may be the same by chance.
     """

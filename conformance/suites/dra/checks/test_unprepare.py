@@ -20,7 +20,7 @@ from conformance.suites.dra.world import DraWorld
     "dra.unprepare.releases",
     level=MUST,
     source=sources.kep("NodeUnprepareResources"),
-    matters="The scheduler gives those devices to the next claim, whose pod then never starts.",
+    matters="The scheduler gives an unprepared claim's devices to the next claim, whose pod then never starts.",
     fix="Undo the work for every device of every claim in the call, however often it was prepared.",
     cases=EVERY_WIRE,
     may_need=[RELEASE],
@@ -130,7 +130,7 @@ def test_a_claim_that_was_never_prepared(kubelet: Kubelet, claims: Allocator) ->
     faults=["unprepare-gets-the-claim", "deleted-claims-are-skipped"],
 )
 def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator, release: Release) -> None:
-    """NodeUnprepareResources succeeds, and frees the devices, once the ResourceClaim is gone."""
+    """NodeUnprepareResources succeeds, and frees the devices, even if the ResourceClaim has been deleted."""
     kubelet.given_devices_are_released()
     ids = kubelet.have_prepared(claim := claims.new()).cdi_ids
 
@@ -146,7 +146,7 @@ def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator, release
     level=MUST,
     source=sources.UNPREPARE,
     matters="The runtime resolves CDI IDs each time that a container starts, so another pod could not restart one.",
-    fix="Write one spec file a claim, and never remove one that claims share.",
+    fix="Write one spec file for each claim, and never remove a file that claims share.",
     cases=EVERY_WIRE,
     when=[PARTIAL_CLAIMS, EFFECTS],
     needs=[CDI_DIRS, SECOND_DEVICE],
@@ -158,8 +158,8 @@ def test_it_works_without_the_claim(kubelet: Kubelet, claims: Allocator, release
     ],
 )
 def test_other_claims_are_untouched(kubelet: Kubelet, claims: Allocator, effects: Effects) -> None:
-    """NodeUnprepareResources for one claim leaves the CDI devices of other claims as they were, and what their pods
-    get through NRI.
+    """NodeUnprepareResources for one claim changes neither the CDI devices of other claims nor what their pods get
+    through NRI.
 
     The others were prepared before it and after it, and the call is repeated.
     """
@@ -187,7 +187,9 @@ def test_other_claims_are_untouched(kubelet: Kubelet, claims: Allocator, effects
     faults=["unprepares-by-name"],
 )
 def test_a_namesake_is_untouched(kubelet: Kubelet, claims: Allocator, effects: Effects) -> None:
-    """NodeUnprepareResources leaves the devices of a claim that has the same name and another UID."""
+    """NodeUnprepareResources for an old claim leaves alone the devices of a new claim that has the same name and
+    another UID.
+    """
     kubelet.given_devices_are_released()
     kubelet.have_prepared(old := claims.new())
     kubelet.have_unprepared(old)

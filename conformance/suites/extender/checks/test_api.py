@@ -18,7 +18,7 @@ def _call_each_verb(world: ExtenderWorld) -> None:
 def test_its_writes_are_valid(world: ExtenderWorld) -> None:
     """The API server refuses none of the extender's writes as invalid, such as a Binding.
 
-    A dry run, a write that loses a race, and one that is mended at once are no breach.
+    A dry run, a write that loses a race, and a write that is corrected at once do not count.
     """
     with rules.judging_writes(world):
         _call_each_verb(world)
@@ -28,7 +28,7 @@ def test_its_writes_are_valid(world: ExtenderWorld) -> None:
 def test_its_calls_are_permitted(world: ExtenderWorld) -> None:
     """The roles in extender.rbac permit every call to the API server that the extender needs.
 
-    It needs its writes, its informers' calls, and any read whose refusal it fails with.
+    The calls that count are its writes, its informers' calls, and any read whose refusal makes it fail.
     """
     with rules.judging_permissions(world):
         _call_each_verb(world)

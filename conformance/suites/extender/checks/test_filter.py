@@ -81,7 +81,7 @@ def test_names_are_answered_with_names(rounds: Rounds, mode: Mode) -> None:
     added=RELEASE_0_2,
 )
 def test_nodes_keep_their_labels(rounds: Rounds, mode: Mode, world: ExtenderWorld) -> None:
-    """Each Node that the filter verb returns in Nodes has the labels that it was offered with."""
+    """Each Node that the filter verb returns in Nodes still has every label key that it was offered with."""
     offered = {name_of(node): node["metadata"].get("labels") or {} for node in world.stage.nodes}
 
     for answer in rounds.play(Verb.FILTER, mode, keeping_some):
@@ -97,8 +97,8 @@ def test_nodes_keep_their_labels(rounds: Rounds, mode: Mode, world: ExtenderWorl
     "extender.filter.subset",
     level=MUST,
     source=sources.caller("Filter"),
-    matters="The scheduler's own filters have ruled the other nodes out. It binds the pod to one all the same, or "
-    "with nodeCacheCapable, fails the attempt.",
+    matters="The scheduler's own filters have ruled out the nodes that it did not offer. It binds the pod to one all "
+    "the same, or with nodeCacheCapable, fails the attempt.",
     fix="Choose among the nodes of this request, not those of your cache or of an earlier call.",
     when=[FILTER],
     cases=EACH_MODE,

@@ -20,8 +20,9 @@ from fakecloud.cluster.api import Object, name_of
     "extender.scheduler.places-pod",
     level=MUST,
     source=sources.scheduler("schedule_one.go", "findNodesThatPassExtenders"),
-    matters="The pod stays pending. Unlike the other checks, the scheduler decodes each Node of a reply in full.",
-    fix="Read the scheduler's message above. Return each Node as you got it.",
+    matters="The pod stays pending. The real scheduler decodes each Node of a reply in full, which the other checks "
+    "do not.",
+    fix="Read the scheduler's message in the failure. Return each Node as you got it.",
     when=[FILTER_OR_BIND],
     needs=[NODE_CHANGES, A_SAY_IN_PLACING],
     cases=EACH_MODE,
@@ -29,7 +30,7 @@ from fakecloud.cluster.api import Object, name_of
     faults=["mangles-nodes"],
 )
 def test_the_real_scheduler_places_a_pod(rounds: Rounds, mode: Mode, world: ExtenderWorld) -> None:
-    """With the extender in its configuration, kube-scheduler gets a pod bound that the extender has room for.
+    """With the extender in its configuration, the real kube-scheduler binds a pod for which the extender has room.
 
     The scheduler runs with no preemption, and with no filter of its own but node affinity.
     """

@@ -83,7 +83,8 @@ def test_scores_are_from_0_to_10(rounds: Rounds, mode: Mode) -> None:
     "extender.score.subset",
     level=SHOULD,
     source=sources.scheduler("schedule_one.go", "prioritizeNodes"),
-    matters="The scheduler ignores the score of any other host, so a wrong name or a stale list loses your preference.",
+    matters="The scheduler ignores the score of a host that it did not offer, so a wrong name or a stale list loses "
+    "your preference.",
     fix="Score the nodes of this request, under their metadata.name.",
     when=[PRIORITIZE],
     cases=EACH_MODE,

@@ -15,10 +15,10 @@ def _launch_and_delete(world: KarpenterWorld) -> None:
 
 @rules.valid_writes("karpenter")(faults=["record-has-a-bad-name"])
 def test_its_writes_are_valid(world: KarpenterWorld) -> None:
-    """The API server refuses none of the provider's writes as invalid, from its start on.
+    """The API server refuses none of the provider's writes as invalid, including those at start-up.
 
-    Here it launches and deletes a claim. A dry run, a write that loses a race, and one that is mended at once are no
-    breach.
+    In this check the provider launches and deletes a claim. A dry run, a write that loses a race, and a write that is
+    corrected at once do not count.
     """
     with rules.judging_writes(world):
         _launch_and_delete(world)
@@ -28,7 +28,7 @@ def test_its_writes_are_valid(world: KarpenterWorld) -> None:
 def test_its_calls_are_permitted(world: KarpenterWorld) -> None:
     """The roles in karpenter.rbac permit every call to the API server that the provider needs.
 
-    It needs its writes, its informers' calls, and any read whose refusal it fails with.
+    The calls that count are its writes, its informers' calls, and any read whose refusal makes it fail.
     """
     with rules.judging_permissions(world):
         _launch_and_delete(world)

@@ -33,7 +33,7 @@ def _delete_at_once(world: KarpenterWorld, attempt: Attempt) -> None:
     "karpenter.sweep.api-create",
     level=SHOULD,
     source=sources.LAUNCH,
-    matters="An API server fails calls whenever it restarts or is busy. Each then costs a machine, or a claim.",
+    matters="An API server fails calls whenever it restarts or is busy. Each failure then costs a machine, or a claim.",
     fix="Return a plain error. Take a write with no answer as one that may have been done, and look before a repeat.",
     when=[audited("karpenter")],
     needs=[features.LAUNCHES, Control.INSTANCES],
@@ -43,7 +43,8 @@ def _delete_at_once(world: KarpenterWorld, attempt: Attempt) -> None:
     added=RELEASE_0_2,
 )
 def test_create_survives_any_one_api_fault(world: KarpenterWorld) -> None:
-    """Whichever Kubernetes API call of Create goes wrong, no instance is hidden from List, and a retry launches one.
+    """Whichever Kubernetes API call of Create fails, no instance is left that List omits, and a retry launches an
+    instance.
 
     It does not apply to a Create that only reads from its informers.
     """
@@ -68,8 +69,8 @@ def test_create_survives_any_one_api_fault(world: KarpenterWorld) -> None:
     added=RELEASE_0_2,
 )
 def test_lookups_and_delete_survive_any_one_api_fault(world: KarpenterWorld) -> None:
-    """Whichever Kubernetes API call of Get, List or Delete goes wrong, a live instance is never reported as gone, and
-    a deleted one does go.
+    """Whichever Kubernetes API call of Get, List or Delete fails, a live instance is never reported as gone, and a
+    deleted instance goes in the end.
 
     It does not apply if all three only read from their informers.
     """

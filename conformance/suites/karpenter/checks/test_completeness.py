@@ -45,10 +45,11 @@ def _require_whole(whole: InstanceTypes, listed: InstanceTypes) -> None:
 def test_the_list_is_whole_or_an_error(
     case: str, provider: Provider, core: Core, cloud: Cloud, deadlines: Deadlines, note: Callable[[str], None]
 ) -> None:
-    """GetInstanceTypes returns the whole list of types and offerings, or else an error.
+    """GetInstanceTypes returns the whole list of types and offerings or an error, even if the cloud answers in pages or
+    fails.
 
-    The provider is restarted against a cloud that answers in pages of two, fails every page after the first, or
-    fails every call. Refusing to start counts as an error.
+    The provider is restarted against a cloud that answers in pages of two, fails every page after the first, or fails
+    every call. Refusing to start counts as an error.
     """
     whole = core.types()
     if case != "outage":

@@ -53,7 +53,8 @@ def _launch_in_each_outage(core: Core, cloud: Cloud) -> None:
     watched=True,
 )
 def test_only_a_shortage_ends_a_claim(case: str, core: Core, cloud: Cloud) -> None:
-    """While nothing is sold out and the NodeClass is ready, Create returns no error on which core deletes the claim.
+    """While nothing is sold out and the NodeClass is ready, Create returns neither of the errors on which Karpenter
+    deletes the NodeClaim.
 
     Those are InsufficientCapacityError and, for a passing error of the cloud, NodeClassNotReadyError. Every call to
     Create in every check and trial is judged.
@@ -81,7 +82,7 @@ def test_only_a_shortage_ends_a_claim(case: str, core: Core, cloud: Cloud) -> No
     watched=True,
 )
 def test_offerings_change_only_for_a_shortage(case: str, core: Core, cloud: Cloud, shortage: Shortage) -> None:
-    """GetInstanceTypes takes an offering away only for a shortage that concerns it.
+    """GetInstanceTypes drops an offering, or marks it unavailable, only after a shortage that concerns that offering.
 
     The list is compared after every Create that fails or meets a fault, and after every shortage. Where the cloud's
     error does not speak of one offering alone, all of that type, that zone and that capacity type may go.
@@ -109,7 +110,7 @@ def test_offerings_change_only_for_a_shortage(case: str, core: Core, cloud: Clou
     watched=True,
 )
 def test_one_call_launches_one_instance(world: KarpenterWorld, core: Core, cloud: Cloud) -> None:
-    """One call to Create leaves at most one instance.
+    """One call to Create leaves at most one instance, even if one of its cloud calls is refused.
 
     Each kind of cloud call from Create's first write on is refused once, for a claim that permits several offerings.
     The instances are also counted after every other check and trial.
@@ -162,7 +163,8 @@ def _words(value: Any) -> Iterator[str]:
     watched=True,
 )
 def test_a_claim_gets_nothing_of_anothers(case: str, world: KarpenterWorld, core: Core, lookups: Lookups) -> None:
-    """What Create returns, and the instance's tags and user data, have nothing of another claim, pool or NodeClass.
+    """Neither the NodeClaim that Create returns nor the instance's tags and user data have anything of another
+    NodeClaim, NodePool or NodeClass.
 
     A second NodePool has a label and a taint, or a copy of the NodeClass with the first drift_patch. Claims of both
     pools are launched in turn, and at once. Other claims' names are also looked for after every other check.
@@ -218,10 +220,11 @@ def test_a_claim_gets_nothing_of_anothers(case: str, world: KarpenterWorld, core
 def test_what_is_someone_elses_is_untouched(
     case: str, world: KarpenterWorld, core: Core, cloud: Cloud, termination: Termination
 ) -> None:
-    """Deleting a claim or a NodeClass leaves other claims' instances, other clusters' and unrelated Nodes as they were.
+    """Deleting a NodeClaim or a NodeClass touches no other NodeClaim's instance, no instance of another cluster, and no
+    unrelated Node.
 
-    The other cluster's instance is a twin of the deleted claim's, where the cloud control has Launch. After every
-    other check too, the instances of claims that nobody deleted must still run.
+    The other cluster's instance is a twin of the deleted claim's, where the cloud control has Launch. After every other
+    check too, the instances of claims that nobody deleted must still run.
     """
     api = world.testbed.cluster.api
     choice = core.menu().one_offering()
@@ -261,14 +264,16 @@ def test_what_is_someone_elses_is_untouched(
     "karpenter.meta.quiet-at-rest",
     level=SHOULD,
     source=sources.COLLECTOR,
-    matters="Karpenter makes these calls all the time, and writes use up the rate limits that launches need.",
+    matters="Karpenter calls Get, List, GetInstanceTypes and IsDrifted all the time, and writes use up the rate "
+    "limits that launches need.",
     fix="Compare before you write, and keep Get, List, GetInstanceTypes and IsDrifted free of side effects.",
     needs=[features.LAUNCHES],
     faults=["list-tags-again", "status-has-a-clock"],
     added=RELEASE_0_2,
 )
 def test_nothing_is_written_at_rest(world: KarpenterWorld, provider: Provider, core: Core, lookups: Lookups) -> None:
-    """With one registered claim and nothing changing, the provider stops writing to the cloud and the cluster.
+    """With one registered NodeClaim and nothing changing, the provider stops writing to the cloud and to the API
+    server.
 
     Get, List, GetInstanceTypes and IsDrifted are called meanwhile. It must be quiet for half a second on end.
     """

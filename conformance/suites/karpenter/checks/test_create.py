@@ -34,12 +34,13 @@ def test_success_carries_a_provider_id(core: Core) -> None:
     level=MUST,
     source=sources.REGISTRATION,
     matters="Claims with one provider ID share a node: its pods do not all fit, and deleting either claim ends it.",
-    fix="Launch one instance a claim. Look for state that calls share, and for IDs made from the time or the pool.",
+    fix="Launch one instance for each claim. Look for state that calls share, and for IDs made from the time or the "
+    "pool.",
     needs=[features.LAUNCHES],
     faults=["one-instance-a-pool", "shares-the-launch-in-flight"],
 )
 def test_claims_get_their_own_instances(core: Core, deadlines: Deadlines) -> None:
-    """Create returns different provider IDs for claims that it is given at the same time."""
+    """Create returns different provider IDs for NodeClaims that it is given at the same time."""
     choice = core.menu().cheapest(types=3)
     claims = [core.claim(choice) for _ in range(3)]
 
@@ -67,7 +68,7 @@ def test_claims_get_their_own_instances(core: Core, deadlines: Deadlines) -> Non
     faults=["demands-an-instance-type"],
 )
 def test_a_claim_need_not_name_a_type(core: Core) -> None:
-    """Create succeeds for a claim with no instance-type requirement and no requests, as a static NodePool makes."""
+    """Create succeeds for a NodeClaim with no instance-type requirement and no requests, as a static NodePool makes."""
     choice = core.menu().cheapest()
     core.create(choice)  # Otherwise a provider that launches nothing would be blamed for this.
 

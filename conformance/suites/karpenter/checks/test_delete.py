@@ -36,10 +36,10 @@ _REPEATS = 4
 def test_that_instance_goes_and_no_other(
     core: Core, termination: Termination, cloud: Cloud, deadlines: Deadlines
 ) -> None:
-    """Delete ends the claim's instance, and no other.
+    """Delete terminates the NodeClaim's instance, and no other instance.
 
-    The calls are those of the provider's own release of core: while the Node is terminating, and again once the
-    Node is gone. Only the end state is judged.
+    The calls are those of the provider's own release of core: while the Node is terminating, and again once the Node is
+    gone. Only the end state is judged.
     """
     choice = core.menu().one_offering()  # A provider may keep a group of instances for each offering.
     doomed, bystander = core.launch(choice), core.launch(choice)
@@ -64,7 +64,7 @@ def test_that_instance_goes_and_no_other(
     "karpenter.delete.not-found-when-gone",
     level=MUST,
     source=sources.interface("CloudProvider.Delete"),
-    matters="Karpenter repeats Delete until it gets this error, so the claim and its node never go away.",
+    matters="Karpenter repeats Delete until it gets NodeClaimNotFoundError, so the claim and its node never go away.",
     fix="Return cloudprovider.NewNodeClaimNotFoundError once the instance is terminated, and wrap it only with %w.",
     needs=[features.LAUNCHES],
     cases={"deleted": [], "terminated": [Control.TERMINATE]},
@@ -73,9 +73,9 @@ def test_that_instance_goes_and_no_other(
 def test_delete_ends_in_not_found(
     case: str, provider: Provider, core: Core, lookups: Lookups, termination: Termination, deadlines: Deadlines
 ) -> None:
-    """Once the instance is gone, Delete returns NodeClaimNotFoundError.
+    """Delete returns NodeClaimNotFoundError once the NodeClaim's instance is gone.
 
-    It is deleted through the provider, or terminated behind its back. Before 1.3, nil passes too.
+    The instance is deleted through the provider, or terminated behind its back. Before 1.3, nil passes too.
     """
     claim = lookups.launch_found()
     if case == "terminated":
@@ -124,10 +124,11 @@ def _deletes_while_held(world: KarpenterWorld, core: Core, claim: Claim) -> Iter
 def test_not_found_means_gone(
     case: str, world: KarpenterWorld, provider: Provider, core: Core, lookups: Lookups, cloud: Cloud, outages: Outages
 ) -> None:
-    """Delete never returns NodeClaimNotFoundError while the instance exists, nor because the API failed.
+    """Delete never returns NodeClaimNotFoundError while the instance exists, even if it is shutting down or the cloud's
+    API fails.
 
-    The API first fails only calls that change something, then every call. A Delete may wait for a slow shutdown,
-    which is then let finish.
+    The API first fails only calls that change something, then every call. A Delete may wait for a slow shutdown, which
+    is then let finish.
     """
     claim = lookups.launch_found()
 

@@ -25,7 +25,7 @@ from conformance.world import cloud_features
     faults=["hash-not-stored", "hash-kept-in-memory"],
 )
 def test_a_fresh_claim_is_not_drifted(case: str, provider: Provider, core: Core, lookups: Lookups) -> None:
-    """IsDrifted reports no drift for a claim that was just launched, also after the provider restarts."""
+    """IsDrifted reports no drift for a NodeClaim that was just launched, even after the provider restarts."""
     claim = core.launch(core.menu().cheapest(None if case == "restarted" else case, types=3))
     if case == "restarted":
         provider.empty_caches()
@@ -43,7 +43,9 @@ def test_a_fresh_claim_is_not_drifted(case: str, provider: Provider, core: Core,
     faults=["never-drifts", "sentence-as-drift-reason"],
 )
 def test_a_changed_node_class_drifts_its_claims(core: Core, lookups: Lookups, node_class: NodeClass) -> None:
-    """After the target's first drift_patch, IsDrifted gives a reason that the API server accepts in a condition."""
+    """After the target's first drift_patch has changed the NodeClass, IsDrifted returns a reason that the API server
+    accepts in a condition.
+    """
     claim = core.launch()
     with given("a claim that has not drifted yet", rule="karpenter.drift.fresh-not-drifted"):
         lookups.await_undrifted(claim)
@@ -66,7 +68,7 @@ def test_a_changed_node_class_drifts_its_claims(core: Core, lookups: Lookups, no
     added=RELEASE_0_2,
 )
 def test_drift_follows_each_edit_and_its_undoing(core: Core, lookups: Lookups, node_class: NodeClass) -> None:
-    """IsDrifted reports just the claims that were launched from another spec than the NodeClass has now.
+    """IsDrifted reports exactly those NodeClaims that were launched from a NodeClass spec other than the current one.
 
     Each drift_patch is applied, a claim is launched, and the patch is taken back.
     """
@@ -100,7 +102,7 @@ def test_drift_follows_each_edit_and_its_undoing(core: Core, lookups: Lookups, n
     added=RELEASE_0_2,
 )
 def test_an_api_error_is_not_drift(provider: Provider, core: Core, lookups: Lookups, outages: Outages) -> None:
-    """While the cloud's API fails, IsDrifted gives no reason for a claim that has not drifted."""
+    """While the cloud's API fails, IsDrifted gives no reason for a NodeClaim that has not drifted."""
     claim = core.launch()
     with given("a claim that has not drifted", rule="karpenter.drift.fresh-not-drifted"):
         lookups.await_undrifted(claim)

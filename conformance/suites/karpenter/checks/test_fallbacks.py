@@ -80,11 +80,12 @@ def _provision(world: KarpenterWorld, core: Core, pool: Choice, sold_out: str) -
 def test_what_is_left_is_launched(
     world: KarpenterWorld, core: Core, shortage: Shortage, inspection: Inspection
 ) -> None:
-    """When a part of what a pool permits is sold out, its claims end in a launch of something else.
+    """When only a part of what a NodePool permits is sold out, Create launches something else that it permits, at once
+    or for a later NodeClaim.
 
-    Spot sells out, then all zones but one, then the cheaper of two types. Create may fall back by itself, or refuse
-    and leave the next claim to core. Each launch, and one from before the shortage, is held to the rules about
-    labels, Get, List and drift.
+    Spot sells out, then all zones but one, then the cheaper of two types. Create may fall back by itself, or refuse and
+    leave the next claim to core. Each launch, and one from before the shortage, is held to the rules about labels, Get,
+    List and drift.
     """
     running = core.launch(core.menu().cheapest())
     launched = []
@@ -112,7 +113,8 @@ def test_what_is_left_is_launched(
     added=RELEASE_0_2,
 )
 def test_too_few_types_is_no_plain_error(world: KarpenterWorld, core: Core, shortage: Shortage) -> None:
-    """When a shortage leaves a claim fewer types than its minValues, Create launches or refuses for lack of capacity.
+    """When a shortage leaves a NodeClaim fewer types than its minValues, Create launches an instance or returns
+    InsufficientCapacityError.
 
     Three claims are made beforehand, and meet a provider that knows of the shortage.
     """
@@ -145,7 +147,7 @@ def test_too_few_types_is_no_plain_error(world: KarpenterWorld, core: Core, shor
     added=RELEASE_0_2,
 )
 def test_each_error_for_a_shortage_is_one(world: KarpenterWorld, core: Core, shortage: Shortage) -> None:
-    """Whichever of its errors for a shortage the cloud gives, retrying Create ends in InsufficientCapacityError."""
+    """Retrying Create ends in InsufficientCapacityError for each error code with which the cloud reports a shortage."""
     usual, *others = world.target.cloud.backend.shortages
     offered = {offering.capacity_type for _, offering in core.menu().within(Choice(()))}
 

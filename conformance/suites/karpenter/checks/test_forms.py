@@ -58,9 +58,11 @@ def _look_for_the_gone(world: KarpenterWorld, attempt: Attempt) -> None:
     added=RELEASE_0_2,
 )
 def test_a_gone_instance_is_gone_in_the_end(world: KarpenterWorld) -> None:
-    """However the cloud answers Get, List and Delete about a gone instance, its claim is let go in the end.
+    """Delete releases the NodeClaim of a terminated instance in the end, whichever error or form of answer the cloud
+    gives about that instance.
 
-    List must still have another instance, or fail. An error passes, but another form of answer lasts.
+    Get and List are called too. List must still have another instance, or fail. An injected error is temporary. Another
+    form of answer is permanent, since a cloud may always answer that way.
     """
     LeanSweep(world, {"": partial(_look_for_the_gone, world)}, basis="karpenter.delete.not-found-when-gone").run()
 
@@ -77,7 +79,7 @@ def test_a_gone_instance_is_gone_in_the_end(world: KarpenterWorld) -> None:
     added=RELEASE_0_2,
 )
 def test_an_instance_that_is_shown_late_is_found(world: KarpenterWorld, core: Core, lookups: Lookups) -> None:
-    """A new instance that the cloud does not show at first is found by Get and List once it does.
+    """If the cloud's API does not show a new instance at first, Get and List find the instance once the API shows it.
 
     Until then, the provider is right to believe the cloud.
     """

@@ -56,7 +56,8 @@ def _get_until_not_found(world: KarpenterWorld, claim: Claim) -> Answer[Object |
     "karpenter.get.not-found",
     level=MUST,
     source=sources.NODE_FINALIZER,
-    matters="On any other answer Karpenter may keep the dead node's finalizer, so the node is stuck terminating.",
+    matters="On any answer but NodeClaimNotFoundError, Karpenter may keep the dead node's finalizer, so the node is "
+    "stuck terminating.",
     fix="Return cloudprovider.NewNodeClaimNotFoundError, and wrap it only with %w.",
     needs=[features.LAUNCHES],
     cases={"deleted": [], "terminated": [Control.TERMINATE]},
@@ -68,9 +69,9 @@ def test_a_gone_instance_is_not_found(
 ) -> None:
     """Get returns NodeClaimNotFoundError for an instance that is gone.
 
-    It is deleted through the provider, or terminated behind its back. A stale success fails from 1.0 to 1.2, where
-    core polls Get to finish a deletion. Elsewhere core learns the truth from Delete, so the provider is restarted to
-    empty its cache, and asked again.
+    The instance is deleted through the provider, or terminated behind its back. A stale success fails from 1.0 to 1.2,
+    where core polls Get to finish a deletion. Elsewhere core learns the truth from Delete, so the provider is restarted
+    to empty its cache, and asked again.
     """
     claim = _gone(case, lookups, termination)
     may_be_stale = world.provider.release not in POLLS_GET
@@ -101,9 +102,9 @@ def test_a_gone_instance_is_not_found(
 def test_get_stops_finding_a_gone_instance(
     case: str, world: KarpenterWorld, lookups: Lookups, termination: Termination
 ) -> None:
-    """Get stops succeeding for an instance that is gone, with no restart.
+    """Get stops returning an instance that is gone, without a restart of the provider.
 
-    It is deleted through the provider, or terminated behind its back.
+    The instance is deleted through the provider, or terminated behind its back.
     """
     answer = _get_until_not_found(world, _gone(case, lookups, termination))
 

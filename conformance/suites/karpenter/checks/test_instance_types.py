@@ -35,11 +35,11 @@ def test_a_ready_node_class_has_types(core: Core) -> None:
     level=MUST,
     source=sources.TYPE_DRIFT,
     matters="Karpenter takes the first type of a name, so a node on a later one's offering is mispriced or drifted.",
-    fix="Return one InstanceType a name, with an offering for each zone and capacity type.",
+    fix="Return one InstanceType for each name, with an offering for each zone and capacity type.",
     faults=["one-type-per-zone"],
 )
 def test_no_name_repeats(types: InstanceTypes) -> None:
-    """No two InstanceTypes have the same Name."""
+    """No two InstanceTypes that GetInstanceTypes returns have the same Name."""
     names = Counter(each.name for each in types)
 
     repeated = {name: f"listed {times} times" for name, times in names.items() if times > 1}
@@ -103,10 +103,10 @@ def test_core_labels_are_defined(types: InstanceTypes) -> None:
     faults=["no-region"],
 )
 def test_well_known_labels_are_defined(provider: Provider, types: InstanceTypes) -> None:
-    """Every InstanceType has a requirement for each well-known label beyond the core ones (instance type, arch, os,
-    capacity type and zone), apart from the NodePool's.
+    """Every InstanceType has a requirement for each key in WellKnownLabels.
 
-    The doc comment says "must", but Karpenter's own kwok provider leaves some out, so this only warns.
+    Instance type, arch, os, capacity type and zone are left to other rules, and the NodePool's label is not needed. The
+    doc comment says "must", but Karpenter's own kwok provider leaves some out, so this only warns.
     """
     wanted = provider.well_known_labels() - {NODE_POOL, INSTANCE_TYPE, ARCH, OS, CAPACITY_TYPE, ZONE}
 
@@ -147,7 +147,7 @@ def test_capacity_is_declared(types: InstanceTypes) -> None:
     "karpenter.instance-types.storage-declared",
     level=SHOULD,
     source=sources.FITS,
-    matters="Pods that request ephemeral-storage never fit on the type.",
+    matters="Pods that request ephemeral-storage never fit on a type that declares none.",
     fix="Set ephemeral-storage in Capacity, from the size of the root disk.",
     faults=["no-storage-capacity"],
 )
@@ -223,7 +223,7 @@ def test_overhead_is_within_capacity(types: InstanceTypes) -> None:
     "karpenter.instance-types.dra-templates",
     level=MUST,
     source=sources.SLICE_TEMPLATE,
-    matters="Karpenter silently ignores the devices of such a template, so pods that claim them stay pending.",
+    matters="Karpenter silently ignores the devices of a template that has both, so pods that claim them stay pending.",
     fix="Put SharedCounters in a template of their own, in the same pool.",
     applies=since(DYNAMIC_RESOURCES),
     when=[features.DRA_TEMPLATES],

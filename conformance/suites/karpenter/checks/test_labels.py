@@ -25,7 +25,8 @@ from conformance.suites.karpenter.judges import duties
     "karpenter.create.resolved-labels",
     level=MUST,
     source=sources.interface("CloudProvider.Create"),
-    matters="Karpenter finds a node's offering by these labels. Without them the node has no price, and drifts.",
+    matters="Karpenter finds a node's offering by its type, capacity-type and zone labels. Without them the node has "
+    "no price, and drifts.",
     fix="Set the labels on the returned NodeClaim from the instance that was launched.",
     needs=[features.LAUNCHES],
     cases=features.BY_CAPACITY_TYPE,
@@ -108,11 +109,11 @@ def _by_every_label(core: Core, menu: Menu, well_known: set[str]) -> Choice:
     faults=["ignores-the-type", "ignores-the-zone", "reads-only-in", "prefers-spot", "no-arch-label"],
 )
 def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core) -> None:
-    """The labels that Create returns satisfy each of the claim's requirements.
+    """The labels that Create returns satisfy each of the NodeClaim's requirements.
 
     The claims ask for a type that is not the cheapest, ask for one zone, rule zones out with NotIn, ask for each
-    capacity type, or select on every other well-known label that the type defines. A label that is asked for must
-    be present.
+    capacity type, or select on every other well-known label that the type defines. A label that is asked for must be
+    present.
     """
     menu = core.menu()
     if case == "instance-type":
@@ -133,7 +134,7 @@ def test_labels_meet_the_requirements(case: str, provider: Provider, core: Core)
     "karpenter.create.labels-truthful",
     level=MUST,
     source=sources.interface("CloudProvider.Create"),
-    matters="Pods are placed, spread and priced by these labels, so they end up somewhere other than they asked.",
+    matters="Pods are placed, spread and priced by a claim's labels, so they end up somewhere other than they asked.",
     fix="Take the labels from the cloud's description of the instance, not from what was requested.",
     needs=[features.LAUNCHES, Control.INSTANCES],
     cases=features.BY_CAPACITY_TYPE,

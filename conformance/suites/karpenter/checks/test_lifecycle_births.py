@@ -56,7 +56,8 @@ def _spread(story: Story, in_another_zone: Wish) -> list[Placed]:
 )
 @side_by_side
 def test_a_pending_pod_gets_a_node(story: Story, case: str) -> None:
-    """A pending pod gets a NodeClaim, a machine and a Node, which is registered and initialized, and runs there.
+    """A pending pod gets a NodeClaim, a machine and a Node that is registered and initialized, and the pod runs on that
+    Node.
 
     In one case the NodePool has a label in node-restriction.kubernetes.io, which core allows and a kubelet does not.
     """
@@ -83,7 +84,8 @@ def test_a_pending_pod_gets_a_node(story: Story, case: str) -> None:
 )
 @side_by_side
 def test_a_pod_gets_the_node_that_it_selects(story: Story, case: str) -> None:
-    """A pod that selects a zone, an architecture or a capacity type, or spreads over zones, runs on such a machine.
+    """A pod that selects a zone, an architecture or a capacity type, or that spreads over zones, runs on a machine that
+    meets that constraint.
 
     A first pod shows the provider's own choice, and a second rules that out. The cloud says what each machine is.
     """
@@ -196,7 +198,7 @@ def test_the_node_and_its_claim_agree(story: Story, case: str) -> None:
 )
 @side_by_side
 def test_a_node_at_rest_stays(story: Story, case: str) -> None:
-    """While nothing changes, a new node does not drift, and is not replaced or removed.
+    """While nothing changes, a new Node's NodeClaim does not drift, and is not replaced or removed.
 
     We watch it for 25 seconds, and have core ask about drift every few.
     """

@@ -25,7 +25,7 @@ _WAITS_SECONDS = 4
 )
 @side_by_side
 def test_deleting_ends_the_machine(story: Story, case: str) -> None:
-    """Deleting a Node, its NodeClaim or its NodePool ends the machine, and frees every finalizer."""
+    """Deleting a Node, its NodeClaim or its NodePool terminates the machine, and both the Node and the NodeClaim go."""
     placed = story.given_a_node()
 
     story.delete({"node": placed.node, "claim": placed.claim, "pool": story.pool}[case])
@@ -64,7 +64,9 @@ def test_an_empty_node_is_consolidated(story: Story, case: str) -> None:
 )
 @side_by_side
 def test_a_changed_node_class_replaces_its_nodes(story: Story, case: str) -> None:
-    """After drift_patch changes a NodeClass, its node is replaced by one that has not drifted, and the pod moves."""
+    """After drift_patch changes a NodeClass, its Node is replaced by one that has not drifted, and the pod moves to the
+    new Node.
+    """
     story.own_node_class()
     old = story.given_a_node()
 
@@ -98,7 +100,8 @@ def test_a_changed_node_class_replaces_its_nodes(story: Story, case: str) -> Non
     "node-class-waits",
     level=SHOULD,
     source=sources.CLAIMS_OF_A_CLASS,
-    matters="Its nodes run on with no NodeClass: they never drift, and what it stood for may be deleted under them.",
+    matters="Nodes run on with no NodeClass. They never drift, and the cloud resources that it stood for may be "
+    "deleted under them.",
     fix="Put a finalizer on the NodeClass, and remove it once no NodeClaim refers to that.",
     faults=["class-goes-at-once"],
 )
@@ -133,7 +136,9 @@ def test_a_node_class_outlasts_its_claims(story: Story, case: str) -> None:
 )
 @side_by_side
 def test_another_clusters_machine_is_spared(story: Story, case: str) -> None:
-    """Deleting a NodePool and its NodeClass ends no machine of another cluster, which has ones of the same names."""
+    """Deleting a NodePool and its NodeClass terminates no machine of another cluster whose NodePool and NodeClass have
+    the same names.
+    """
     story.own_node_class()
     placed = story.given_a_node()
     twin = story.launch_foreign(placed)

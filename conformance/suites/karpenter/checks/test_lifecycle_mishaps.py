@@ -55,7 +55,8 @@ def test_a_dead_machines_node_can_be_deleted(story: Story, case: str) -> None:
     faults=["lists-the-dead"],
 )
 def test_a_dead_machines_claim_is_collected(story: Story) -> None:
-    """When a machine dies and nobody deletes its Node, core collects the NodeClaim, and the pod runs elsewhere.
+    """When a machine dies and nobody deletes its Node, Karpenter garbage-collects the NodeClaim, and the pod runs
+    elsewhere.
 
     Core's collector runs every 2 minutes and when it starts, so we restart the provider.
     """
@@ -89,7 +90,9 @@ def test_a_dead_machines_claim_is_collected(story: Story) -> None:
     faults=["insists-on-one-type"],
 )
 def test_the_pod_lands_elsewhere(story: Story) -> None:
-    """When the type that the provider chooses first is sold out, a pod gets another, with no loop of launches."""
+    """When the instance type that the provider chooses first is sold out, a pending pod gets a Node of another type,
+    with no loop of launches.
+    """
     first = story.given_a_node()
     if not (kind := first.machine.instance.get("type")):
         raise Needs(why="the cloud control's Instances gives no type")
@@ -125,7 +128,7 @@ def _require_a_second_type(story: Story, first: str) -> None:
     faults=["drifts-in-the-dark"],
 )
 def test_an_outage_removes_no_node(story: Story) -> None:
-    """While every call to the cloud fails, and afterwards, no healthy node drifts or is removed.
+    """No healthy Node drifts or is removed while every call to the cloud fails, or just afterwards.
 
     We have core ask about drift, and the provider reconcile the NodeClass, during the outage.
     """
@@ -157,7 +160,8 @@ def test_an_outage_removes_no_node(story: Story) -> None:
     slow=True,
 )
 def test_a_kill_leaves_one_machine_a_claim(story: Story) -> None:
-    """Killed just after the cloud has made a machine, and restarted, the provider ends with one machine for each claim.
+    """A provider that is killed just after the cloud has launched a machine, and then restarted, ends up with one
+    machine for each NodeClaim.
 
     It dies before it gets the cloud's answer.
     """
@@ -195,7 +199,7 @@ def test_a_kill_leaves_one_machine_a_claim(story: Story) -> None:
     slow=True,
 )
 def test_a_machine_with_no_claim_is_collected(story: Story) -> None:
-    """A machine whose NodeClaim was removed while the provider was down is ended within timeouts.terminate."""
+    """A machine whose NodeClaim was removed while the provider was down is terminated within timeouts.terminate."""
     placed = story.given_a_node()
     story.remove_pods()
     story.world.kill("stops the provider")

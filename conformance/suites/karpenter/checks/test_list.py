@@ -36,7 +36,7 @@ _PAGE = 2
 def test_live_instances_are_listed(case: str, provider: Provider, core: Core, lookups: Lookups, cloud: Cloud) -> None:
     """List has each live instance, under exactly the provider ID that Create returned.
 
-    If they do not soon appear, they are given Nodes, since some providers list instances only through those.
+    If the instances do not soon appear, they are given Nodes, since some providers list instances only through those.
     """
     claims = [core.launch() for _ in range(_PAGE + 1)]
     if case == "small-pages":
@@ -83,7 +83,7 @@ def test_an_api_error_does_not_shorten_the_list(
     faults=["empty-list-is-not-found"],
 )
 def test_no_instances_is_no_error(provider: Provider, cloud: Cloud, deadlines: Deadlines) -> None:
-    """With no instances, List returns no error."""
+    """List returns no error when the cluster has no instances."""
 
     def answered() -> Answer[list[Object]]:
         answer = provider.list()
@@ -113,7 +113,7 @@ def test_a_gone_instance_is_not_listed(
 ) -> None:
     """List omits an instance that is gone, or gives it a DeletionTimestamp.
 
-    It is deleted through the provider, or terminated behind its back.
+    The instance is deleted through the provider, or terminated behind its back.
     """
     [claim] = lookups.launch_listed()
     if case == "terminated":

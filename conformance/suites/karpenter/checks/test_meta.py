@@ -23,7 +23,8 @@ _PASSING_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure",
     level=MUST,
     source=sources.READINESS,
     matters="Karpenter uses a NodePool only while its NodeClass has Ready=True, so no node is ever launched.",
-    fix="Run a controller that sets the condition. If there is one, its output shows what stopped it.",
+    fix="Run a controller that sets the NodeClass's Ready condition. If you have one, its output shows what stopped "
+    "it.",
     applies=since(V1),
     faults=["no-ready-condition"],
 )
@@ -40,8 +41,8 @@ def test_the_node_class_becomes_ready(node_class: NodeClass) -> None:
     "karpenter.meta.name",
     level=SHOULD,
     source=sources.interface("CloudProvider.Name"),
-    matters="It is the provider label of Karpenter's metrics, which turn blank or multiply.",
-    fix="Return a constant.",
+    matters="The name is the provider label of Karpenter's metrics, which turn blank or multiply.",
+    fix="Return a constant from Name.",
     faults=["no-name", "name-changes"],
 )
 def test_the_name_is_a_constant(provider: Provider) -> None:
@@ -62,7 +63,7 @@ def test_the_name_is_a_constant(provider: Provider) -> None:
     faults=["supports-no-node-class", "supports-a-nil-node-class"],
 )
 def test_the_node_class_is_supported(provider: Provider, node_class: NodeClass) -> None:
-    """GetSupportedNodeClasses has the kind of the target's NodeClass, and no nil."""
+    """GetSupportedNodeClasses returns the kind of the target's NodeClass, and no nil entry."""
     supported = provider.node_classes()
 
     kinds = {each.kind for each in supported}
@@ -76,7 +77,7 @@ def test_the_node_class_is_supported(provider: Provider, node_class: NodeClass) 
     "karpenter.meta.node-class-gvks",
     level=SHOULD,
     source=sources.NODE_CLASS_WATCH,
-    matters="Karpenter watches these kinds to notice drift at once, and cannot watch one that is not served.",
+    matters="Karpenter watches the listed kinds to notice drift at once, and cannot watch one that is not served.",
     fix="Return the group, version and kind under which your NodeClass is served.",
     applies=before(V1),
     faults=["wrong-node-class-version", "unserved-node-class"],

@@ -24,7 +24,8 @@ def _registration(core: Core, cloud: Cloud, claim: Claim) -> Registration:
     "karpenter.node.provider-id-matches",
     level=MUST,
     source=sources.REGISTRATION,
-    matters="Karpenter finds a claim's Node by this exact text. Without a match it gives up, and launches again.",
+    matters="Karpenter finds a claim's Node by the exact text of its provider ID. Without a match it gives up, and "
+    "launches again.",
     fix="Return from Create the ID that the kubelet registers with, in the same letter case.",
     when=[features.KUBELET_PROVIDER_ID],
     needs=[features.LAUNCHES, Control.REGISTRATION, Control.INSTANCES],

@@ -23,7 +23,7 @@ from conformance.suites.karpenter.world import KarpenterWorld
     level=MUST,
     source=sources.interface("InstanceType.Offerings"),
     matters="With two prices for one offering, launches and consolidation can each use a different one.",
-    fix="Emit one offering a zone and capacity type. If only the warm case fails, copy cached types before use.",
+    fix="Emit one offering for each zone and capacity type. If only the warm case fails, copy cached types before use.",
     cases={"cold": [CLOUD_COMMAND], "warm": []},
     faults=["offering-per-subnet", "appends-to-cached-offerings"],
 )
@@ -79,7 +79,7 @@ def test_offerings_have_zone_and_capacity_type(types: InstanceTypes) -> None:
     faults=["offering-in-two-zones"],
 )
 def test_zone_and_capacity_type_have_one_value(types: InstanceTypes) -> None:
-    """An Offering names one zone and one capacity type.
+    """Each Offering's requirements name exactly one zone and one capacity type.
 
     A zone of DoesNotExist passes: it always reads as "".
     """
@@ -99,13 +99,14 @@ def test_zone_and_capacity_type_have_one_value(types: InstanceTypes) -> None:
     "karpenter.offerings.keys-well-known",
     level=SHOULD,
     source=sources.interface("Offerings.HasCompatible"),
-    matters="Such an offering matches only when a NodePool or a pod names the key, so it is otherwise never used.",
+    matters="An offering with an unregistered key matches only when a NodePool or a pod names that key, so it is "
+    "otherwise never used.",
     fix="Insert the key into karpv1.WellKnownLabels in an init function.",
     applies=since(OFFERING_REQUIREMENTS),
     faults=["private-offering-key"],
 )
 def test_offering_keys_are_well_known(provider: Provider, types: InstanceTypes) -> None:
-    """Every label that an Offering insists on is registered in WellKnownLabels."""
+    """Every label that an Offering requires is registered in WellKnownLabels."""
     well_known = provider.well_known_labels()
 
     private = {
@@ -127,7 +128,7 @@ def test_offering_keys_are_well_known(provider: Provider, types: InstanceTypes) 
     faults=["offering-outside-type"],
 )
 def test_available_offerings_fit_their_type(types: InstanceTypes) -> None:
-    """Every available Offering agrees with its InstanceType's requirements."""
+    """The requirements of every available Offering are compatible with those of its InstanceType."""
     outside = {
         f"{each.name}, {offering}": f"the type has {keys[0]} {each.requirements[keys[0]]}"
         for each, offering in types.offerings()

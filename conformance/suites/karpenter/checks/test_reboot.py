@@ -44,7 +44,8 @@ def _reboot(provider: Provider, core: Core, claim: Claim, operation: str) -> Ans
 def test_a_reboot_keeps_the_instance(
     provider: Provider, core: Core, lookups: Lookups, cloud: Cloud, deadlines: Deadlines
 ) -> None:
-    """Reboot returns nil and keeps the instance, or returns NodeRebootNotImplementedError and no policy asks for it.
+    """Reboot either returns nil and keeps the instance, or returns NodeRebootNotImplementedError while no repair policy
+    asks for a reboot.
 
     It is called twice with one operation ID, as after a restart of core. Where the cloud's calls can be seen, one of
     them must be a write.
@@ -86,7 +87,8 @@ def test_a_reboot_keeps_the_instance(
     source=sources.REBOOT,
     matters="Karpenter retries a plain error until the repair times out, gives up at once on a typed one, and takes "
     "nil for a reboot that is under way.",
-    fix="Return cloudprovider.NewNodeRebootFailedError for a missing permission, and pass every passing error on.",
+    fix="Return cloudprovider.NewNodeRebootFailedError for a missing permission, and pass every temporary error on as "
+    "it is.",
     applies=since(REBOOT),
     when=[cloud_features.API, features.SERVES_REBOOT],
     needs=[features.LAUNCHES, Control.FAULTS],
@@ -97,7 +99,9 @@ def test_a_reboot_keeps_the_instance(
 def test_a_failed_reboot_says_whether_to_retry(
     world: KarpenterWorld, provider: Provider, core: Core, lookups: Lookups, cloud: Cloud
 ) -> None:
-    """Reboot returns NodeRebootFailedError if the cloud refuses it, and a plain error after a passing one."""
+    """Reboot returns NodeRebootFailedError if the cloud denies permission, and a plain error if the cloud fails or
+    throttles the call.
+    """
     claim = _registered(core, lookups)
 
     # Throttling comes last, since an SDK then rightly slows all its calls down.

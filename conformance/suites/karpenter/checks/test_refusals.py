@@ -22,7 +22,8 @@ from fakecloud.cluster.api import Object
     "karpenter.create.nodeclass-not-ready",
     level=MUST,
     source=sources.interface("NodeClassNotReadyError"),
-    matters="On this error Karpenter deletes the claim and names the cause. On a plain one it retries for minutes.",
+    matters="On NodeClassNotReadyError Karpenter deletes the claim and names the cause. On a plain error it retries "
+    "for minutes.",
     fix="Set Ready=False when the NodeClass cannot be used. In Create, check that first and return "
     "cloudprovider.NewNodeClassNotReadyError.",
     other_level=(SHOULD, before(V1)),

@@ -98,7 +98,8 @@ def _retry_while_terminating(world: KarpenterWorld, core: Core, claim: Claim, re
 def test_a_claim_can_be_created_again(
     case: str, world: KarpenterWorld, core: Core, cloud: Cloud, shortage: Shortage, inspection: Inspection
 ) -> None:
-    """When Create is called again for a claim that it has launched, it gives a live instance and true labels.
+    """When Create is called again for a NodeClaim that it has launched, it returns a live instance with true labels, or
+    an error on which Karpenter replaces the NodeClaim.
 
     The first instance still runs, is shutting down, or is of a type that has sold out since. Create may take it over,
     launch another, or refuse so that core replaces the claim.
@@ -147,7 +148,7 @@ def test_a_claim_can_be_created_again(
     added=RELEASE_0_2,
 )
 def test_a_claim_ends_with_one_instance(world: KarpenterWorld, core: Core, cloud: Cloud) -> None:
-    """When Create is called again for a claim that it has launched, the claim ends up with one instance.
+    """When Create is called again for a NodeClaim that it has launched, the NodeClaim ends up with one instance.
 
     The provider restarts in between. If it launches a second, its collector has timeouts.terminate to end the first.
     """

@@ -34,8 +34,8 @@ FIXED = [
     "karpenter.sequence.any-order",
     level=MUST,
     source=sources.interface("CloudProvider"),
-    matters="Launches, deletions, shortages and restarts come in any order. After this one, Karpenter would leak an "
-    "instance, remove a healthy node, or keep a dead one.",
+    matters="Launches, deletions, shortages and restarts come in any order. After the failing order, Karpenter would "
+    "leak an instance, remove a healthy node, or keep a dead one.",
     fix="Look for what the provider keeps only in memory, and for a cache that one of these steps leaves wrong. The "
     "cloud's own answer must win.",
     needs=[features.LAUNCHES],
@@ -44,11 +44,11 @@ FIXED = [
     explores=True,
 )
 def test_steps_work_in_any_order(world: KarpenterWorld) -> None:
-    """Create, Delete, Get and List keep their promises in any order, between terminations, shortages and restarts.
+    """Create, Delete, Get and List meet their MUST rules in any order of calls, terminations, shortages and restarts.
 
-    Sequences over three claims are drawn from the seed. Each step is held to what another MUST rule requires of it.
-    A sequence that fails is shortened. If the target cannot take some kind of step, the others are still played,
-    and can fail the rule but not pass it. A cloud that is without shortages needs no step for them.
+    Sequences over three claims are drawn from the seed. Each step is held to what another MUST rule requires of it. A
+    sequence that fails is shortened. If the target cannot take some kind of step, the others are still played, and can
+    fail the rule but not pass it. A cloud that is without shortages needs no step for them.
     """
     player = KarpenterPlayer(world)
     sells_out = world.has(cloud_features.SHORTAGES)

@@ -51,11 +51,11 @@ def _launch(core: Core, choice: Choice) -> Claim:
 def test_each_kind_of_offering_launches(
     world: KarpenterWorld, core: Core, inspection: Inspection, termination: Termination
 ) -> None:
-    """Create launches each kind of available offering, and claims that permit many.
+    """Create succeeds for each kind of available offering, and for NodeClaims that permit many offerings.
 
     Offerings are chosen for their architecture, OS, capacity type, zones, extended resources and labels. Three claims
-    permit many types and every capacity type, one of them with minValues. Each launch is then held to the rules
-    about labels, resources, Get, List, drift and Delete, and a breach fails the rule that it is of.
+    permit many types and every capacity type, one of them with minValues. Each launch is then held to the rules about
+    labels, resources, Get, List, drift and Delete, and a breach fails the rule that it is of.
     """
     menu = core.menu()
     core.launch(menu.cheapest())  # Otherwise a provider that launches nothing would be blamed for this.
@@ -77,7 +77,8 @@ def test_each_kind_of_offering_launches(
     "karpenter.create.spot-first",
     level=SHOULD,
     source=sources.interface("Offerings.WorstLaunchPrice"),
-    matters="Karpenter prices such a claim as spot. The node costs more, so consolidation replaces it again and again.",
+    matters="Karpenter prices a claim that permits spot as spot. The node costs more, so consolidation replaces it "
+    "again and again.",
     fix="Launch spot if the claim permits it and it is available.",
     when=[features.ON_DEMAND, features.SPOT],
     needs=[features.LAUNCHES],
@@ -85,7 +86,7 @@ def test_each_kind_of_offering_launches(
     added=RELEASE_0_2,
 )
 def test_spot_is_taken_if_permitted(core: Core) -> None:
-    """Create launches spot for a claim that permits both spot and on-demand, where spot is available and cheaper."""
+    """Create launches spot for a NodeClaim that permits both spot and on-demand, if spot is available and cheaper."""
     menu = core.menu()
     regular = menu.cheapest(ON_DEMAND)
 
@@ -108,14 +109,15 @@ def test_spot_is_taken_if_permitted(core: Core) -> None:
     "karpenter.get.agrees-with-create",
     level=SHOULD,
     source=sources.interface("CloudProvider.Get"),
-    matters="Whatever reads these, as a provider's own controllers do, takes the node for another than it is.",
+    matters="Whatever reads the labels from Get or List, as a provider's own controllers do, gets a wrong picture of "
+    "the node.",
     fix="Build the NodeClaim of Create, Get and List with one function.",
     needs=[features.LAUNCHES],
     faults=["get-says-on-demand", "list-spells-the-zone-otherwise"],
     added=RELEASE_0_2,
 )
 def test_lookups_do_not_contradict_create(provider: Provider, core: Core, lookups: Lookups) -> None:
-    """Get and List give an instance no other type, zone or capacity type than Create did.
+    """The instance type, zone and capacity type labels that Get and List return never contradict those from Create.
 
     They may leave those labels out, since core reads only the provider ID and the DeletionTimestamp.
     """
@@ -184,7 +186,8 @@ def _reserved(core: Core, plain: Choice) -> list[Offering]:
 def test_reservations_are_launched_into(
     world: KarpenterWorld, core: Core, cloud: Cloud, shortage: Shortage, inspection: Inspection
 ) -> None:
-    """Create launches into the reservation that a claim names, and refuses once that is full.
+    """Create launches into the capacity reservation that a NodeClaim names, and returns InsufficientCapacityError once
+    that reservation is full.
 
     Two reservations of one type and zone have room for one instance each. The launches into them, and one on demand,
     are held to the rules about labels, Get, List and drift.

@@ -108,7 +108,7 @@ def test_a_refused_offering_turns_unavailable(case: str, core: Core, shortage: S
     level=SHOULD,
     source=sources.FITS,
     matters="Karpenter never tries an unavailable offering, so the capacity is lost until the controller restarts.",
-    fix="Let the mark expire, and make that invalidate any cached instance types.",
+    fix="Let an offering's unavailable mark expire, and make that invalidate any cached instance types.",
     when=[cloud_features.SHORTAGES],
     needs=[*features.SELLING_OUT, features.UNAVAILABLE_TTL],
     faults=["sold-out-for-ever"],
@@ -116,7 +116,9 @@ def test_a_refused_offering_turns_unavailable(case: str, core: Core, shortage: S
 def test_an_offering_comes_back(
     core: Core, cloud: Cloud, shortage: Shortage, world: KarpenterWorld, deadlines: Deadlines
 ) -> None:
-    """Once capacity is back, GetInstanceTypes has the offering available again within the declared unavailable_ttl."""
+    """Once capacity is back, GetInstanceTypes lists a sold-out offering as available again within
+    karpenter.unavailable_ttl.
+    """
     choice = core.menu().one_offering()
     ttl = world.target.table(KarpenterTable).unavailable_ttl or 0.0
     shortage.begin(choice)
@@ -140,7 +142,8 @@ def test_an_offering_comes_back(
     "karpenter.create.insufficient-capacity",
     level=MUST,
     source=sources.interface("InsufficientCapacityError"),
-    matters="After any other error Karpenter retries the same claim for minutes, with no fallback to other capacity.",
+    matters="After any error but InsufficientCapacityError, Karpenter retries the same claim for minutes, with no "
+    "fallback to other capacity.",
     fix="Return cloudprovider.NewInsufficientCapacityError, and wrap it only with %w.",
     when=[cloud_features.SHORTAGES],
     needs=features.SELLING_OUT,
@@ -148,10 +151,10 @@ def test_an_offering_comes_back(
     faults=["plain-error-when-sold-out", "plain-error-when-known-sold-out", "launches-something-else"],
 )
 def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Shortage) -> None:
-    """When all that a claim permits is sold out, retrying Create ends in InsufficientCapacityError.
+    """When all that a NodeClaim permits is sold out, retrying Create ends in InsufficientCapacityError.
 
-    Two claims are made beforehand, so the second meets a provider that already knows of the shortage. A provider
-    that launches in the background may succeed and then delete the claim.
+    Two claims are made beforehand, so the second meets a provider that already knows of the shortage. A provider that
+    launches in the background may succeed and then delete the claim.
     """
     choice = core.menu().cheapest(case, types=2)
     claims = [core.claim(choice), core.claim(choice)]
@@ -172,7 +175,7 @@ def test_a_shortage_is_insufficient_capacity(case: str, core: Core, shortage: Sh
     faults=["plain-error-when-nothing-matches", "falls-back-to-any-zone"],
 )
 def test_an_impossible_claim_is_insufficient_capacity(case: str, core: Core, cloud: Cloud, shortage: Shortage) -> None:
-    """Create returns InsufficientCapacityError, and launches nothing, for a claim that no offering can meet."""
+    """Create returns InsufficientCapacityError, and launches nothing, for a NodeClaim that no offering can meet."""
     choice = core.menu().one_offering()
     choice = (
         replace(choice, zone="no-such-zone") if case == "unknown-zone" else replace(choice, types=("no-such-type",))

@@ -53,13 +53,14 @@ def _by_type(menu: Menu, choice: Choice) -> dict[str, list[tuple[InstanceType, O
     "karpenter.create.allocatable",
     level=MUST,
     source=sources.ALLOCATABLE,
-    matters="Until the node is up, Karpenter schedules against this. If the pods do not fit, it launches more nodes.",
+    matters="Until the node is up, Karpenter schedules against Status.Allocatable. If the pods do not fit, it "
+    "launches more nodes.",
     fix="Set Status.Allocatable on the returned NodeClaim, from InstanceType.Allocatable().",
     needs=[features.LAUNCHES],
     faults=["no-allocatable", "overhead-taken-twice"],
 )
 def test_allocatable_covers_the_requests(core: Core) -> None:
-    """The NodeClaim that Create returns has a Status.Allocatable that covers the claim's requests.
+    """The NodeClaim that Create returns has a Status.Allocatable that covers the NodeClaim's requests.
 
     The claim asks for nine tenths of the cpu and memory that its type has room for.
     """
@@ -76,7 +77,8 @@ def test_allocatable_covers_the_requests(core: Core) -> None:
     "karpenter.create.capacity-matches-type",
     level=SHOULD,
     source=sources.POPULATE,
-    matters="Until the node is up, this is what counts against the NodePool's limits, so a burst can overshoot them.",
+    matters="Until the node is up, Status.Capacity is what counts against the NodePool's limits, so a burst can "
+    "overshoot them.",
     fix="Set Status.Capacity on the returned NodeClaim, from InstanceType.Capacity.",
     needs=[features.LAUNCHES],
     faults=["capacity-copies-requests"],
@@ -100,7 +102,7 @@ def test_capacity_is_that_of_the_type(core: Core) -> None:
     faults=["ignores-requests", "first-listed-whatever-its-size"],
 )
 def test_a_type_that_is_too_small_is_skipped(case: str, core: Core) -> None:
-    """Of the types that a claim permits, Create launches one that has room for its requests.
+    """Of the types that a NodeClaim permits, Create launches one that has room for its requests.
 
     Each claim permits two types, of which one is too small. By price, by name and in the provider's own list, from
     either end, that one comes first in some claim.
@@ -139,10 +141,10 @@ def test_a_type_that_is_too_small_is_skipped(case: str, core: Core) -> None:
     faults=["first-type-by-name", "first-listed-whatever-its-price"],
 )
 def test_on_demand_takes_the_cheapest_offering(core: Core) -> None:
-    """For an on-demand claim, Create launches the cheapest offering that the claim permits.
+    """For an on-demand NodeClaim, Create launches the cheapest offering that the NodeClaim permits.
 
-    Each claim permits two types, of which one is dearer. By name and in the provider's own list, from either end,
-    that one comes first in some claim.
+    Each claim permits two types, of which one is dearer. By name and in the provider's own list, from either end, that
+    one comes first in some claim.
     """
     menu = core.menu()
     choice = menu.cheapest(ON_DEMAND)

@@ -91,7 +91,8 @@ def _catalogue(types: InstanceTypes) -> Facts:
     added=RELEASE_0_2,
 )
 def test_a_start_survives_any_one_fault(world: KarpenterWorld) -> None:
-    """Whichever cloud call fails as the provider starts, it exits, or soon behaves as after a clean start.
+    """Whichever cloud call fails as the provider starts, the provider either exits or soon behaves as it does after a
+    clean start.
 
     The NodeClass is ready, the types and prices are the same, an earlier instance is listed and no more drifted, and
     Create succeeds. It may take a refusal as final, but not a server error.

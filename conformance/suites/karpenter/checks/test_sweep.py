@@ -26,7 +26,7 @@ def _sweep(world: KarpenterWorld, scenario: Callable[[KarpenterWorld, Attempt], 
     explores=True,
 )
 def test_create_survives_any_one_fault(world: KarpenterWorld) -> None:
-    """Whichever cloud call of Create goes wrong, no instance is hidden from List, and a retry launches one.
+    """Whichever cloud call of Create fails, no instance is left that List omits, and a retry launches an instance.
 
     Hidden instances are looked for both before the retry, when core could give the claim up, and after it.
     """
@@ -45,7 +45,7 @@ def test_create_survives_any_one_fault(world: KarpenterWorld) -> None:
     explores=True,
 )
 def test_get_survives_any_one_fault(world: KarpenterWorld) -> None:
-    """Whichever cloud call of Get goes wrong, a live instance is never reported as gone, and is found afterwards.
+    """Whichever cloud call of Get fails, Get never reports a live instance as gone, and finds it afterwards.
 
     A List comes between two calls of Get, since some providers answer one from the other.
     """
@@ -64,7 +64,8 @@ def test_get_survives_any_one_fault(world: KarpenterWorld) -> None:
     explores=True,
 )
 def test_list_survives_any_one_fault(world: KarpenterWorld) -> None:
-    """Whichever cloud call of List goes wrong, it returns every instance or an error, and all of them afterwards.
+    """Whichever cloud call of List fails, List returns every instance or an error, and returns every instance
+    afterwards.
 
     If the cloud control has SetPageSize, there are three pages.
     """
@@ -83,7 +84,8 @@ def test_list_survives_any_one_fault(world: KarpenterWorld) -> None:
     explores=True,
 )
 def test_delete_survives_any_one_fault(world: KarpenterWorld) -> None:
-    """Whichever cloud call of Delete goes wrong, the instance is reported as gone only once it is, and it does go.
+    """Whichever cloud call of Delete fails, Delete reports the instance as gone only once it is, and the instance goes
+    in the end.
 
     If the cloud control has HoldTermination, the instance is still shutting down when Delete is called again.
     """

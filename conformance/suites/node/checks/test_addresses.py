@@ -20,7 +20,8 @@ _SOURCE = sources.setter("NodeAddress")
     "node.ip.annotation",
     level=MUST,
     source=_SOURCE,
-    matters="Only through this annotation does the CCM learn which of a machine's addresses the Node is to use.",
+    matters="Only through the provided-node-ip annotation does the CCM learn which of a machine's addresses the Node "
+    "is to use.",
     fix=f"Set {_PROVIDED} to the node IP. A kubelet does so only for a usable one: not loopback or link-local.",
     when=[features.EXTERNAL_CLOUD, features.NODE_IP],
     needs=[features.AGENT],
@@ -41,13 +42,13 @@ def test_the_node_ip_is_told_to_the_ccm(configured: Intent, nodes: Nodes) -> Non
     "node.ip.reported",
     level=SHOULD,
     source=_SOURCE,
-    matters="The API server dials this address for logs and exec, and load balancers and CNI plugins route to it.",
+    matters="The API server dials the InternalIP for logs and exec, and load balancers and CNI plugins route to it.",
     fix="Report the node IP as an InternalIP. A kubelet with a loopback --node-ip is Ready, but has no address.",
     may_need=features.CCM_FOR_ADDRESS,
     faults=["reports-another-ip", "reports-no-ip"],
 )
 def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
-    """The Node has an InternalIP, and it is the configured one.
+    """The Node has an InternalIP, which is the configured node IP if there is one.
 
     With an external cloud provider and no node IP, this is judged once the CCM has run.
     """
@@ -70,7 +71,8 @@ def test_an_internal_ip_is_reported(world: NodeWorld, nodes: Nodes) -> None:
     "node.ip.cloud-wins",
     level=MUST,
     source=_SOURCE,
-    matters="If both write the addresses they flap, and so do the serving certificate and every route to the Node.",
+    matters="If the agent and the CCM both write the addresses, they flap, and so do the serving certificate and "
+    "every route to the Node.",
     fix="With an external cloud provider, write addresses only while the Node has none.",
     when=[features.EXTERNAL_CLOUD],
     needs=[features.AGENT],

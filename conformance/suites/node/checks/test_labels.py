@@ -27,7 +27,7 @@ def _missing_os_or_arch(node: Node) -> str:
     "node.label.hostname",
     level=MUST,
     source=sources.INITIAL_NODE,
-    matters="Pod anti-affinity, topology spread and local volumes tell Nodes apart by this label.",
+    matters="Pod anti-affinity, topology spread and local volumes tell Nodes apart by the hostname label.",
     fix=f"Set {HOSTNAME}. It need not be the Node's name.",
     faults=["no-hostname-label"],
 )
@@ -45,7 +45,7 @@ def test_the_hostname_label_is_set(nodes: Nodes) -> None:
     level=MUST,
     source=sources.status("updateNode"),
     matters="Nearly every DaemonSet selects on the operating system, and many pods on the architecture.",
-    fix="Set both labels, and status.nodeInfo, to Go's GOOS and GOARCH: amd64, and not x86_64.",
+    fix="Set the os and arch labels, and status.nodeInfo, to Go's GOOS and GOARCH: amd64, and not x86_64.",
     faults=["arch-as-uname", "no-os-label"],
 )
 def test_os_and_arch_match_node_info(nodes: Nodes) -> None:
@@ -90,7 +90,9 @@ def test_beta_labels_match(world: NodeWorld, nodes: Nodes) -> None:
     faults=["drops-configured-labels", "default-labels-win"],
 )
 def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
-    """The Node has the labels that its agent is configured with, and they beat the defaults, except for os and arch."""
+    """The Node has each label that its agent is configured with, even one that overrides a default, except for os and
+    arch.
+    """
     wanted = {key: value for key, value in configured.labels.items() if key not in _INFO}
 
     nodes.require_each(
@@ -104,7 +106,8 @@ def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
     ALLOWED,
     level=MUST,
     source=sources.ALLOWED_LABELS,
-    matters="A kubelet exits when given such a label, and NodeRestriction refuses any Node that sets one on itself.",
+    matters="A kubelet exits when it is given any other label in those domains, and NodeRestriction refuses a Node "
+    "that sets one on itself.",
     fix="Use a domain of your own, or have a controller add the label. For an agent that does not authenticate as "
     "system:node:NAME, set node.node_credentials = false.",
     when=[features.NODE_CREDENTIALS],
@@ -112,7 +115,7 @@ def test_configured_labels_are_set(configured: Intent, nodes: Nodes) -> None:
     faults=["claims-a-role"],
 )
 def test_own_labels_are_allowed(configured: Intent, world: NodeWorld, nodes: Nodes) -> None:
-    """In kubernetes.io and k8s.io, the Node gives itself only labels that a kubelet may set."""
+    """Under kubernetes.io and k8s.io, the node agent gives its Node only labels that a kubelet may set."""
     world.check.trace.add("suite", f"has started {world.agent.name}")
     world.registration.require()
 
@@ -124,8 +127,8 @@ def test_own_labels_are_allowed(configured: Intent, world: NodeWorld, nodes: Nod
     "node.label.restored",
     level=SHOULD,
     source=sources.status("updateNode"),
-    matters="A Node that has lost them is left by every DaemonSet that selects on them.",
-    fix="Set both labels with each status update, and not only at registration.",
+    matters="A Node that has lost its os and arch labels is left by every DaemonSet that selects on them.",
+    fix="Set the os and arch labels with each status update, and not only at registration.",
     needs=[features.AGENT],
     faults=["labels-set-once"],
 )
@@ -141,7 +144,7 @@ def test_os_and_arch_come_back(nodes: Nodes) -> None:
     level=SHOULD,
     source=sources.CLOUD_LABELS,
     matters="Zonal volumes and topology spread need the zone, and autoscalers the instance type.",
-    fix="Have InstanceMetadata return all three. With no CCM, set all three at registration.",
+    fix="Have InstanceMetadata return the instance type, zone and region. With no CCM, set all three at registration.",
     when=[features.CLOUD_LABELS],
     needs=features.CCM_FOR_LABELS,
     faults=["ccm-sets-no-zone"],

@@ -28,7 +28,7 @@ _OTHERS_LABEL = "conformance.example.com/owner"
     faults=["registers-another-name"],
 )
 def test_the_node_is_registered(world: NodeWorld, nodes: Nodes) -> None:
-    """The agent creates its Node, under the configured name."""
+    """The node agent creates its Node, under the configured name."""
     world.check.trace.add("suite", f"has started {world.agent.name}")
     world.registration.require()
     nodes.created()
@@ -57,13 +57,16 @@ def test_configured_taints_are_there_from_the_start(configured: Intent, nodes: N
     "node.taint.uninitialized",
     level=MUST,
     source=sources.INITIAL_NODE,
-    matters="A CCM initializes only Nodes with this taint. Where there is no CCM, nothing ever removes it.",
-    fix="Register with it if, and only if, a CCM runs. For a command, node.external_cloud tells us which it is.",
+    matters="A CCM initializes only Nodes with the uninitialized taint. Where there is no CCM, nothing ever removes "
+    "it.",
+    fix="Register with the taint if, and only if, a CCM runs. For node.command, set node.external_cloud to say "
+    "whether one does.",
     needs=[features.AGENT],
     faults=["never-uninitialized", "always-uninitialized"],
 )
 def test_the_cloud_taint_is_there_if_external(configured: Intent, nodes: Nodes) -> None:
-    """The Node is created with the uninitialized taint if the cloud provider is external, and else without it.
+    """The Node is created with the taint node.cloudprovider.kubernetes.io/uninitialized if the cloud provider is
+    external, and otherwise without it.
 
     If that taint is among the configured ones, the Node must have it either way.
     """
@@ -86,7 +89,8 @@ def test_the_cloud_taint_is_there_if_external(configured: Intent, nodes: Nodes) 
     "node.provider-id",
     level=MUST,
     source=sources.api("NodeSpec.ProviderID"),
-    matters="Karpenter, the autoscaler and the CCM match a Node to its machine by this ID, which can never be changed.",
+    matters="Karpenter, the autoscaler and the CCM match a Node to its machine by its provider ID, which can never be "
+    "changed.",
     fix="Set spec.providerID to provider://machine, exactly as your other controllers spell it.",
     when=[features.PROVIDER_ID],
     faults=["reports-another-provider-id", "registers-a-twin"],
@@ -127,13 +131,16 @@ def test_the_provider_id_is_right(world: NodeWorld, nodes: Nodes) -> None:
     "node.attach",
     level=SHOULD,
     source=sources.INITIAL_NODE,
-    matters="The attach-detach controller ignores a Node without it, so pods there wait for their disks for ever.",
+    matters="The attach-detach controller ignores a Node without the annotation, so pods there wait for their disks "
+    "for ever.",
     fix=f'Set {_ATTACH} to "true". If the node attaches nothing, say so with node.attach_detach = false.',
     when=[features.ATTACH_DETACH],
     faults=["no-attach-annotation"],
 )
 def test_the_attach_annotation_is_set(nodes: Nodes) -> None:
-    """The Node asks the control plane to attach its volumes, unless that is turned off."""
+    """The Node has the annotation volumes.kubernetes.io/controller-managed-attach-detach, unless the target turns that
+    off.
+    """
     nodes.require_each(
         lambda node: _ATTACH not in node.annotations and "no such annotation",
         "without the attach annotation",
@@ -151,7 +158,7 @@ def test_the_attach_annotation_is_set(nodes: Nodes) -> None:
     faults=["recreates-the-node", "taints-again", "uncordons", "replaces-all-labels"],
 )
 def test_a_restart_keeps_the_node(configured: Intent, world: NodeWorld, nodes: Nodes) -> None:
-    """A restart of the agent keeps the Node's UID, provider ID, cordon and others' labels, and adds no taint.
+    """A restart of the node agent keeps the Node's UID, cordon and other people's labels, and adds no taint.
 
     The Node is first treated as a CCM and an administrator would: its taints go, and it is labelled and cordoned.
     """

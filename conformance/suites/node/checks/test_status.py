@@ -18,7 +18,7 @@ _ROUNDING = Decimal("1e-6")
     "node.ready",
     level=MUST,
     source=sources.api("NodeReady"),
-    matters="Until then the Node keeps its not-ready taint, and autoscalers take it for a failed launch.",
+    matters="Until it is Ready, the Node keeps its not-ready taint, and autoscalers take it for a failed launch.",
     fix="Set the Ready condition to True, and set it again if the control plane has made it Unknown.",
     faults=["never-ready", "ready-only-once"],
 )
@@ -42,7 +42,7 @@ def test_the_node_is_ready(world: NodeWorld, nodes: Nodes) -> None:
     "node.capacity",
     level=MUST,
     source=sources.setter("MachineInfo"),
-    matters="The scheduler finds that nothing fits on a Node that lacks one of them.",
+    matters="The scheduler finds that nothing fits on a Node that lacks cpu, memory or pods.",
     fix="Report cpu, memory and pods in status.capacity.",
     faults=["no-pod-capacity"],
 )
@@ -136,7 +136,9 @@ def test_the_node_holds_a_lease(world: NodeWorld, nodes: Nodes) -> None:
     added=RELEASE_0_2,
 )
 def test_what_others_wrote_is_kept(nodes: Nodes) -> None:
-    """A status update keeps the labels, annotations, conditions and extended resources that others gave the Node."""
+    """The node agent's status updates keep the labels, annotations, conditions and extended resources that others gave
+    the Node.
+    """
     key = "conformance.example.com/other"
     condition = {"type": "ConformanceProblem", "status": "False", "reason": "NoProblem"}
 

@@ -22,9 +22,9 @@ def _provision(world: VolumesWorld) -> None:
 
 @rules.valid_writes("volumes")(cases={"": [_PROGRAM]}, faults=["pv-label-is-too-long"])
 def test_its_writes_are_valid(world: VolumesWorld) -> None:
-    """The API server refuses none of the program's writes as invalid, such as a PersistentVolume.
+    """The API server refuses none of the writes of volumes.command as invalid, such as a PersistentVolume.
 
-    A dry run, a write that loses a race, and one that is mended at once are no breach.
+    A dry run, a write that loses a race, and a write that is corrected at once do not count.
     """
     with rules.judging_writes(world):
         _provision(world)
@@ -32,9 +32,9 @@ def test_its_writes_are_valid(world: VolumesWorld) -> None:
 
 @rules.permitted("volumes")(cases={"": [_PROGRAM]}, faults=["provisioner-lacks-a-permission"])
 def test_its_calls_are_permitted(world: VolumesWorld) -> None:
-    """The roles in volumes.rbac permit every call to the API server that the program needs.
+    """The roles in volumes.rbac permit every call to the API server that volumes.command needs.
 
-    It needs its writes, its informers' calls, and any read whose refusal it fails with.
+    The calls that count are its writes, its informers' calls, and any read whose refusal makes it fail.
     """
     with rules.judging_permissions(world):
         _provision(world)

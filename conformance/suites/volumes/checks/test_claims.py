@@ -13,7 +13,8 @@ from conformance.suites.volumes.workloads import VOLUME, Workloads
     "volumes.created",
     level=MUST,
     source=sources.EPHEMERAL,
-    matters="The scheduler and the kubelet look for a PVC of that name, and the pod is Pending until it exists.",
+    matters="The scheduler and the kubelet look for a PVC named <pod>-<volume>, and the pod is Pending until it "
+    "exists.",
     fix="Run ephemeral-volume-controller. In a controller of your own, go through all of pod.Spec.Volumes.",
     faults=["first-volume-only"],
 )
@@ -35,7 +36,7 @@ def test_each_volume_gets_a_claim(cluster: Workloads, deadlines: Deadlines) -> N
     faults=["owner-not-controller"],
 )
 def test_the_pod_controls_its_claim(cluster: Workloads) -> None:
-    """A pod is the controller of its ephemeral volume's PVC, by UID."""
+    """An ephemeral volume's PVC has a controller owner reference to its pod, with the pod's UID."""
     pod = cluster.pod()
     claim = cluster.given_a_claim(pod)
 
@@ -91,7 +92,7 @@ def test_the_template_is_copied(cluster: Workloads) -> None:
     faults=["creates-claim-once"],
 )
 def test_a_deleted_claim_returns(cluster: Workloads, deadlines: Deadlines) -> None:
-    """A pod that is not yet scheduled gets a new PVC if that of its ephemeral volume is deleted."""
+    """A pod that is not yet scheduled gets a new PVC if its ephemeral volume's PVC is deleted."""
     pod = cluster.pod(nodeSelector={"example.com/no-node-has-this": "true"})
     claim = cluster.given_a_claim(pod)
     cluster.delete(claim)

@@ -37,7 +37,8 @@ def _require_protected(cluster: Workloads, pod: Object, claim: Object) -> None:
     faults=["protects-named-claims-only", "releases-terminating-pods"],
 )
 def test_a_claim_in_use_stays(cluster: Workloads) -> None:
-    """An ephemeral volume's PVC, once deleted, stays while its scheduled pod lives, the grace period included.
+    """An ephemeral volume's PVC that is deleted stays for as long as its scheduled pod lives, including the pod's grace
+    period.
 
     Unused PVCs that are deleted after it must go first, which shows that the controller has looked.
     """
@@ -85,7 +86,7 @@ def test_the_claim_goes_with_the_pod(cluster: Workloads, deadlines: Deadlines, c
     faults=["awaits-pod-removal"],
 )
 def test_foreground_deletion_ends(cluster: Workloads, deadlines: Deadlines) -> None:
-    """A pod deleted in the foreground goes, with its ephemeral volume's PVC, once the kubelet has stopped it."""
+    """After a foreground deletion, a pod and its ephemeral volume's PVC go once the kubelet has stopped the pod."""
     pod, claim = cluster.scheduled_pod()
 
     cluster.delete(pod, foreground=True)

@@ -23,7 +23,7 @@ from fakecloud.cluster.api import Object, name_of
     faults=["immediate-class"],
 )
 def test_the_class_binds_late(storage_class: Object, cluster: Workloads) -> None:
-    """The StorageClass has volumeBindingMode WaitForFirstConsumer."""
+    """The StorageClass under test has volumeBindingMode WaitForFirstConsumer."""
     mode = storage_class["volumeBindingMode"]
     cluster.trace.add("cluster", f"has {title(storage_class)} with volumeBindingMode {mode}")
 
@@ -175,7 +175,7 @@ def test_the_disk_goes_with_the_pod(
     added=RELEASE_0_2,
 )
 def test_each_volume_has_its_own_disk(provisioning: Provisioning, cluster: Workloads, deadlines: Deadlines) -> None:
-    """Two pods' volumes are two volumes of the cloud, and the disk of one stays when the other is reclaimed."""
+    """The ephemeral volumes of two pods get different disks, and one disk stays when the other is reclaimed."""
     leaving, staying = (made for _ in range(2) for made in provisioning.provision(zones=1))
     same = handles(leaving.volume) == handles(staying.volume)
     message = f"{title(leaving.volume)} and {title(staying.volume)} are the same volume"
