@@ -21,7 +21,7 @@ from tests.support.command import ROOT
 from tests.support.results import without_additions
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), ROOT / "reports" / "README.md"]
-PAGES += [ROOT / "CHANGELOG.md"]
+PAGES += [ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
 SCHEMA = ROOT / "reports" / "report.schema.json"
 REPORTS = every_report()
 SHARED = [tables.ImplementationTable, tables.GateTable, tables.CloudTable, tables.ErrorTable, tables.TimeoutsTable]
