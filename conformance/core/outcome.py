@@ -156,6 +156,11 @@ class RuleResult:
             watched=rule.watched,
         )
 
+    def only(self, cases: Iterable[CaseResult]) -> "RuleResult":
+        """Returns the result as it would be if the rule had just these cases."""
+        top = _highest(kept := tuple(cases))
+        return replace(self, outcome=top.outcome, reason=top.reason, message=top.message, cases=kept)
+
     @property
     def suite(self) -> str:
         return self.id.partition(".")[0]
@@ -175,12 +180,8 @@ def _highest(cases: Iterable[CaseResult]) -> CaseResult:
 
 def without(results: Iterable[RuleResult], case_ids: Collection[str]) -> list[RuleResult]:
     """Returns the results as they would be if those cases did not exist."""
-    kept = []
-    for result in results:
-        if cases := tuple(case for case in result.cases if case.id not in case_ids):
-            top = _highest(cases)
-            kept.append(replace(result, outcome=top.outcome, reason=top.reason, message=top.message, cases=cases))
-    return kept
+    kept = ((result, [case for case in result.cases if case.id not in case_ids]) for result in results)
+    return [result.only(cases) for result, cases in kept if cases]
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from conformance.core.errors import SetupError
 from conformance.core.findings import Crash
 from conformance.core.waiting import Deadline, Deadlines
 from conformance.program.build import require_program
+from fakecloud.host import logfile
 from fakecloud.host.jail import Jail
 from fakecloud.host.process import Process, python_environment
 
@@ -213,6 +214,7 @@ class BridgedProgram(Program):
         deadline = deadline or self._deadlines.call
         if process is None:
             raise Crash(f"{self.name} is not running")
+        mark = logfile.end_of(self.log)
         try:
             reply = self._client.call(name, method, *args, seconds=deadline.seconds)
         except Oversized as error:
@@ -220,7 +222,8 @@ class BridgedProgram(Program):
             raise Crash(f"the reply to {method} {error}", detail=process.tail()) from error
         except Overdue as error:
             self.stop()
-            raise Crash(f"{method} did not return within {deadline}", detail=process.tail()) from error
+            meanwhile = logfile.tail_of(self.log, mark) or "(it printed nothing during the call)"
+            raise Crash(f"{method} did not return within {deadline}", detail=meanwhile) from error
         except Unanswered as error:
             ending = "closed the connection" if process.wait(_DYING_SECONDS) is None else process.ending()
             self.stop()

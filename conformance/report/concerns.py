@@ -32,7 +32,7 @@ def concerns(report: Report) -> list[Concern]:
     errors = zip(report.problems, terminal.problems(report), strict=True)
     found = [
         *(Concern("ERROR", problem.message, _body(lines), gates=True) for problem, lines in errors),
-        *(_failure(each, report.options.strict) for each in report.results if each.outcome is Outcome.FAILED),
+        *(_failure(report, each) for each in report.results if each.outcome is Outcome.FAILED),
         *_blocked(report),
         *(Concern("NOTE", notice.message, _body(describe_problem(notice))) for notice in report.notices),
     ]
@@ -62,11 +62,12 @@ def name_of(report: Report) -> str:
     return " ".join(filter(None, map(report.implementation.get, ("name", "version"))))
 
 
-def _failure(result: RuleResult, strict: bool) -> Concern:
+def _failure(report: Report, result: RuleResult) -> Concern:
     """The source and the rerun line are kept apart, so that no cut can lose them."""
     worst = max(result.cases, key=lambda case: (case.rank, not case.known_failure))
     cases = tuple(replace(case, rerun="") if case is worst else case for case in result.cases)
-    text = _body(describe_rule(replace(result, source="", cases=cases)))
+    text = _body(describe_rule(replace(result, source="", cases=cases), terminal.also_for(report, result)))
+    strict = report.options.strict
     gates = any(case.outcome is Outcome.FAILED and breaks_gate(result, case, strict=strict) for case in result.cases)
     title = f"{worst.id} ({result.level})"
     return Concern(label(result), title, text, gates, result.source, result.source_url, worst.rerun)

@@ -1,7 +1,7 @@
-"""What the terminal shows of a report: a line a rule, each finding once, and the verdicts."""
+"""What the terminal shows of a report: each finding once, and the verdicts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +11,12 @@ from conformance.core.errors import Problem
 from conformance.core.judging.scope import Scope
 from conformance.core.judging.verdict import GroupResult, Verdict
 from conformance.core.outcome import CaseResult, Coverage, Outcome, Reason, RuleResult, Subject
+from conformance.core.release import Release
 from conformance.core.rule import Control
-from conformance.core.text import count, some
+from conformance.core.text import count, excerpt, some
 from conformance.report.model import Options, Report
-from conformance.report.text import STYLES, describe_blocked, describe_problem, describe_rule, field, label, paragraph
+from conformance.report.rule_lines import explains_itself, passed_in_part, selected, wants
+from conformance.report.text import describe_blocked, describe_problem, describe_rule, field, label
 
 _VERDICT_STYLES = {Verdict.CONFORMANT: "bold green", Verdict.PARTIAL: "bold yellow", Verdict.NOT_CONFORMANT: "bold red"}
 _TALLY = {
@@ -28,23 +30,8 @@ _TALLY = {
     "not run": "not run",
     "n/a": "not applicable",
 }
-
-
-def rule_lines(result: RuleResult) -> list[Text]:
-    ran = [case for case in result.cases if case.reason is not Reason.DESELECTED]
-    if 0 < len(ran) < len(result.cases):  # The rule as a whole is not run, but the user asked about these cases.
-        return [line for case in ran for line in rule_lines(narrowed(result, case))]
-    kind = label(result)
-    aside = result.message if kind in ("not run", "n/a") else ""
-    if kind == "not run" and len(missing := wants(result)) > 1:  # If only one is missing, the message says more.
-        aside = f"needs {', '.join(missing)}"
-    if kind == "not run" and (passed := [case for case in ran if case.outcome is Outcome.PASSED]):
-        aside = f"{len(passed)} of {len(ran)} cases passed; {aside}"
-    covered = [f"{case.id.removeprefix(result.id)[1:]} {case.coverage}".strip() for case in ran if case.coverage]
-    aside = aside or ", ".join(covered) or ("our extension" if result.extension else "")
-    line = Text.assemble((f"{kind:7}", STYLES[kind]), "  ", result.id, (f"  {aside}" if aside else "", "dim"))
-    notes = dict.fromkeys(note for case in ran for note in case.notes)
-    return [line, *(each for note in notes for each in paragraph(f"note: {note}", margin=9))]
+_MOST_UNCHECKED = 6
+_LONGEST_REASON = 160
 
 
 def findings(report: Report, out: Path) -> Iterator[list[Text]]:
@@ -52,13 +39,23 @@ def findings(report: Report, out: Path) -> Iterator[list[Text]]:
     results = [replace(each, cases=tuple(_located(case, out) for case in each.cases)) for each in report.results]
     yield from (describe_problem(notice, "NOTE") for notice in report.notices)
     for kind in ("KNOWN", "WARN"):
-        yield from (describe_rule(result) for result in results if label(result) == kind)
+        yield from (describe_rule(each, also_for(report, each)) for each in results if label(each) == kind)
     blocked: dict[str, list[CaseResult]] = defaultdict(list)
     for case in (case for result in results for case in result.cases if case.reason is Reason.BLOCKED):
         blocked[case.message].append(case)
     yield from map(describe_blocked, blocked.values())
-    yield from (describe_rule(result) for result in results if label(result) == "FAIL")
+    yield from (describe_rule(each, also_for(report, each)) for each in results if label(each) == "FAIL")
     yield from problems(report)
+
+
+def also_for(report: Report, result: RuleResult) -> str:
+    """A rule cites one release of upstream. If the implementation is built on another, this says that it counts too."""
+    contract = report.suites.get(result.suite, Subject()).contract
+    own, cited = Release.find(contract), Release.find(result.source)
+    # Kubernetes' modules are numbered v0.N for its release 1.N, so only the minor numbers can be compared.
+    if own and cited and own.minor != cited.minor and contract.split()[0] == result.source.split()[0]:
+        return f"The rule also applies to {contract}, which this run is against."
+    return ""
 
 
 def problems(report: Report) -> Iterator[list[Text]]:
@@ -102,19 +99,36 @@ def _suite_summary(report: Report, suite: str) -> list[Text]:
     results = [result for result in report.results if result.suite == suite]
     verdict = report.verdicts[suite]
     subject = report.suites[suite]
-    limits = (scope := scope_of(report, suite)).limits()
+    scope = scope_of(report, suite)
+    chosen = [each for each in results if selected(each)]
+    share = f"{len(chosen)} of {len(results)} rules selected" if len(chosen) < len(results) else ""
+    if share and len(scope.left_out) > _MOST_UNCHECKED:  # The selection says it better than a list of nearly all.
+        scope = replace(scope, left_out=())
+    limits = "; ".join(filter(None, [share, scope.limits()]))
     return [
         Text.assemble((f"{suite}: ", "bold"), (verdict.value, _VERDICT_STYLES[verdict]), limits and f" ({limits})"),
-        *field("rules", ", ".join(f"{number} {words}" for _, number, words in tally(results))),
-        *field("groups", "\n".join(_groups(report, suite))),
+        *field("rules", _selected_tally(chosen)),
+        *field("groups", "\n".join(_groups(report, {each.group for each in chosen}))),
         *field("against", ", ".join(against(subject))),
         *field("covers", ", ".join(covered(report, suite))),
         *field("without", ", ".join(scope.without)),
-        *field("unchecked", ", ".join(scope.left_out)),
+        *field("unchecked", some(scope.left_out, _MOST_UNCHECKED)),
         *field("policies", ", ".join(subject.policies)),
         *field("explored", "\n".join(explored(results, report.options))),
-        *field("not run", "\n".join(not_run(results))),
+        *field("not run", "\n".join(not_run(chosen, deselected=False))),
     ]
+
+
+def _selected_tally(results: list[RuleResult]) -> str:
+    """Counts each rule by the cases that were asked for, so that one case that passes is not told as "not run"."""
+    asked = [each.only(selected(each)) for each in results]
+    parts = {kind: f"{number} {words}" for kind, number, words in tally(asked)}
+    if partly := sum(bool(passed_in_part(each)) for each in asked):
+        parts["not run"] += f" ({partly} of which passed in part)"
+    words = ", ".join(parts.values())
+    cases = sum(len(each.cases) for each in results)
+    chosen = sum(len(selected(each)) for each in results)
+    return words if chosen == cases else f"{words}, with {chosen} of {cases} cases selected"
 
 
 def tally(results: Iterable[RuleResult]) -> list[tuple[str, int, str]]:
@@ -156,30 +170,29 @@ def explored(results: list[RuleResult], options: Options) -> list[str]:
     return [*map(str, totals), *([more] if unfinished else [])]
 
 
-def _groups(report: Report, suite: str) -> list[str]:
+def _groups(report: Report, shown: Collection[str]) -> list[str]:
     names: dict[GroupResult, list[str]] = {result: [] for result in GroupResult}
     for group, result in report.groups.items():
-        if group.startswith(f"{suite}."):
+        if group in shown:
             names[result].append(group.partition(".")[2])
     return [f"{result}: {', '.join(groups)}" for result, groups in names.items() if groups]
 
 
-def not_run(results: list[RuleResult]) -> list[str]:
+def not_run(results: list[RuleResult], *, deselected: bool = True) -> list[str]:
     reasons = Counter(result.reason for result in results if result.outcome is Outcome.NOT_RUN)
-    lines = [f"{count(reasons[why], 'rule')} {why}" for why in (Reason.DESELECTED, Reason.INTERRUPTED) if reasons[why]]
+    told = (Reason.DESELECTED, Reason.INTERRUPTED) if deselected else (Reason.INTERRUPTED,)
+    lines = [f"{count(reasons[why], 'rule')} {why}" for why in told if reasons[why]]
     wanted = Counter(name for each in results for name in wants(each))
     lines += [f"{name} would unlock {count(number, 'rule')}" for name, number in wanted.most_common()]
-    if wanted.keys() & set(Control):
-        lines.append("(these are operations on the cloud: `doctor` says how to get each)")
-    return lines
+    if controls := [name for name in wanted if name in set(Control)]:
+        lines.append(f"(`doctor` says how to get the cloud control's {some(controls)})")
+    said = Counter(why for each in results for why in dict.fromkeys(map(_reason, filter(explains_itself, each.cases))))
+    return lines + [f"{count(number, 'rule')}: {why}" for why, number in said.most_common()]
 
 
-def wants(result: RuleResult) -> list[str]:
-    return sorted({name for case in result.cases if case.reason is Reason.NEEDS for name in case.missing})
-
-
-def narrowed(result: RuleResult, case: CaseResult) -> RuleResult:
-    return replace(result, id=case.id, outcome=case.outcome, reason=case.reason, message=case.message, cases=(case,))
+def _reason(case: CaseResult) -> str:
+    unnamed = ", ".join(name for name in case.missing if name not in case.message)
+    return excerpt(case.message, _LONGEST_REASON) + (f" (see {unnamed})" if unnamed else "")
 
 
 def _located(case: CaseResult, out: Path) -> CaseResult:

@@ -28,6 +28,7 @@ STYLES = {
     "ERROR": "bold magenta",
     "BLOCKED": "yellow",
     "NOTE": "yellow",
+    "in part": "yellow",
     "not run": "dim",
     "n/a": "dim",
 }
@@ -68,7 +69,7 @@ def field(name: str, value: str, *, wrap: bool = True) -> list[Text]:
     return [Text.assemble("  ", (("" if n else name).ljust(_NAME_WIDTH), "dim"), line) for n, line in enumerate(lines)]
 
 
-def describe_rule(result: RuleResult) -> list[Text]:
+def describe_rule(result: RuleResult, also_for: str = "") -> list[Text]:
     """Tells the worst case in full, and gives a line to each other case that failed."""
     case = max(result.cases, key=lambda each: (each.rank, not each.known_failure))
     others = [each for each in result.cases if each is not case and each.outcome is Outcome.FAILED]
@@ -80,6 +81,7 @@ def describe_rule(result: RuleResult) -> list[Text]:
         facts += [*field("matters", result.matters), *field("usual fix", result.fix)]
     if failed:
         facts += field("contract", result.source, wrap=False)
+        facts += field("", also_for)
         facts += field("extension", EXTENSION if result.extension else "")
     return _sections(
         [heading(label(result), f"{case.id}  ({result.level})"), *paragraph(case.message)],
@@ -121,11 +123,12 @@ def _quote(detail: str) -> list[Text]:
 
 
 def _trace(events: Sequence[Event]) -> list[Text]:
+    width = max([5, *(len(f"{event.seconds:.2f}") for event in events)])
     lines = [
-        Text.assemble((f"  {event.seconds:5.2f}s  {event.actor:8}  ", "dim"), " ".join(event.text.splitlines()))
+        Text.assemble((f"  {event.seconds:{width}.2f}s  {event.actor:8}  ", "dim"), " ".join(event.text.splitlines()))
         for event in events
     ]
-    if len(lines) <= _LONGEST_TRACE:
+    if len(lines) <= _LONGEST_TRACE + 1:  # To say that one line is left out would take a line too.
         return lines
     half = _LONGEST_TRACE // 2
     return [*lines[:half], Text(f"  ({len(lines) - 2 * half} more lines are in the logs)", "dim"), *lines[-half:]]

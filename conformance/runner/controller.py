@@ -16,7 +16,7 @@ from conformance.core.outcome import Outcome
 from conformance.core.rule import MUST
 from conformance.core.text import Scrubber, count, some
 from conformance.gate import covers, replay
-from conformance.report import folder, terminal
+from conformance.report import folder, rule_lines, terminal
 from conformance.report.files import write_file, write_report
 from conformance.report.model import Report
 from conformance.report.text import plain
@@ -60,6 +60,7 @@ class Controller:
         self._scrubber = Scrubber(self._plan.target.secrets())
         self._display = Display()
         self._unshown: list[str] = []
+        self._unjudged: list[str] = []
         # Ctrl-C during the build comes before there is a session, or our other hooks are registered.
         self._config.add_cleanup(self._finish)
         if any(remote := [is_remote(spec) for spec in specs_of(self._config)]):
@@ -162,7 +163,10 @@ class Controller:
         for rule in [self._plan.rules[each] for each in self._unshown]:
             if not (rule.watched and rule.suite in busy):
                 self._unshown.remove(rule.id)
-                self._display.show(terminal.rule_lines(self._record.result(rule.id)))
+                if rule_lines.only_gives_a_reason(result := self._record.result(rule.id)):
+                    self._unjudged.append(rule.id)  # These are told at the end, with each reason once.
+                else:
+                    self._display.show(rule_lines.rule_lines(result))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None]:
@@ -213,6 +217,7 @@ class Controller:
 
     def _conclude(self) -> None:
         self._display.stop()
+        self._display.show(rule_lines.unjudged_lines(map(self._record.result, self._unjudged)))
         report = self._record.report()
         try:
             write_report(report, self._out)

@@ -127,7 +127,7 @@ class Record:
                 "version": __version__,
                 "platform": f"{platform.system()} {platform.machine()}",
             },
-            implementation=target.implementation.model_dump(exclude_defaults=True),
+            implementation=target.implementation.published(),
             started=self._started.isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - self._began, 2),
             verdicts={

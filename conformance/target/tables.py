@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from conformance.core.errors import did_you_mean
+from conformance.core.text import REDACTED
 from conformance.core.waiting import Deadline, Deadlines
 from conformance.target import values
 from conformance.target.placeholders import variables_in
@@ -94,10 +95,23 @@ class SuiteTable(ProgramTable):
         return False
 
 
+_USER_INFO = re.compile(r"(?<=://)(?:[^/?#]*|[^/?#:@]*:(?!\d+(?:[/?#]|$))[^@]*)@")
+_SECRET_PARAMETER = re.compile(
+    r"([?&#][^=&#]*(?:token|key|secret|sig|pass|auth|credential)[^=&#]*=)[^&#]+", re.IGNORECASE
+)
+
+
 class ImplementationTable(Table):
     name: values.Name = ""
     version: values.Name = ""
     url: str = ""
+
+    def published(self) -> dict[str, str]:
+        """Returns the keys that are set, for a report. The URL loses its user, its password and secret parameters."""
+        keys = self.model_dump(exclude_defaults=True)
+        if self.url:
+            keys["url"] = _SECRET_PARAMETER.sub(rf"\1{REDACTED}", _USER_INFO.sub("", self.url))
+        return keys
 
 
 class GateTable(Table):

@@ -76,7 +76,7 @@ def test_a_run_that_cannot_begin_replaces_the_last_report(tmp_path, tables, work
     [
         ("PanicsInCreate", "Create panicked: IndexError('index out of range"),
         ("CrashesInCreate", "exited with code 2 during Create | fatal error: concurrent map writes"),
-        ("HangsInCreate", "Create did not return within 3s (timeouts.call)"),
+        ("HangsInCreate", "Create did not return within 3s (timeouts.call) | waiting for a lock"),
     ],
 )
 def test_a_crash_fails_that_rule_and_the_provider_is_restarted(tmp_path, provider, said):

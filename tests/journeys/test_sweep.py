@@ -18,7 +18,7 @@ def test_a_deep_run_names_the_call_and_the_fault_and_its_rerun_line_runs_only_th
     assert case["coverage"] == {"trials": 20, "possible": 20, "unmet": 0, "steps": 0, "replayed": False}
     assert [each["trial"] for each in case["findings"]] == UNANSWERED
     assert "when RunInstances was done but its reply was lost, Create left an instance" in done.words
-    assert "explored 20 of 20 trials not run" in done.words
+    assert "explored 20 of 20 trials network" in done.words
 
     again = call(tmp_path, *shlex.split(case["rerun"])[1:])
 

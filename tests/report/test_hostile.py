@@ -24,7 +24,8 @@ from conformance.report.formats.junit import junit
 from conformance.report.formats.markdown import markdown
 from conformance.report.formats.matrix import matrix
 from conformance.report.reading import read_consistent_report
-from conformance.report.terminal import findings, rule_lines, summary
+from conformance.report.rule_lines import rule_lines
+from conformance.report.terminal import findings, summary
 from conformance.report.text import plain as for_pytest
 from conformance.runner.progress import make_console
 from tests.report.samples import Page, commands, make

@@ -7,7 +7,6 @@ import pytest
 from conformance.core.judging.scope import Scope
 from conformance.core.outcome import Coverage
 from conformance.core.rule import MUST
-from conformance.report import terminal
 from conformance.report.formats.annotations import annotations
 from conformance.report.formats.badge import badge
 from conformance.report.formats.html import html
@@ -15,13 +14,14 @@ from conformance.report.formats.junit import junit
 from conformance.report.formats.markdown import markdown
 from conformance.report.formats.matrix import matrix
 from conformance.report.model import Report
+from conformance.report.rule_lines import rule_lines
 from conformance.report.text import plain
 from tests.report.samples import make
 from tests.support.results import make_rule, result
 
 RULE = "s.group.rule"
 FORMATS = {
-    "line": (lambda report: plain(terminal.rule_lines(report.results[0])), f"sampled  {RULE}"),
+    "line": (lambda report: plain(rule_lines(report.results[0])), f"sampled  {RULE}"),
     "junit": (junit, f"sampled: {RULE} ran"),
     "markdown": (markdown, f"only sampled `{RULE}`"),
     "html": (html, 'data-outcome="sampled"'),

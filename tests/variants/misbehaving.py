@@ -78,7 +78,12 @@ class CrashesInCreate(Provider):
 
 
 class HangsInCreate(Provider):
+    def __init__(self, *args, **options):
+        print("this was printed before the call", flush=True)
+        super().__init__(*args, **options)
+
     def create(self, claim):
+        print("waiting for a lock", flush=True)
         Path(os.environ.get("MARKS", os.environ["HOME"]), f"hanging-{os.getpid()}").touch()
         threading.Event().wait()
 

@@ -33,7 +33,8 @@ class Scope:
         sampled = []
         for rule in rules:
             sampled += [rule.id] if RuleResult.of(rule, (results[case.id] for case in rule.cases)).sampled else []
-            late = [each for each in rule.may_need if isinstance(each, Feature)]
+            # A case may be judged without ever meeting one of several alternatives, so it is no evidence of any.
+            late = [each for each in rule.may_need if isinstance(each, Feature) and not each.alternative]
             for case in rule.cases:
                 for feature in (*case.features, *late):
                     ends.setdefault(feature, []).append(results[case.id])

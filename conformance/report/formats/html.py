@@ -15,7 +15,7 @@ from markupsafe import Markup
 from conformance.core.outcome import CaseResult, Outcome, RuleResult
 from conformance.core.rule import MUST
 from conformance.core.text import count, printable
-from conformance.report import terminal, text
+from conformance.report import rule_lines, terminal, text
 from conformance.report.escaping import inert_markup
 from conformance.report.model import Report
 from conformance.report.text import label
@@ -47,8 +47,9 @@ def _template() -> Template:
         autoescape=True, finalize=_visible, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {
+        "also_for": terminal.also_for,
         "anchor": lambda name: quote(_visible_text(name), safe=""),
-        "case_label": lambda case, result: label(terminal.narrowed(result, case)),
+        "case_label": lambda case, result: label(rule_lines.narrowed(result, case)),
         "count": count,
         "covered": terminal.covered,
         "excused": terminal.excused,
@@ -62,7 +63,7 @@ def _template() -> Template:
         "slug": lambda kind: kind.lower().replace(" ", "-").replace("/", ""),
         "stopped": terminal.stopped,
         "tally": terminal.tally,
-        "wants": terminal.wants,
+        "wants": rule_lines.wants,
         "web_link": lambda url: url if _WEB_ADDRESS.fullmatch(url) else "",
         "worst_first": _worst_first,
     }

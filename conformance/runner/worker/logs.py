@@ -1,6 +1,9 @@
 """Copies logs from the scratch folder to the report's, with secrets removed."""
 
+import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from conformance.core.errors import SetupError
 from conformance.core.rule import Case
@@ -21,25 +24,34 @@ class Logs:
         """`keep` gets a file's name in the report's folder, and its text."""
         self._keep = keep
         self._scrubber = scrubber
-        self._offset = 0
+        self._marks: dict[Path, list[tuple[float, int]]] = defaultdict(list)
+        """For each log, when each check began and how long the log was then."""
         self._saved = 0
         self._refused = False
 
     def mark(self, world: World) -> None:
-        self._offset = end_of(world.implementation.log)
+        log = world.implementation.log
+        self._marks[log].append((time.monotonic(), end_of(log)))
 
     def save_case(self, case: Case, world: World, events: Sequence[Event]) -> str:
         """Saves the trace, the cloud calls and the implementation's output since `mark`. Returns the file's name."""
-        began = world.check.trace.began
+        trace = world.check.trace
+        # A story that was played beside others began before the check that reports it.
+        began = min(trace.began, trace.focus[0]) if trace.focus else trace.began
+        log = world.implementation.log
+        marks = self._marks[log]
+        earlier = [offset for at, offset in marks if at <= began < trace.began]
         sections = {
-            "trace": "\n".join(f"{event.seconds:6.2f}s  {event.actor:8}  {event.text}" for event in events),
+            "trace": "\n".join(
+                f"{event.seconds + trace.began - began:z6.2f}s  {event.actor:8}  {event.text}" for event in events
+            ),
             "cloud calls": "\n".join(
                 f"{call.at - began:6.2f}s  {call.name} -> HTTP {call.status}"
                 for call in world.testbed.gateway.calls(began)
             ),
         }
         sections = {title: self._last_of(text) for title, text in sections.items()}
-        sections["output"] = read_since(world.implementation.log, self._offset, self._most)
+        sections["output"] = read_since(log, earlier[-1] if earlier else marks[-1][1], self._most)
         name = f"logs/{case.rule}/{case.name or 'check'}.log"
         try:
             self._write(name, "\n".join(f"== {title}\n{text or '(none)'}\n" for title, text in sections.items()))

@@ -123,8 +123,8 @@ LAUNCHES = Need(
 """A rule that calls Create needs this. Only in our own fake is an instance sure not to become a Node."""
 SELLING_OUT = (LAUNCHES, Control.SOLD_OUT, Control.INSTANCES)
 OUR_CLOUD = Need(
-    "cloud.tier",
-    "Name a built-in cloud or a dialect. A second NodeClass may leave things that we cannot clean up elsewhere.",
+    "a built-in cloud or a dialect",
+    "Name one as cloud.tier. A second NodeClass may leave things that we cannot clean up elsewhere.",
     lambda world: world.target.cloud.backend.disposable,
 )
 DRIFT_PATCH = Need(

@@ -16,7 +16,7 @@ from conformance.suites.dra.node.image import ImageLauncher
 from conformance.suites.dra.node.launcher import Invocation, Launcher
 from conformance.suites.dra.node.mounts import Mounts
 from conformance.suites.dra.node.network import network_for
-from conformance.suites.dra.node.pod import NRI_SOCKET, SANDBOXES, Pod
+from conformance.suites.dra.node.pod import NRI_SOCKET, SANDBOXES, STATIC_CDI, Pod
 from conformance.suites.dra.target import SUBDOMAIN, DraTable
 from conformance.target.placeholders import Placeholders
 from conformance.target.target import Target
@@ -44,7 +44,9 @@ class Site:
         """The driver finds this at NRI's usual path. Its folder is kept when the node is emptied or reboots."""
         for each in (sandboxes, self.nri_socket.parent):
             each.mkdir()
-        names = {self.node.root: "{kubelet_dir}", self.node.layout.scratch: "{scratch}"}
+        layout = self.node.layout
+        names = {layout.kubelet: "{kubelet_dir}", layout.cdi: "{cdi_dir}", layout.scratch: "{scratch}"}
+        names |= {layout.static_cdi: str(STATIC_CDI), layout.run: "/run", layout.var_lib: "/var/lib"}
         names |= {self.nri_socket: "{nri_socket}", sandboxes: str(SANDBOXES)}
         testbed.scrubber.add_folders({str(path): name for path, name in names.items()})
         sources = {Path(path): self._placeholders().path(source) for path, source in self._table.mounts.items()}
@@ -54,7 +56,6 @@ class Site:
         testbed.on_close(self.network.close)
         self._hooks = Hooks(folder, self._mounts)
         self.launcher = self._launcher(replace(pod, shown=self._mounts.shown))
-        layout = self.node.layout
         declared = map(self._placeholders().path, self._table.cdi_dirs)
         self.cdi_folders = [*dict.fromkeys([*declared, layout.static_cdi, layout.cdi])]
 
