@@ -102,7 +102,7 @@ def _which(rules: Sequence[RuleResult]) -> str:
 def _brief(notes: Iterable[str]) -> list[str]:
     """A refusal that the rule allows is only named, and once. The report has the error that came with each."""
     refused: dict[str, dict[str, None]] = defaultdict(dict)
-    others = {}
+    others: dict[str, None] = {}
     for note in notes:
         if found := _REFUSAL.match(note):
             refused[found[1]][found[2]] = None

@@ -47,9 +47,10 @@ def test_the_reference_is_conformant_in_every_suite_shuffled_and_on_two_workers(
         "groups conformant: provider, instances, metadata, node, lb, routes, sweep, api not-applicable: node-deletion"
         in done.words
     )
-    assert [done.stdout.count(f" {rule}\n") + done.stdout.count(f" {rule}  ") for rule in done.results] == [1] * len(
-        done.results
-    )
+    judged = [rule for rule in done.results if rule not in others]
+    assert {done.stdout.count(f" {rule}\n") + done.stdout.count(f" {rule}  ") for rule in judged} == {1}
+    together = re.findall(r"^n/a +(?:(\d+) rules)?", done.stdout, re.MULTILINE)
+    assert sum(int(number or 1) for number in together) == len(others)
     jsonschema.validate(done.report, json.loads((ROOT / "reports" / "report.schema.json").read_text()))
     suite = ElementTree.parse(done.out / "junit.xml").getroot()
     assert (suite.get("tests"), suite.get("failures"), suite.get("errors")) == (str(len(done.results)), "0", "0")
