@@ -23,6 +23,11 @@ inputs:
   python-version:
     description: The Python that runs the suite. It is not put on PATH.
     default: "3.13"
+  allow-user-namespaces:
+    description: >-
+      Whether to lift AppArmor's restriction of user namespaces during the run, with sudo. "auto" does so only on
+      GitHub's own runners, "true" on any runner, and "false" on none.
+    default: auto
 
 outputs:
   exit-code:
@@ -66,7 +71,7 @@ runs:
           echo "report=$work/report"
           echo "pip=$home/pip"
           echo "cache=${PROVIDER_CONFORMANCE_CACHE:-$home/cache}"
-          echo "ours=$(sum "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"/fakecloud/cluster/*.py)"
+          echo "ours=$(sum "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"/fakecloud/cluster/{,binaries/}*.py)"
           echo "target=$target"
           if command -v go >/dev/null; then
             # Fetching a toolchain now would fill the module cache before it is restored.
@@ -115,6 +120,34 @@ runs:
         "$CONFORMANCE_VENV/bin/python" -I -m pip install --quiet --disable-pip-version-check \
           --constraint constraints.txt ".${CONFORMANCE_EXTRAS:+[$CONFORMANCE_EXTRAS]}"
 
+    # Ubuntu 24.04 keeps user namespaces from ordinary users. GitHub's own runner is thrown away after the job, but a
+    # self-hosted one is someone's machine, so there the setting is changed only on request.
+    - id: namespaces
+      name: Allow user namespaces
+      shell: bash
+      env:
+        CONFORMANCE_ALLOW: ${{ inputs.allow-user-namespaces }}
+        CONFORMANCE_RUNNER: ${{ runner.environment }}
+        CONFORMANCE_SETTING: /proc/sys/kernel/apparmor_restrict_unprivileged_userns
+      run: |
+        case "$CONFORMANCE_ALLOW" in
+          auto | true) ;;
+          false) exit 0 ;;
+          *) echo '::error title=Bad input::allow-user-namespaces must be auto, true or false.'; exit 2 ;;
+        esac
+        if [ "$(cat "$CONFORMANCE_SETTING" 2>/dev/null)" != 1 ] || [ "$(id -u)" = 0 ]; then exit 0; fi
+        lift=(sysctl -w kernel.apparmor_restrict_unprivileged_userns=0)
+        if [ "$CONFORMANCE_ALLOW" = auto ] && [ "$CONFORMANCE_RUNNER" != github-hosted ]; then
+          remedy="Set allow-user-namespaces to true, or have the runner's owner run: sudo ${lift[*]}"
+        elif sudo -n "${lift[@]}"; then
+          echo "lifted=true" >>"$GITHUB_OUTPUT"
+          exit 0
+        else
+          remedy="The Action could not change that. Have the runner's owner run: sudo ${lift[*]}"
+        fi
+        cost="The run will not be isolated, and the node suite and DRA drivers with fixed paths cannot start."
+        echo "::warning title=AppArmor restricts user namespaces on this runner::$cost $remedy"
+
     - id: gate
       name: Run the checks
       shell: bash
@@ -149,6 +182,18 @@ runs:
         printf '\n::%s::\n' "$token"
         if [ "$code" -gt 2 ] || [ ! -f "$CONFORMANCE_REPORT/report.json" ]; then code=2; fi
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
+
+    - id: restrict
+      name: Restrict user namespaces again
+      if: always()
+      shell: bash
+      env:
+        CONFORMANCE_LIFTED: ${{ steps.namespaces.outputs.lifted }}
+      run: |
+        restore=(sysctl -w kernel.apparmor_restrict_unprivileged_userns=1)
+        if [ "$CONFORMANCE_LIFTED" = true ] && ! sudo -n "${restore[@]}"; then
+          echo "::warning title=User namespaces are still allowed on this runner::Run: sudo ${restore[*]}"
+        fi
 
     - id: publish
       name: Write the job summary and the annotations

@@ -7,6 +7,7 @@ from conformance.program.program import InCluster
 from conformance.target.target import Target
 from fakecloud.cluster.kubeconfig import Access
 from fakecloud.cluster.service_account import ServiceAccount
+from fakecloud.host import user_namespaces
 from fakecloud.host.jail import Jail
 
 _NAMESPACE = "default"
@@ -31,6 +32,6 @@ def as_in_a_pod(target: Target, account: ServiceAccount, folder: Path) -> InClus
     jail = Jail(folder, account.mounts)
     why_not = account.why_empty
     if not why_not and (problem := jail.why_unavailable()):
-        why_not = f"this machine allows no mount namespace ({problem})"
+        why_not = user_namespaces.explained(f"this machine allows no mount namespace ({problem})")
     require_if_demanded(target, why_not)
     return InCluster(why_not=why_not) if why_not else InCluster(jail, account.env)

@@ -12,6 +12,8 @@ import threading
 import time
 from pathlib import Path
 
+from fakecloud.host import user_namespaces
+
 _CLONE_NEWUSER = 0x10000000
 _CLONE_NEWNET = 0x40000000
 _SIOCSIFFLAGS = 0x8914
@@ -35,7 +37,7 @@ def why_unavailable() -> str:
         refusal = _trial()
     except OSError as error:
         refusal = _describe(error)
-    return refusal and f"this machine refuses a network namespace ({refusal})"
+    return refusal and user_namespaces.explained(f"this machine refuses a network namespace ({refusal})")
 
 
 def enter() -> None:

@@ -1,6 +1,7 @@
 """action.yml and the samples in docs/ci.md. tests/journeys/test_reports.py has the Action around a real run."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -46,6 +47,8 @@ def lint(tmp_path):
         (tmp_path / folder).mkdir(parents=True)
     shutil.copy(ROOT / "action.yml", tmp_path / "third_party/provider-conformance")
 
+    shutil.copy(ROOT / "action.yml", tmp_path)
+
     def complaints(workflow):
         (tmp_path / ".github/workflows/sample.yml").write_text(workflow)
         done = subprocess.run([program], cwd=tmp_path, capture_output=True, text=True, check=False)
@@ -58,6 +61,17 @@ def test_the_sample_workflow_is_clean_and_its_inputs_and_outputs_are_checked(lin
     assert lint(WORKFLOW) == ""
     assert 'input "targte" is not defined' in lint(WORKFLOW.replace("target:", "targte:"))
     assert 'property "verdcit" is not defined' in lint(WORKFLOW.replace("outputs.verdict", "outputs.verdcit"))
+
+
+def test_our_own_workflow_is_clean_and_names_what_exists(lint):
+    workflow = (ROOT / ".github" / "workflows" / "ci.yml").read_text()
+
+    assert lint(workflow) == ""
+    assert 'input "working-drectory" is not defined' in lint(workflow.replace("working-directory", "working-drectory"))
+    paths = re.findall(r"\b(?:examples|reports|tests)/[\w./-]+", workflow)
+    assert paths
+    assert [each for each in paths if not (ROOT / each).exists()] == []
+    assert f"GOTOOLCHAIN=go{yaml.safe_load(workflow)['env']['GO_VERSION']}\n" in (ROOT / ".ci" / "run").read_text()
 
 
 def test_the_steps_of_the_action_are_clean(lint):
@@ -144,6 +158,65 @@ def test_a_run_that_cannot_start_says_why_and_has_no_answer(tmp_path, inputs, co
     assert "Traceback" not in job.log
     assert [each[:2] for each in commands(job.log)] == [("error", "The run has no answer")]
     assert "The run has no answer" in job.summary.read_text()
+
+
+LIFT, RESTORE = (f"-n sysctl -w kernel.apparmor_restrict_unprivileged_userns={value}" for value in (0, 1))
+
+
+def on_a_runner(folder, runner, allow, *, setting="1", user=1001, sudo=0):
+    """A job with a setting of its own, whose sudo only writes down what it is asked."""
+    (programs := folder / "programs").mkdir()
+    (asked := folder / "asked").touch()
+    for name, script in {"sudo": f'echo "$*" >>{shlex.quote(str(asked))}; exit {sudo}', "id": f"echo {user}"}.items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+    if setting:
+        (folder / "setting").write_text(f"{setting}\n")
+    job = Job(folder, **{"allow-user-namespaces": allow})
+    job.values["runner.environment"] = runner
+    job.env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "CONFORMANCE_SETTING": str(folder / "setting")}
+    return job
+
+
+@pytest.mark.parametrize(
+    ("runner", "allow", "machine", "asked", "warning"),
+    [
+        ("github-hosted", "auto", {}, [LIFT, RESTORE], ""),
+        ("github-hosted", "false", {}, [], ""),
+        ("github-hosted", "auto", {"setting": "0"}, [], ""),
+        ("github-hosted", "auto", {"setting": ""}, [], ""),
+        ("github-hosted", "auto", {"user": 0}, [], ""),
+        ("github-hosted", "auto", {"sudo": 1}, [LIFT], "The Action could not change that"),
+        ("self-hosted", "auto", {}, [], "Set allow-user-namespaces to true"),
+        ("", "auto", {}, [], "Set allow-user-namespaces to true"),
+        ("self-hosted", "true", {}, [LIFT, RESTORE], ""),
+    ],
+)
+def test_apparmor_s_restriction_is_lifted_only_where_that_is_ours_to_do(
+    tmp_path, runner, allow, machine, asked, warning
+):
+    job = on_a_runner(tmp_path, runner, allow, **machine)
+
+    job.step("namespaces")
+    job.step("restrict")
+
+    assert (tmp_path / "asked").read_text().splitlines() == asked
+    said = [text for _, _, text in commands(job.log)]
+    assert [warning in each and each.endswith(LIFT.replace("-n", "sudo")) for each in said] == [True] * bool(warning)
+
+
+def test_the_restriction_is_lifted_for_the_run_alone_and_comes_back_whatever_happens():
+    order = list(STEPS)
+
+    assert order[order.index("namespaces") :][:3] == ["namespaces", "gate", "restrict"]
+    assert STEPS["restrict"]["if"] == "always()"
+
+
+def test_a_misspelt_choice_about_namespaces_changes_nothing(tmp_path):
+    step = on_a_runner(tmp_path, "github-hosted", "no").start("namespaces")
+
+    assert "must be auto, true or false" in step.communicate()[0]
+    assert (step.returncode, (tmp_path / "asked").read_text()) == (2, "")
 
 
 def test_a_failed_install_ends_with_2(tmp_path):

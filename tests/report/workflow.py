@@ -18,6 +18,8 @@ class Job:
     def __init__(self, folder, **inputs):
         self.folder, self.log = folder, ""
         self.values = {f"inputs.{name}": inputs.get(name, each["default"]) for name, each in ACTION["inputs"].items()}
+        self.env = {}
+        """These variables override the steps' own."""
         self.summary = folder / "step summary"
         self.summary.touch()
 
@@ -43,10 +45,10 @@ class Job:
             "GITHUB_STEP_SUMMARY": self.summary,
         }
         for key, expression in STEPS[name].get("env", {}).items():
-            env[key] = self.values.get(re.fullmatch(r"\$\{\{ ([\w.-]+) \}\}", expression)[1], "")
+            env[key] = re.sub(r"\$\{\{ ([\w.-]+) \}\}", lambda found: self.values.get(found[1], ""), expression)
         shell = ["bash", "--noprofile", "--norc", "-eo", "pipefail", script]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.Popen(shell, cwd=self.folder, env=os.environ | env, text=True, **pipes)
+        return subprocess.Popen(shell, cwd=self.folder, env=os.environ | env | self.env, text=True, **pipes)
 
     def step(self, name, process=None):
         process = process or self.start(name)

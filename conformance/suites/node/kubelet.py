@@ -13,6 +13,7 @@ from conformance.target.files import read_documents
 from conformance.target.manifest_checks import misspelt_kind
 from conformance.target.placeholders import Placeholders
 from conformance.target.target import Target
+from fakecloud.host import user_namespaces
 from fakecloud.host.scratch import Scratch
 from fakecloud.kubelet.machine import DEFAULT_ADDRESS, Machine, why_unavailable
 from fakecloud.kubelet.settings import Settings
@@ -25,7 +26,7 @@ def require_namespaces() -> None:
     with Scratch("conformance-") as folder:
         if why := why_unavailable(folder):
             message = f"the real kubelet runs only in a jail of Linux namespaces, which this machine refuses ({why})"
-            raise SetupError(message, hint="Run on Linux, as root or with user namespaces allowed.")
+            raise SetupError(message, hint=user_namespaces.hint("It needs Linux, and root or user namespaces."))
 
 
 def read_config(target: Target) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from conformance.suites.dra.node.launcher import Child, Invocation
 from conformance.suites.dra.node.network import Network
 from conformance.suites.dra.node.pod import DYNAMIC_CDI, NRI_SOCKET, STATIC_CDI, Pod
 from conformance.suites.dra.node.sysfs import SYS, require_sys_is_safe
+from fakecloud.host import user_namespaces
 from fakecloud.host.jail import Jail
 from fakecloud.host.process import Process
 
@@ -86,13 +87,13 @@ class CommandLauncher:
 
     def _go_without_private_mounts(self, problem: str, needed_by: str) -> None:
         message = f"the driver cannot have a mount namespace here ({problem})"
+        hint = user_namespaces.hint(_OR_VOUCH if needed_by in ("", "dra.private_mounts") else _WAYS_OUT)
         if needed_by:
-            hint = _OR_VOUCH if needed_by == "dra.private_mounts" else _WAYS_OUT
             raise SetupError(f"{message}, which {needed_by} asks for", hint=hint)
         of_a_real_node = (KUBELET_DIR, DYNAMIC_CDI, STATIC_CDI, NRI_SOCKET)
         if exposed := [path for path in of_a_real_node if os.access(path, os.W_OK)]:
-            raise SetupError(f"{message}, so it could write to this machine's {exposed[0]}", hint=_OR_VOUCH)
-        self.notices.append(Problem(f"{message}, so it must not hard-code {KUBELET_DIR}", hint=_OR_VOUCH))
+            raise SetupError(f"{message}, so it could write to this machine's {exposed[0]}", hint=hint)
+        self.notices.append(Problem(f"{message}, so it must not hard-code {KUBELET_DIR}", hint=hint))
         self.private = False
 
     def _environment(self, invocation: Invocation) -> dict[str, str]:

@@ -13,11 +13,12 @@ from conformance.core.errors import SetupError
 from conformance.suites.dra.target import DraTable
 from conformance.target.target import Target
 from fakecloud.errors import FakeCloudError
-from fakecloud.host import loopback
+from fakecloud.host import loopback, user_namespaces
 from fakecloud.host.jail import Jail
 from fakecloud.host.network.namespaces import Keeper, Namespace
 from fakecloud.host.network.netlink import Interface
 
+_NEEDS_NAMESPACES = "Run it on Linux, and allow user namespaces. In Docker, that takes --privileged."
 _FIRST_INDEX = 10_001
 """A link keeps its index when it is renamed or moved, if that is free. The kernel's own count never gets this far."""
 _FIRST_CABLE = 20_001
@@ -207,7 +208,7 @@ def network_for(target: Target, folder: Path, urls: Sequence[str]) -> Network:
     except FakeCloudError as error:
         if not links:
             return Network()
-        hint = error.hint or "Run it on Linux, and allow user namespaces. In Docker, that takes --privileged."
+        hint = error.hint or user_namespaces.hint(_NEEDS_NAMESPACES)
         message = f"dra.links are made only in a network of the node's own, but {error.message}"
         raise SetupError(message, hint=hint) from error
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from conformance.core.errors import SetupError
+from fakecloud.host import user_namespaces
 from fakecloud.host.jail import writable_below
 
 SYS = Path("/sys")
@@ -13,5 +14,7 @@ def require_sys_is_safe(problem: str, who: str, way_out: str) -> None:
     if exposed := writable_below(SYS):
         raise SetupError(
             f"{SYS} cannot be made read-only here ({problem}), so {who} could write to {exposed}",
-            hint=f"{way_out} To check a driver on real hardware, start it yourself and give dra.socket.",
+            hint=user_namespaces.hint(
+                f"{way_out} To check a driver on real hardware, start it yourself and give dra.socket."
+            ),
         )
