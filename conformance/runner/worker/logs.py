@@ -24,7 +24,7 @@ class Logs:
         """`keep` gets a file's name in the report's folder, and its text."""
         self._keep = keep
         self._scrubber = scrubber
-        self._marks: dict[Path, list[tuple[float, int]]] = defaultdict(list)
+        self._marks: dict[Path, list[tuple[float, int]]] = defaultdict(lambda: [(0.0, 0)])
         """For each log, when each check began and how long the log was then."""
         self._saved = 0
         self._refused = False
