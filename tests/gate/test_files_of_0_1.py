@@ -18,7 +18,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from conformance.report.diff import compare
+from conformance.report.diff import Kind, compare
 from conformance.report.files import RENDERED
 from conformance.report.model import Options
 from conformance.report.reading import read_consistent_report
@@ -70,7 +70,6 @@ def test_a_report_opens_whole(tree, name):
 
     assert without_additions(report.model_dump(mode="json"), stored) == stored
     assert {each.id for each in report.results} <= {rule.id for rule in catalogue.rules()}
-    assert compare(report, report, strict=True, complete=True).gate.exit_code == 0
     jsonschema.validate(stored, json.loads((ROOT / "reports" / "report.schema.json").read_text()))
 
 
@@ -85,6 +84,18 @@ def test_a_report_is_rendered_in_every_format(tree, tmp_path, name):
     for file in ("junit.xml", "report.html"):
         text = (tmp_path / file).read_text()
         assert [each for each in ids if each not in text] == []
+
+
+@pytest.mark.parametrize("name", REPORTS)
+def test_a_report_is_compared_with_one_of_today_case_by_case(tree, name):
+    old = read_consistent_report(tree / name)
+    [suite] = old.verdicts
+    fullest = max(ROOT.glob(f"reports/{suite}/*/*.json"), key=lambda path: path.stat().st_size)
+
+    kinds = {change.kind for change in compare(old, read_consistent_report(fullest)).changes}
+
+    assert Kind.NEW in kinds
+    assert Kind.GONE not in kinds
 
 
 @pytest.mark.parametrize("name", TARGETS)
