@@ -25,6 +25,7 @@ _HANDSHAKE_SECONDS = 1.0
 _DYING_SECONDS = 5.0
 _STACK_FRAMES = 8
 CLEAN_START = "It gets a clean environment: give what it needs in `env` or `manifests`."
+_STARTED_BEFORE = "It had started earlier in this run, so look in its output for what was different this time."
 
 
 class NoStart(SetupError):
@@ -133,6 +134,7 @@ class Program(Runnable):
         self._cwd = cwd
         self._deadlines = deadlines
         self._process: Process | None = None
+        self._has_started = False
         require_program(command[0], self._env["PATH"], key)
 
     @property
@@ -177,13 +179,14 @@ class Program(Runnable):
         """Raises NoStart unless `ready` comes to hold. `to` follows "it did not", and `did` follows "before it"."""
         process = self._launch(command)
         if process.wait_until(ready, self._deadlines.start.seconds):
+            self._has_started = True
             return
         if process.alive:
             message = f"{self.name} did not {to} within {self._deadlines.start}"
             hint += " If it is only slow, raise timeouts.start."
         else:
             message = f"{self.name} {process.ending()} before it {did}"
-            hint = self._hint_after_exit()
+            hint = _STARTED_BEFORE if self._has_started else self._hint_after_exit()
         self.stop()
         raise NoStart(message, detail=self._last_words(process) or "(it printed nothing)", hint=hint)
 

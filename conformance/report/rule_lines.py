@@ -70,8 +70,8 @@ def wants(result: RuleResult) -> list[str]:
 
 
 def explains_itself(case: CaseResult) -> bool:
-    """Such a case may name a key that is set and does not serve, so only its message says what is wanted."""
-    return bool(_missing(case) and case.message) and not case.message.startswith("needs ")
+    """Such a case names no key, or one that may be set and not serve, so only its message says what is wanted."""
+    return case.reason is Reason.NEEDS and bool(case.message) and not case.message.startswith("needs ")
 
 
 def narrowed(result: RuleResult, case: CaseResult) -> RuleResult:

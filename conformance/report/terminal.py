@@ -31,6 +31,7 @@ _TALLY = {
     "n/a": "not applicable",
 }
 _MOST_UNCHECKED = 6
+_MOST_REASONS = 5
 _LONGEST_REASON = 160
 
 
@@ -187,7 +188,8 @@ def not_run(results: list[RuleResult], *, deselected: bool = True) -> list[str]:
     if controls := [name for name in wanted if name in set(Control)]:
         lines.append(f"(`doctor` says how to get the cloud control's {some(controls)})")
     said = Counter(why for each in results for why in dict.fromkeys(map(_reason, filter(explains_itself, each.cases))))
-    return lines + [f"{count(number, 'rule')}: {why}" for why, number in said.most_common()]
+    lines += [f"{count(number, 'rule')}: {why}" for why, number in said.most_common(_MOST_REASONS)]
+    return lines + [f"and {count(len(said) - _MOST_REASONS, 'more reason')}"] * (len(said) > _MOST_REASONS)
 
 
 def _reason(case: CaseResult) -> str:

@@ -127,3 +127,9 @@ def test_the_implementation_s_url_is_published_without_credentials(tmp_path, url
     report = Runs(write_target(tmp_path, suite="extender", implementation={"url": url})).run()
 
     assert report.implementation["url"] == published
+
+
+def test_rules_that_had_nothing_to_judge_are_accounted_for_too():
+    rules = [result(MUST, "needs", message=f"it has no thing {n}", name=f"s.a.r{n}") for n in range(7)]
+
+    assert terminal.not_run(rules)[-2:] == ["1 rule: it has no thing 4", "and 2 more reasons"]
