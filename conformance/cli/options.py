@@ -18,7 +18,12 @@ Skip = Annotated[
     typer.Option("--skip", metavar="PATTERN", help="Leave these rules out. `--skip slow` leaves out the long waits."),
 ]
 Out = Annotated[Path, typer.Option("--out", metavar="DIR", help="Where the reports and logs go.")]
-Workers = Annotated[int, typer.Option("-n", metavar="N", min=0, help="Workers, each with its own cluster and cloud.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(
+        "-n", metavar="N", min=0, help="Workers, each with its own cluster and cloud. Default: chosen for the run."
+    ),
+]
 Strict = Annotated[bool, typer.Option("--strict", help="A failed SHOULD fails the run too.")]
 Complete = Annotated[bool, typer.Option("--complete", help="A MUST that did not run fails the run.")]
 Shuffle = Annotated[bool, typer.Option("--shuffle", help="Run the checks in an order drawn from the seed.")]

@@ -12,7 +12,7 @@ def run(
     target: options.TargetFile = options.DEFAULT_TARGET,
     skip: options.Skip = None,
     out: options.Out = options.DEFAULT_OUT,
-    workers: options.Workers = 1,
+    workers: options.Workers = None,
     tx: Annotated[
         list[str] | None,
         typer.Option("--tx", metavar="SPEC", help="A worker elsewhere, such as ssh=HOST//chdir=FOLDER. Repeat it."),
@@ -40,7 +40,7 @@ def run(
     if tx:
         from conformance.runner.remote import expand
 
-        specs = expand([*tx, f"{workers}*popen"] if workers > 1 else tx)
+        specs = expand([*tx, f"{workers}*popen"] if workers and workers > 1 else tx)
     asked = Options(
         patterns=options.selection(patterns, skip),
         strict=strict,
@@ -48,10 +48,13 @@ def run(
         unpinned=unpinned,
         shuffle=shuffle,
         seed=seed,
-        workers=len(specs) or workers,
+        workers=len(specs) or (1 if workers is None else workers),
         **depth(deep, budget, trial),
     )
     plan = Plan.of(Request(target.expanduser(), out.expanduser(), asked, keep, tx=tuple(map(str, specs))))
+    from conformance.runner.crew import default_workers
     from conformance.runner.launch import launch  # Bad input has been refused without loading pytest.
 
+    if workers is None and not tx:
+        plan = plan.for_workers(default_workers(plan))
     raise typer.Exit(launch(plan))

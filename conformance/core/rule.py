@@ -113,6 +113,8 @@ class Rule:
     """It makes its own trials as it runs: a sample by default, and with --deep as many as time allows."""
     watched: bool = False
     """Besides its own check, every other check and trial of its suite is held to it."""
+    together: bool = False
+    """The first such check in a world plays them all at once, so one worker should get them all."""
     real_faults: bool = False
     """No reference can meet it, so its faults wrap a real implementation, and `demo` has none of them."""
 
@@ -169,6 +171,7 @@ def rule(
     extension: bool = False,
     explores: bool = False,
     watched: bool = False,
+    together: bool = False,
     real_faults: bool = False,
     added: Release = FIRST_RELEASE,
     cases_added: Mapping[str, Release] | None = None,
@@ -180,8 +183,8 @@ def rule(
     find that it needs, and asks for with `world.require`. `faults` names faulty references that must fail it.
 
     Outside the releases that it `applies` to, the rule is not applicable; a case may name its own. In those of
-    `other_level`, it has that level. `slow` rules run last in a suite, and --skip slow drops them. A `watched`
-    rule is one that the world names in `check.watch` or `check.saw`.
+    `other_level`, it has that level. `slow` rules start first if there are several workers, and
+    --skip slow drops them. A `watched` rule is one that the world names in `check.watch` or `check.saw`.
 
     `added` is the release of ours that first has the rule, and `cases_added` names the cases that came later.
     """
@@ -218,6 +221,7 @@ def rule(
             extension=extension,
             explores=explores,
             watched=watched,
+            together=together,
             real_faults=real_faults,
         )
         return check

@@ -37,6 +37,10 @@ class Trace:
         self.notes += other.notes
         self.focus = (other.began, ended)
 
+    @property
+    def last(self) -> str:
+        return self._events[-1].text if self._events else ""
+
     def events(self) -> list[Event]:
         return self._timed_from(0.0, self._events)
 

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -32,7 +33,7 @@ class News:
 @dataclass(frozen=True)
 class Deadline:
     name: str
-    """Its key under [timeouts]."""
+    """Its key under [timeouts]. A wait of a fixed length has none."""
     seconds: float
     longest_pause: float = 0.5
     origin: str = ""
@@ -47,7 +48,8 @@ class Deadline:
     """It ends a pause early, but none is shorter than the first."""
 
     def __str__(self) -> str:
-        return f"{self.seconds:g}s ({self.origin or f'timeouts.{self.name}'})"
+        origin = self.origin or (self.name and f"timeouts.{self.name}")
+        return f"{self.seconds:g}s ({origin})" if origin else f"{self.seconds:g}s"
 
     def plus(self, seconds: float) -> "Deadline":
         return replace(self, seconds=self.seconds + seconds)
@@ -69,12 +71,48 @@ class Deadlines:
         return Deadlines(**{name: replace(each, news=news) for name, each in vars(self).items()})
 
 
-def attempts(deadline: Deadline) -> Iterator[int]:
-    """Yields at once, then after growing pauses.
+@dataclass(eq=False)
+class Wait:
+    """A wait that is going on, for the user to see. No outcome depends on it."""
+
+    deadline: Deadline
+    what: str = ""
+    began: float = field(default_factory=time.monotonic)
+
+    @property
+    def waited(self) -> float:
+        return time.monotonic() - self.began
+
+
+_WAITS: list[Wait] = []
+_NOTICEABLE_SECONDS = 2
+
+
+@contextmanager
+def waiting(deadline: Deadline, what: str = "") -> Iterator[Wait]:
+    _WAITS.append(wait := Wait(deadline, what))
+    try:
+        yield wait
+    finally:
+        _WAITS.remove(wait)
+
+
+def current_wait() -> Wait | None:
+    """Returns the innermost that has lasted a while: a call that hangs, or else the poll that repeats the call."""
+    return next((each for each in _WAITS[::-1] if each.waited >= _NOTICEABLE_SECONDS), None)
+
+
+def attempts(deadline: Deadline, what: str = "") -> Iterator[int]:
+    """Yields at once, then after growing pauses. `what` is shown to a user who waits with us.
 
     There are at least two attempts and the last begins after the deadline, so a busy machine cannot fail a check
     on an answer that was read in time but returned late.
     """
+    with waiting(deadline, what):
+        yield from _attempts(deadline)
+
+
+def _attempts(deadline: Deadline) -> Iterator[int]:
     end = time.monotonic() + deadline.seconds
     pause = deadline.first_pause
     number = 0
@@ -98,11 +136,13 @@ def _pause(deadline: Deadline, heard: int, seconds: float) -> None:
 
 def eventually(deadline: Deadline, probe: Callable[[], T]) -> T:
     """Returns the probe's result once it stops raising Breach, or raises the last one with how long we waited."""
-    for _ in attempts(deadline):
-        try:
-            return probe()
-        except Breach as breach:
-            last = breach
+    with waiting(deadline) as wait:
+        for _ in _attempts(deadline):
+            try:
+                return probe()
+            except Breach as breach:
+                last = breach
+                wait.what = breach.expected
     raise overdue(last, deadline)
 
 

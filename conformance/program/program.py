@@ -15,7 +15,7 @@ from conformance.bridge.identity import SOCKET_VARIABLE
 from conformance.bridge.protocol import Handshake, Reply
 from conformance.core.errors import SetupError
 from conformance.core.findings import Crash
-from conformance.core.waiting import Deadline, Deadlines
+from conformance.core.waiting import Deadline, Deadlines, waiting
 from conformance.program.build import require_program
 from fakecloud.host import logfile
 from fakecloud.host.jail import Jail
@@ -219,7 +219,8 @@ class BridgedProgram(Program):
             raise Crash(f"{self.name} is not running")
         mark = logfile.end_of(self.log)
         try:
-            reply = self._client.call(name, method, *args, seconds=deadline.seconds)
+            with waiting(deadline, f"{method} to return"):
+                reply = self._client.call(name, method, *args, seconds=deadline.seconds)
         except Oversized as error:
             self.stop()
             raise Crash(f"the reply to {method} {error}", detail=process.tail()) from error

@@ -3,6 +3,7 @@
 Nothing here connects to anything. The kernel's tables say who listens on each side of the namespace.
 """
 
+import os
 import re
 from contextlib import suppress
 from functools import cache
@@ -69,7 +70,14 @@ class Connections:
 
     @staticmethod
     def _ports_inside() -> set[int]:
-        return {port for table in _TABLES if table.exists() for port in _ports(table.read_text())}
+        """Each worker is a child of ours, with a network of its own."""
+        children = " ".join(each.read_text() for each in Path(f"/proc/self/task/{os.getpid()}").glob("children"))
+        ports = set()
+        for process in ["self", *children.split()]:
+            for table in _TABLES:
+                with suppress(OSError):
+                    ports.update(_ports(Path("/proc", process, "net", table.name).read_text()))
+        return ports
 
 
 def _ports(table: str) -> list[int]:

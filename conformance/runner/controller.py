@@ -83,7 +83,8 @@ class Controller:
             self._config.option.dist = "no"
             self._config.option.tx = []
         if self._alone and self._record.pending():
-            self._display.say(f"starting {' and '.join(self._plan.suites)}")
+            workers = f", in {len(specs)} workers" if len(specs := specs_of(self._config)) > 1 else ""
+            self._display.say(f"starting {' and '.join(self._plan.suites)}{workers}")
         else:
             self._display.stop()
 
@@ -142,9 +143,13 @@ class Controller:
         if self._active:
             self._record.add_problem(self._scrubber.scrub(Problem(message, "\n".join(detail.splitlines()[-30:]), hint)))
 
-    def pytest_runtest_logstart(self, nodeid: str) -> None:
+    def pytest_runtest_logstart(self, nodeid: str, location: Sequence[Any]) -> None:
         total = len(self._plan.cases)
-        self._display.status(handover.case_id(nodeid), total - len(self._record.pending()), total)
+        done = total - len(self._record.pending())
+        self._display.running(handover.case_id(nodeid), handover.text_of_beat(location), done, total)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._display.finished(handover.case_id(nodeid))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._take_output(handover.receive_output(vars(report)))

@@ -1,6 +1,5 @@
 """The target file of the references, which are reached as anyone's implementation is."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from conformance.core.errors import SetupError, did_you_mean
 from conformance.core.selection import matches, select
 from conformance.suites import catalogue
 from fakecloud.data import fixture
+from fakecloud.host.capacity import cores
 
 _CASES_FOR_TWO = 60
 """With fewer cases, a second cluster costs about as much time as it saves."""
@@ -41,11 +41,7 @@ def demo_target(
 def workers_for(suites: Collection[str], patterns: Sequence[str], *, shuffle: bool) -> int:
     """Returns at most two, for memory's sake. A shuffled run gets one, so that its seed fixes the whole order."""
     cases = select(catalogue.rules(*suites), patterns)
-    return 2 if len(cases) >= _CASES_FOR_TWO and _cores() > 1 and not shuffle else 1
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return 2 if len(cases) >= _CASES_FOR_TWO and cores() > 1 and not shuffle else 1
 
 
 def _named_by(patterns: Sequence[str]) -> Collection[str]:

@@ -1,6 +1,7 @@
 """What crosses between the controller and a worker, as JSON, so that it works the same with and without xdist."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,16 @@ def send_output(carrier: dict[str, Any], output: WorkerOutput) -> None:
 
 def receive_output(carrier: dict[str, Any]) -> WorkerOutput:
     return WorkerOutput.model_validate_json(carrier.pop(_OUTPUT_KEY, "{}"))
+
+
+def beat(text: str) -> tuple[str, None, str]:
+    """xdist forwards only pytest's own hooks, so what a case waits for travels as the location of another logstart."""
+    return "", None, text
+
+
+def text_of_beat(location: Sequence[Any]) -> str:
+    """Returns nothing for the logstart that begins a case."""
+    return "" if location[0] else str(location[2])
 
 
 def case_id(node_id: str) -> str:

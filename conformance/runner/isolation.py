@@ -1,10 +1,13 @@
 """Leaves a run only loopback once all is built and fetched, unless a key of its target rules that out."""
 
 import os
-from collections.abc import Collection, Iterator
+import shlex
+import sys
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -14,6 +17,7 @@ from conformance.core.outcome import CaseResult, Network, Observation, Outcome, 
 from conformance.report.text import describe_problem, plain
 from conformance.runner import handover, progress
 from conformance.runner.connections import Connections
+from conformance.runner.worker import own_network
 from conformance.suites import catalogue
 from conformance.target.placeholders import variables_in
 from conformance.target.target import Target, filled
@@ -28,14 +32,14 @@ _WAY_OUT = (
 
 def require_if_demanded(target: Target, suites: Collection[str], ruled_out: str = "") -> None:
     """Call this before any build. `ruled_out` says why the way in which the run was started allows no isolation."""
-    if target.network.isolate and (why := _why_not(target, suites, ruled_out)):
+    if target.network.isolate and (why := why_not(target, suites, ruled_out)):
         raise _refusal(why)
 
 
 def isolate(target: Target, suites: Collection[str], ruled_out: str = "") -> str:
     """Returns why it did not, or nothing. There is no way back for this process."""
     with progress.paused():  # A process can enter a user namespace only while it has one thread.
-        if not (why := _why_not(target, suites, ruled_out)):
+        if not (why := why_not(target, suites, ruled_out)):
             try:
                 loopback.enter()
             except OSError as error:
@@ -46,7 +50,7 @@ def isolate(target: Target, suites: Collection[str], ruled_out: str = "") -> str
     return why
 
 
-def _why_not(target: Target, suites: Collection[str], ruled_out: str) -> str:
+def why_not(target: Target, suites: Collection[str], ruled_out: str) -> str:
     if target.network.isolate is False:
         return "network.isolate is false"
     return ruled_out or next(_keys_against(target, suites), "") or loopback.why_unavailable()
@@ -122,7 +126,7 @@ def _advised(problems: Collection[Problem]) -> bool:
 
 
 class Isolation:
-    """Moves the controller. The workers on this machine start after that, and so share its network."""
+    """Moves the controller. Each worker on this machine starts after that, and moves on to a network of its own."""
 
     def __init__(self, target: Target, out: Path, ruled_out: str = "", *, advise: bool = True) -> None:
         """`advise` is false if the target file is not the user's."""
@@ -138,6 +142,11 @@ class Isolation:
                 self._why = isolate(self._target, worker_input.artifacts, self._why)
             except SetupError as error:
                 pytest.exit(plain(describe_problem(error.problem)), returncode=2)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        for spec in () if self._why else specs:
+            spec.python = shlex.join([spec.python or sys.executable, "-P", "-m", own_network.__name__])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:

@@ -27,8 +27,13 @@ def launch(plan: Plan) -> int:
     location = location_arguments(plan.suites)
     isolate_pytest(location if remote else ())
     arguments = _arguments(plan) if remote else [*location, *_arguments(plan)]
+    plugins: list[object] = [isolation]
+    if request.options.workers > 1 or request.tx:
+        from conformance.runner.schedule import Scheduling  # A run with no workers need not load xdist.
+
+        plugins.append(Scheduling(plan))
     with interrupter.listening(SIGNALS), held():
-        return min(int(pytest.main(arguments, [isolation])), 2)
+        return min(int(pytest.main(arguments, plugins)), 2)
 
 
 def _arguments(plan: Plan) -> list[str]:
@@ -45,8 +50,7 @@ def _arguments(plan: Plan) -> list[str]:
         "-pconformance.runner.interrupts",
         # A worker that dies took a world with it, so the run stops instead of guessing what was lost.
         *(["-pxdist.plugin", *workers, "--max-worker-restart=0"] if workers else []),
-        # One check may wait for minutes, and those that are queued behind it should not.
-        *(["--dist=worksteal"] if workers else []),
+        *(["--dist=load"] if workers else []),  # Any mode will do, since the scheduler is ours.
         f"--conformance-target={request.target}",
         f"--conformance-out={request.out}",
         f"--conformance-seed={options.seed}",

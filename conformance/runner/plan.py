@@ -3,7 +3,8 @@
 import os
 import random
 import shlex
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -65,7 +66,7 @@ def world_of(target: Target, case: Case) -> tuple[str, str] | None:
 
 
 def _stretch_of(case: Case, target: Target, options: Options) -> object:
-    """Workers are given pieces of the order, so each world's cases stand together. One alone takes the ways in turn."""
+    """Of several workers, each is in one world at a time. One alone takes a suite's ways in turn."""
     return world_of(target, case) if options.workers > 1 else case.rule.partition(".")[0]
 
 
@@ -79,17 +80,18 @@ def _in_order(cases: list[Case], slow: set[str], target: Target, options: Option
     return [case for each in stretches.values() for case in sorted(each, key=lambda case: case.rule in slow)]
 
 
-def _require_one_each(target: Target, suites: set[str]) -> None:
-    """A worker takes whatever else it finds in its cluster or cloud for a leak, or deletes it."""
+def shared_part(target: Target, suites: Collection[str]) -> SetupError | None:
+    """Returns why workers cannot be had. Each takes what else it finds in its cluster or cloud for a leak."""
     if lone := [each for each in suites if target.suites[each].already_running]:
         message = f"[{lone[0]}] names an implementation that is already running, which workers cannot share"
-        raise SetupError(message, hint="Leave out -n, or give a command so that each worker starts its own.")
+        return SetupError(message, hint="Leave out -n, or give a command so that each worker starts its own.")
     if target.cluster.backend == "existing":
         message = "[cluster] names an existing cluster, which workers cannot share"
-        raise SetupError(message, hint="Leave out -n, or use a back end that starts a cluster for each worker.")
+        return SetupError(message, hint="Leave out -n, or use a back end that starts a cluster for each worker.")
     if target.cloud_outlives_run:
         message = f"{target.cloud_outlives_run}, so the cloud is not one that we start, and workers cannot share it"
-        raise SetupError(message, hint="Leave out -n, or give cloud.command so that each worker starts its own fake.")
+        return SetupError(message, hint="Leave out -n, or give cloud.command so that each worker starts its own fake.")
+    return None
 
 
 @dataclass(frozen=True)
@@ -139,11 +141,15 @@ class Plan:
             raise SetupError(message, hint="Copy the whole rerun line of the finding, which names its case.")
         cases = _in_order(cases, {rule.id for rule in offered if rule.slow}, target, request.options)
         touched = {case.rule.partition(".")[0] for case in cases}
-        if request.options.workers > 1:
-            _require_one_each(target, touched)
+        if request.options.workers > 1 and (refusal := shared_part(target, touched)):
+            raise refusal
         rules = {rule.id: rule for rule in offered if rule.suite in touched}
         covered = frozenset(covers.covered(target, offered))
         return cls(request, target, rules, {case.id: case for case in cases}, tuple(newer), covered)
+
+    def for_workers(self, workers: int) -> "Plan":
+        options = self.request.options.model_copy(update={"workers": workers})
+        return self if options == self.request.options else Plan.of(replace(self.request, options=options))
 
     @property
     def suites(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,8 @@ from rich.text import Text
 
 from conformance.report.escaping import inert
 
+_FIRST_WORD_SECONDS = 30
+_NEXT_WORD_SECONDS = 60
 _LIVE: set[Progress] = set()
 
 
@@ -62,6 +65,9 @@ class Display:
         )
         self._task = self._bar.add_task("", total=None)
         self._downloading = ""
+        self._running: dict[str, str] = {}
+        """This has what each case is waiting for, the oldest case first."""
+        self._due: dict[str, float] = {}
         self._bar.start()
         if not self._bar.disable:
             _LIVE.add(self._bar)
@@ -83,6 +89,19 @@ class Display:
 
     def status(self, text: str, done: int, total: int | None) -> None:
         self._bar.update(self._task, description=text, completed=done, total=total)
+
+    def running(self, case_id: str, wait: str, done: int, total: int) -> None:
+        """A terminal shows the case that has run longest. A job's log gets a line now and then for each long one."""
+        self._running[case_id] = wait
+        oldest, its_wait = next(iter(self._running.items()))
+        self.status(inert(f"{oldest}  {its_wait}"), done, total)
+        now = time.monotonic()
+        if now >= self._due.setdefault(case_id, now + _FIRST_WORD_SECONDS) and self._bar.disable:
+            self._due[case_id] = now + _NEXT_WORD_SECONDS
+            self.show([Text(f"waiting  {case_id}  {wait}", "dim")])
+
+    def finished(self, case_id: str) -> None:
+        self._running.pop(case_id, None)
 
     def stop(self) -> None:
         if not self._bar.disable:

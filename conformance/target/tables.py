@@ -90,6 +90,11 @@ class SuiteTable(ProgramTable):
         return False
 
     @property
+    def has_fixed_folders(self) -> bool:
+        """Says whether it writes to a folder of this machine that is the same for every copy of it."""
+        return False
+
+    @property
     def in_a_container(self) -> bool:
         """The engine puts a container on this machine's network, and not in a run's own."""
         return False

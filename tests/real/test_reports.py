@@ -19,8 +19,21 @@ def findings(report):
         "verdicts": report["verdicts"],
         "gate": report["gate"],
         "contracts": [subject["contract"] for subject in report["suites"].values()],
-        "rules": {result["id"]: (result["level"], result["outcome"]) for result in report["results"]},
-    } | {case["id"]: (case["outcome"], case["reason"]) for result in report["results"] for case in result["cases"]}
+        **{f"rule {result['id']}": (result["level"], result["outcome"]) for result in report["results"]},
+        **{case["id"]: (case["outcome"], case["reason"]) for result in report["results"] for case in result["cases"]},
+    }
+
+
+def differences(report, published):
+    """A job's log may be cut short, so this gives only what changed, and all that the report says of it."""
+    now, before = findings(report), findings(published)
+    cases = {case["id"]: case for result in report["results"] for case in result["cases"]}
+    for key in sorted(now.keys() | before.keys()):
+        if now.get(key) != before.get(key):
+            yield f"{key}: {before.get(key)} has become {now.get(key)}"
+            if found := cases.get(key):
+                yield "  " + " | ".join(str(found[part])[:500] for part in ("message", "expected", "got", "seen_in"))
+                yield from (f"    {event['seconds']} {event['text'][:200]}" for event in found["trace"][-12:])
 
 
 def case(folder):
@@ -32,8 +45,10 @@ def case(folder):
 def test_the_report_is_current(example, tmp_path, go, binaries, pytestconfig):
     done = run(ROOT, "run", "-c", f"examples/{example}/conformance.toml", "-n", 2, "--out", tmp_path, timeout=3600)
 
-    assert done.code == 0, done.output
-    if pytestconfig.getoption("--rewrite-reports"):
+    assert (tmp_path / "report.json").exists(), done.output
+    if done.code == 0 and pytestconfig.getoption("--rewrite-reports"):
         publish(tmp_path / "report.json")
-    published = place_of(tmp_path / "report.json")
-    assert findings(replace(done, out=tmp_path).report) == findings(json.loads(published.read_text())), done.output
+    report = replace(done, out=tmp_path).report
+    if changes := list(differences(report, json.loads(place_of(tmp_path / "report.json").read_text()))):
+        pytest.fail("\n".join([*changes[:40], *map(str, report["problems"])]), pytrace=False)
+    assert done.code == 0

@@ -4,7 +4,7 @@ import fcntl
 import os
 import threading
 import time
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import cached_property
 
 import pytest
@@ -19,6 +19,7 @@ from conformance.report.text import describe_rule, plain
 from conformance.runner import handover
 from conformance.runner.artifacts import prepare
 from conformance.runner.plan import Plan
+from conformance.runner.worker.pulse import pulse
 from conformance.runner.worker.worker import Worker
 from conformance.world.world import World
 from fakecloud.host.scratch import Scratch
@@ -80,7 +81,8 @@ class Executor:
         if case is None:
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        with self._pulse(item):
+            reports = runtestprotocol(item, log=False, nextitem=nextitem)
         interrupter.raise_if_unheard()
         ending = item.stash.get(_ENDING, None)
         if not (ending or any(report.when == "call" for report in reports)):
@@ -110,6 +112,15 @@ class Executor:
                 steps.callback(self._worker.close)
                 with suppress(Exception):
                     self._worker.abandon()
+
+    def _pulse(self, item: pytest.Item) -> AbstractContextManager[None]:
+        """Under plain pytest there is none, since its reporter would take each beat for a test."""
+
+        def tell(text: str) -> None:
+            self._config.hook.pytest_runtest_logstart(nodeid=item.nodeid, location=handover.beat(text))
+
+        ours = self._config.pluginmanager.is_blocked("terminal")
+        return pulse(self._worker.last_event, self._worker.scrub, tell) if ours else nullcontext()
 
     def _case_of(self, item: pytest.Item) -> Case | None:
         return self._plan.cases.get(handover.case_id(item.nodeid)) if rule_of(getattr(item, "function", None)) else None

@@ -69,6 +69,12 @@ class Worker:
             raise
         return world
 
+    def last_event(self) -> str:
+        return world.check.trace.last if (world := self._begun) else ""
+
+    def scrub(self, text: str) -> str:
+        return self._scrubber.scrub(text)
+
     def conclude(self, case: Case, ending: BaseException | None) -> Observation:
         world, self._begun = self._begun, None
         known = self.worlds.up.get(self._asked) if self._asked else None

@@ -10,7 +10,7 @@ from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Needs
 from conformance.core.rule import Case
 from conformance.core.text import Scrubber
-from conformance.runner.plan import Plan
+from conformance.runner.plan import Plan, world_of
 from conformance.runner.worker.judgement import FINDINGS, problem_of
 from conformance.suites import catalogue
 from conformance.world.owner import Artifacts, WorldOwner
@@ -67,6 +67,8 @@ class Worlds:
 
     def close_finished(self, case: Case) -> None:
         """A worker that takes over another's cases may go back in the plan, and is then done with later worlds."""
+        if not world_of(self._plan.target, case):
+            return
         place = self._places.get(case.id, 0)
         for worlds in (self.up, self._ahead):
             for key, owner in list(worlds.items()):

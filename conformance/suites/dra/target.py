@@ -57,6 +57,10 @@ class DraTable(ClaimKeys, NodeKeys, SuiteTable):
         return self.socket is not None
 
     @property
+    def has_fixed_folders(self) -> bool:
+        return any(not re.match(r"\{(\w+_dir|scratch)\}", folder) for folder in self.cdi_dirs)
+
+    @property
     def in_a_container(self) -> bool:
         return self.image is not None
 

@@ -163,7 +163,7 @@ class DraWorld(World):
             return False
         if self.uses_nri is None or driver.is_previous:
             patience = _NRI_SECONDS * self.target.timeouts.scale if driver.may_use_nri() else 0
-            for _ in attempts(Deadline("nri", patience, longest_pause=0.05)):
+            for _ in attempts(Deadline("", patience, longest_pause=0.05)):
                 if self.workloads.was_dialled:
                     break
         if driver.is_previous:

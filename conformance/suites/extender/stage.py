@@ -16,9 +16,9 @@ from fakecloud.cluster.api import ApiError, Object, name_of, reference
 _NOT_READY = "node.kubernetes.io/not-ready"
 _OURS = "the suite's own"
 _LONGEST_STEM = 40
-_CLASS_KNOWN = Deadline("priority class", 10)
-_ACCOUNT_MADE = Deadline("service account", 10)
-_MANIFESTS_KNOWN = Deadline("manifests", 2)
+_CLASS_KNOWN = Deadline("", 10)
+_ACCOUNT_MADE = Deadline("", 10)
+_MANIFESTS_KNOWN = Deadline("", 2)
 
 
 class Stage:

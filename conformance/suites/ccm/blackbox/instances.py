@@ -26,7 +26,7 @@ from conformance.suites.ccm.observe.instances import Instances, Member, unmet
 from fakecloud.cluster.api import Object, name_of
 from fakecloud.gateway.tap import MOST_HITS
 
-_TWO_PASSES = Deadline("passes", 2 * MONITOR_SECONDS, longest_pause=0.05)
+_TWO_PASSES = Deadline("", 2 * MONITOR_SECONDS, longest_pause=0.05)
 
 
 class _Seen(Exception):

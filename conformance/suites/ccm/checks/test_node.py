@@ -37,7 +37,7 @@ from fakecloud.cluster.api import name_of
 
 _OWN_TAINT = {"key": "example.com/dedicated", "value": "batch", "effect": "NoSchedule"}
 _OWN_LABEL = {"example.com/team": "batch"}
-_TWO_PASSES = Deadline("rest", 2.2 * ADDRESS_SECONDS, longest_pause=0.1)
+_TWO_PASSES = Deadline("", 2.2 * ADDRESS_SECONDS, longest_pause=0.1)
 
 
 @rule(

@@ -29,8 +29,8 @@ from conformance.suites.ccm.world import CcmWorld
 from fakecloud.cluster.api import name_of
 
 _BASICS = [Control.LAUNCH, Control.ROUTES]
-_SEVERAL_PASSES = Deadline("rest", 4 * ROUTE_SECONDS, longest_pause=0.1)
-_INFORMER_LAG = Deadline("lag", 0.05)
+_SEVERAL_PASSES = Deadline("", 4 * ROUTE_SECONDS, longest_pause=0.1)
+_INFORMER_LAG = Deadline("", 0.05)
 
 
 @rule(

@@ -7,7 +7,7 @@ from typing import Any
 
 from conformance.core.findings import Breach
 from conformance.core.text import count, some
-from conformance.core.waiting import Deadline
+from conformance.core.waiting import Deadline, waiting
 from conformance.suites.dra.kubelet import rpc
 from conformance.suites.dra.kubelet.rpc import Failure, Kind
 from conformance.suites.dra.kubelet.versions import Wire
@@ -119,7 +119,8 @@ class Client:
         entries = dict[str, Entry]()
         # A kubelet makes one v1alpha2 call a claim, and takes its error as that claim's.
         for batch in [[claim] for claim in claims] if self.wire is Wire.V1ALPHA2 else [claims]:
-            reply = rpc.call(self.endpoint, method, self._request(verb, batch), self.deadline)
+            with waiting(self.deadline, f"{method.name} to return"):
+                reply = rpc.call(self.endpoint, method, self._request(verb, batch), self.deadline)
             if not isinstance(reply, Failure):
                 replies = {batch[0].uid: reply} if self.wire is Wire.V1ALPHA2 else reply.claims
                 entries |= {uid: _entry(each) for uid, each in replies.items()}

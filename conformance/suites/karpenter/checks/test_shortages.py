@@ -112,6 +112,7 @@ def test_a_refused_offering_turns_unavailable(case: str, core: Core, shortage: S
     when=[cloud_features.SHORTAGES],
     needs=[*features.SELLING_OUT, features.UNAVAILABLE_TTL],
     faults=["sold-out-for-ever"],
+    slow=True,
 )
 def test_an_offering_comes_back(
     core: Core, cloud: Cloud, shortage: Shortage, world: KarpenterWorld, deadlines: Deadlines

@@ -50,6 +50,10 @@ def side_by_side(script: Script) -> Check:
     return check
 
 
+def is_side_by_side(check: object) -> bool:
+    return check in _SCRIPTS
+
+
 def _play_all(world: LifecycleWorld, first: Case) -> None:
     world.company_has_played = True
     scripts = {rule.id: script for check, script in _SCRIPTS.items() if (rule := rule_of(check))}

@@ -61,7 +61,7 @@ class Story:
         """If it is overdue, this quotes an error from the second half of the wait. Earlier ones may have passed."""
         half_way = time.monotonic() + deadline.seconds / 2
         mark = 0
-        for _ in attempts(replace(deadline, first_pause=0.1)):
+        for _ in attempts(replace(deadline, first_pause=0.1), f"the next step in the NodePool {self.name}"):
             self.world.require_running()
             if time.monotonic() < half_way:
                 mark = end_of(self.world.implementation.log)
@@ -77,7 +77,7 @@ class Story:
         raise overdue(last, deadline)
 
     def throughout(self, seconds: float, probe: Callable[[], object]) -> None:
-        for _ in attempts(Deadline("", seconds, first_pause=0.25)):
+        for _ in attempts(Deadline("", seconds, first_pause=0.25), "any harm to show"):
             self.world.require_running()
             probe()
 
