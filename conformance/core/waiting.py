@@ -142,7 +142,7 @@ def eventually(deadline: Deadline, probe: Callable[[], T]) -> T:
                 return probe()
             except Breach as breach:
                 last = breach
-                wait.what = breach.expected
+                wait.what = breach.expected and f"{breach.expected} (so far: {breach.got or 'no change'})"
     raise overdue(last, deadline)
 
 

@@ -1,7 +1,7 @@
 """Starts a world step by step, for a worker or for `doctor`, and closes as much of it as has started."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -76,9 +76,11 @@ class WorldOwner:
         )
         return self._launched
 
-    def start(self) -> World:
-        testbed = self.launch()
-        testbed.wait_ready()
+    def start(self, turn: AbstractContextManager[object] | None = None) -> World:
+        """The cluster and the cloud start within `turn`."""
+        with turn or nullcontext():
+            testbed = self.launch()
+            testbed.wait_ready()
         self.testbed = testbed
         testbed.cloud_side.check_control(self._kind.self_checked, self.notices)
         self._subject = replace(self._subject, kubernetes=testbed.cluster.version)

@@ -5,6 +5,7 @@ import socketserver
 import ssl
 import sys
 import threading
+import time
 from collections.abc import Iterable
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Protocol
@@ -15,6 +16,9 @@ from fakecloud.gateway.calls import NO_ANSWER, Api, Request, Response
 LARGEST_BODY = 128 << 20
 _LONGEST_LINE = 1 << 16
 _TLS_HANDSHAKE = b"\x16"
+_ONE_READ = 3500
+"""Go reads a body of this size along with its head, into a buffer of 4 KiB."""
+_LATENCY_SECONDS = 0.01
 
 
 def merged(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
@@ -67,6 +71,7 @@ class Server(socketserver.ThreadingTCPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1  # A short reply leaves in one piece.
     server: Server
 
     def _serve(self) -> None:
@@ -84,6 +89,10 @@ class _Handler(BaseHTTPRequestHandler):
             if response.hold:
                 response.hold(self.connection)
             return
+        if len(response.body) > _ONE_READ and headers.get("content-length", "0") != "0":
+            # AWS's Go SDK closes a request's body when the reply's head comes. If net/http has not yet finished with
+            # that body, it drops the connection and the rest of the reply. Only a loopback is quick enough for that.
+            time.sleep(_LATENCY_SECONDS)
         # Go reports a refused CONNECT by its reason phrase alone.
         self.send_response(response.status, "Host refused by the gateway" if self.command == "CONNECT" else None)
         for name, value in {"Content-Length": str(len(response.body)), **response.headers}.items():
@@ -96,6 +105,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_CONNECT = _serve  # noqa: N815
 
+    def handle_expect_100(self) -> bool:
+        super().handle_expect_100()
+        self.wfile.flush()
+        return True
+
     def _tunnel(self) -> bool:
         """We play the host ourselves, so the tunnel ends here. Returns False if it is not one that we answer for."""
         host = urlsplit(f"//{self.path}").hostname or ""
@@ -103,6 +117,7 @@ class _Handler(BaseHTTPRequestHandler):
             return False
         self.send_response_only(200)
         self.end_headers()
+        self.wfile.flush()
         self.close_connection = True
         self.server.finish_request(self.connection, self.client_address, host)
         return True

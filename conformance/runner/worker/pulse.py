@@ -12,16 +12,23 @@ _BEAT_SECONDS = 1.0
 _LONGEST = 160
 
 
-def describe(seconds: float, last_event: str) -> str:
-    """`seconds` is how long the case has taken."""
+def describe(seconds: float, last_event: str | None) -> str:
+    """`seconds` is how long the case has taken. `last_event` is None until its world is ready."""
     wait = current_wait()
-    doing = f"for {wait.what}" if wait and wait.what else last_event and f"after {last_event}"
+    if wait and wait.what:
+        doing = f"for {wait.what}"
+    elif last_event is None:
+        doing = "for the cluster and the implementation to start"
+    else:
+        doing = last_event and f"after {last_event}"
     how_long = f"{wait.waited:.0f}s of {wait.deadline}" if wait else f"{seconds:.0f}s so far"
     return ", ".join(filter(None, [how_long, doing]))
 
 
 @contextmanager
-def pulse(last_event: Callable[[], str], scrub: Callable[[str], str], tell: Callable[[str], None]) -> Iterator[None]:
+def pulse(
+    last_event: Callable[[], str | None], scrub: Callable[[str], str], tell: Callable[[str], None]
+) -> Iterator[None]:
     began = time.monotonic()
     ended = threading.Event()
 

@@ -69,8 +69,9 @@ class Worker:
             raise
         return world
 
-    def last_event(self) -> str:
-        return world.check.trace.last if (world := self._begun) else ""
+    def last_event(self) -> str | None:
+        """Returns None until the case has begun."""
+        return world.check.trace.last if (world := self._begun) else None
 
     def scrub(self, text: str) -> str:
         return self._scrubber.scrub(text)

@@ -1,10 +1,13 @@
 """When one worker's worlds start and close. Each holds about half a gigabyte, so few are up at once."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+import fcntl
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain, count, pairwise
 from pathlib import Path
+from typing import TextIO
 
 from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Needs
@@ -15,9 +18,29 @@ from conformance.runner.worker.judgement import FINDINGS, problem_of
 from conformance.suites import catalogue
 from conformance.world.owner import Artifacts, WorldOwner
 from conformance.world.world import World
+from fakecloud.host.capacity import cores
 
 Key = tuple[str, str]
 """A world is known by its suite and its way."""
+_TURN_SECONDS = 0.05
+
+
+@contextmanager
+def _turn(scratch: Path) -> Iterator[None]:
+    """Lets one testbed a core start at a time. Started all at once, each would be as late as the last."""
+    with ExitStack() as stack:
+        turns = [stack.enter_context((scratch / f"turn-{core}").open("w")) for core in range(cores())]
+        while not any(map(_take, turns)):
+            time.sleep(_TURN_SECONDS)
+        yield
+
+
+def _take(turn: TextIO) -> bool:
+    try:
+        fcntl.flock(turn, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 @dataclass
@@ -56,8 +79,10 @@ class Worlds:
             return owner.world
         owner = self.up[key] = self._ahead.pop(key) if key in self._ahead else self._make(*key)
         try:
+            if self._plan.request.options.workers > 1:
+                return owner.start(_turn(self._scratch))
             owner.launch()
-            if self._plan.request.options.workers <= 1 and owner.subject.cluster == "embedded":
+            if owner.subject.cluster == "embedded":
                 self._launch_the_next(key)
             return owner.start()
         except FINDINGS as finding:
