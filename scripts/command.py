@@ -10,8 +10,9 @@ from pathlib import Path
 
 from conformance.core.outcome import Reason
 from conformance.report.reading import read_report
+from fakecloud.host.capacity import cores
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+CORES = cores()
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def run(arguments: Sequence[str], folder: Path, watch: Callable[[subprocess.Pope
     """`folder` must be new. `watch` is called once the process has started, and returns when it has ended."""
     folder.mkdir(parents=True)
     command = [sys.executable, "-m", "conformance", *arguments]
-    if arguments[0] in ("demo", "run"):
+    if arguments[0] in ("demo", "doctor", "run"):
         command.append(f"--out={folder / 'out'}")
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode.
     log = folder / "output.txt"

@@ -17,7 +17,7 @@ from conformance import __version__
 from conformance.core.errors import Problem, SetupError
 from conformance.target.files import checkout_of
 
-_SPEC_HINT = "Write it as ssh=HOST//python=PATH//chdir=FOLDER, or socket=HOST:PORT//chdir=FOLDER (docs/running.md)."
+_SPEC_HINT = "Write it as ssh=HOST//python=PATH//chdir=FOLDER, or socket=HOST:PORT//chdir=FOLDER (docs/workers.md)."
 _GREETING = """
 try:
     from conformance.runner.remote import identify
@@ -148,7 +148,7 @@ class Remotes:
             unreached = Problem(
                 f"cannot start the worker {_name(self._waiting[0])}",
                 f"{type(error).__name__}: {error}".strip().splitlines()[-1],
-                "Check that it can be reached, and that its python and its chdir folder exist (docs/running.md).",
+                "Check that it can be reached, and that its python and its chdir folder exist (docs/workers.md).",
             )
             self._abort(error.problem if isinstance(error, SetupError) else unreached)
             raise session.Interrupted from error

@@ -53,6 +53,30 @@ def test_the_build_has_the_hosts_network_and_the_workers_have_only_loopback(tmp_
     assert "Network: isolated, with only loopback." in (done.out / "summary.md").read_text()
 
 
+MEETS_ITS_TWIN = """
+import glob, os, runpy, socket, sys, time
+metrics = socket.create_server(("127.0.0.1", 8080))
+open(sys.argv[1] + "/%d.up" % os.getpid(), "w").close()
+while len(glob.glob(sys.argv[1] + "/*.up")) < 2:
+    time.sleep(0.05)
+del sys.argv[1]
+runpy.run_module("conformance.suites.extender.reference", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize(
+    "user", [[], ["unshare", "--map-user=1000", "--map-group=1000"]], ids=["as-we-are", "ordinary"]
+)
+def test_two_workers_copies_can_listen_on_one_fixed_port(tmp_path, user, network_namespaces):
+    command = ["{python}", "-c", MEETS_ITS_TWIN, str(tmp_path), "--port={port}"]
+    write_target(tmp_path, suite="extender", extender={"command": command})
+
+    done = run(tmp_path, "run", RULE, "extender.filter", "-n", 2, command=[*user, *COMMAND])
+
+    assert (done.code, network_of(done)["isolated"]) == (0, True), done.output
+    assert len(list(tmp_path.glob("*.up"))) >= 2
+
+
 @pytest.mark.parametrize("command", [["run", RULE], ["doctor"]], ids=["run", "doctor"])
 def test_a_fake_on_the_hosts_loopback_is_an_error_with_a_next_step(tmp_path, port, command, network_namespaces):
     connect = "import os, urllib.request; urllib.request.urlopen(os.environ['ENDPOINT'], timeout=5)"

@@ -45,7 +45,8 @@ def run(tmp_path, monkeypatch):
             if f"launch {self.scratch.name}" not in events:
                 self.befall("launch")
 
-        def start(self):
+        def start(self, turn=None):
+            self.launch()
             self.befall("start")
             self.world = Mock(begin=Mock(side_effect=NotApplicable("it is hollow")))
             return self.world

@@ -49,6 +49,11 @@ def test_the_bench_lists_every_machine_of_a_cloud_or_gives_no_figure(tier, monke
             list_all()
 
 
+def test_a_time_that_misses_its_goal_is_marked():
+    assert bench.spell("a", 100, 2, 50) == "| a | 100 s | 50 F | 50 F, met |"
+    assert bench.spell("a", 3.2, 2, 1.5) == "| a | 3.2 s | 1.6 F | 1.5 F, **missed** |"
+
+
 def test_a_cloud_that_misses_an_aim_is_marked():
     assert bench_clouds.spell("a", 1, 2, [(0.01, 0.1)]) == "| `a` | 1.00 s | 2.00 s | 10 ms | 100 ms | 10.0 |"
     assert bench_clouds.spell("a", 3, 2, [(0.01, 0.13)]).count("**too ") == 2

@@ -8,6 +8,8 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 _UNSTEADY = {
     r"(?m)^ +\d+\.\d\ds  ": "  0.00s  ",
     r"(?m)^(exit \d after) \d+s": r"\1 0s",
+    r"(?m)^waiting  .*\n": "",
+    r"(?m)^(starting .*), in \d+ workers$": r"\1",
     r"(?m)^.*\(the line above, .*\n": "",
     r"(?m)^(  \| Traceback .*\n)(  \|   .*\n)+": r"\1",
     r"\b\d{4}-\d\d-\d\d\b": "DATE",

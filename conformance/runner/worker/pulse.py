@@ -20,7 +20,7 @@ def describe(seconds: float, last_event: str | None) -> str:
     elif last_event is None:
         doing = "for the cluster and the implementation to start"
     else:
-        doing = last_event and f"after {last_event}"
+        doing = last_event and f"last step: {last_event}"
     how_long = f"{wait.waited:.0f}s of {wait.deadline}" if wait else f"{seconds:.0f}s so far"
     return ", ".join(filter(None, [how_long, doing]))
 

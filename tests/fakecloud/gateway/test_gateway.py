@@ -262,3 +262,18 @@ def test_a_reply_that_does_not_end_is_the_fakes_fault(guard, monkeypatch, start,
 def test_a_request_that_is_too_large_goes_no_further(gateway, api, monkeypatch, rest):
     monkeypatch.setattr(serving_side, "LARGEST_BODY", 10)
     assert (send_raw(gateway, b"POST /launch HTTP/1.1\r\n" + rest), api.seen) == (400, [])
+
+
+def test_a_short_reply_comes_in_one_piece_and_a_long_one_to_a_post_comes_late(monkeypatch):
+    """Otherwise AWS's Go SDK, on a busy machine, drops the connection between a reply's head and its body."""
+    monkeypatch.setattr(serving_side, "_LATENCY_SECONDS", 0.3)
+    server = serving_side.Server(lambda request: Response(200, b"x" * int(request.path[1:])))
+    with closing(server), socket.create_connection(server.server_address, timeout=60) as connection:
+        for _ in range(200):
+            connection.sendall(b"POST /3000 HTTP/1.1\r\nContent-Length: 1\r\n\r\na")
+            assert connection.recv(4096).endswith(b"\r\n\r\n" + b"x" * 3000)
+
+        began = time.monotonic()
+        connection.sendall(b"POST /5000 HTTP/1.1\r\nContent-Length: 1\r\n\r\na")
+        connection.recv(1)
+        assert time.monotonic() - began >= 0.3
