@@ -1,5 +1,6 @@
 """Calls a provider's CloudProvider methods through the bridge, and writes each call into the trace."""
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -124,7 +125,11 @@ class Provider:
         self._program = program
 
     def get_instance_types(self, pool: Object) -> Answer[InstanceTypes]:
-        return self._call("GetInstanceTypes", "", [pool], self._instance_types, str)
+        gc.disable()  # A large catalogue is millions of objects with no cycle, which each collection would go through.
+        try:
+            return self._call("GetInstanceTypes", "", [pool], self._instance_types, str)
+        finally:
+            gc.enable()
 
     def create(self, claim: Object, wanted: str) -> Answer[Object | None]:
         return self._call("Create", wanted, [claim], _as_is, _show_claim)

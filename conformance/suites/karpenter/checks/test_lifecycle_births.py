@@ -52,6 +52,7 @@ def _spread(story: Story, in_another_zone: Wish) -> list[Placed]:
     fix="Mend the step that the failure names. Keep labels in kubernetes.io and k8s.io out of the kubelet's "
     "--node-labels, but for those that a kubelet may set: core adds the rest to the Node.",
     cases=["plain", "restricted-label"],
+    may_need=[features.KUBELET_LABELS],
     faults=["returns-another-id", "kubelet-gets-every-label", "never-launches"],
 )
 @side_by_side
@@ -68,7 +69,7 @@ def test_a_pending_pod_gets_a_node(story: Story, case: str) -> None:
 
     boot = placed.machine.boot
     if story.pool_labels and not (boot and boot.registration and "metadata" in boot.registration):
-        story.trace.note("the cloud control does not read the kubelet's labels from the user data, so it had none")
+        story.lacks(features.KUBELET_LABELS)
 
 
 @lifecycle_rule(

@@ -15,17 +15,21 @@ LIFECYCLE = Feature(
 )
 
 
+def _found_in_a_story(name: str, meaning: str) -> Feature:
+    key = f"karpenter.{name}"
+    return Feature(key, meaning, probe=lambda world: key not in world.not_offered, waivable=False, alternative=True)
+
+
 def _offered(name: str, what: str) -> Feature:
     """Core tells us, from GetInstanceTypes, when a pod asks for it."""
-    key = f"karpenter.{name}"
-    meaning = f"the provider offers {what}"
-    return Feature(key, meaning, probe=lambda world: key not in world.not_offered, waivable=False, alternative=True)
+    return _found_in_a_story(name, f"the provider offers {what}")
 
 
 SECOND_ZONE = _offered("second-zone", "a second zone")
 SECOND_ARCHITECTURE = _offered("second-architecture", "a second architecture")
 SECOND_CAPACITY_TYPE = _offered("second-capacity-type", "a second capacity type")
 SECOND_TYPE = _offered("second-type", "a second instance type")
+KUBELET_LABELS = _found_in_a_story("kubelet-labels", "the cloud control reads the kubelet's labels from the user data")
 
 
 def require_a_safe_place(target: Target) -> None:
