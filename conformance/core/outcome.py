@@ -223,3 +223,5 @@ class Observation:
     """These are worth telling the user, and change no outcome."""
     sightings: tuple[CaseResult, ...] = ()
     """The failures of watched rules that this case brought out."""
+    judged_writes_for: str = ""
+    """The case of `api.valid-writes` for which this one's world has had a write to judge."""

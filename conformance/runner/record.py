@@ -30,6 +30,7 @@ class Record:
         self._problems: dict[str, Problem] = {}
         self._notices: dict[str, Problem] = {}
         self._sighted: dict[str, CaseResult] = {}
+        self._had_writes: set[str] = set()
         self._cases = {
             case.id: _not_run(case.id, Reason.INTERRUPTED if case.id in plan.cases else Reason.DESELECTED)
             for rule in plan.rules.values()
@@ -54,6 +55,10 @@ class Record:
         self._cases[observation.result.id] = _bounded(observation.result)
         for sighting in observation.sightings:
             self._sighted.setdefault(sighting.id, _bounded(sighting))
+        self._had_writes.add(observation.judged_writes_for)
+        for case_id in self._had_writes & self._cases.keys():
+            if NO_WRITES in (case := self._cases[case_id]).missing:
+                self._cases[case_id] = CaseResult(case_id, Outcome.PASSED, seconds=case.seconds, log=case.log)
         suite = observation.result.id.partition(".")[0]
         before = self._subjects[suite]
         seen = observation.subject

@@ -39,6 +39,12 @@ def failures(plan: Plan, world: World, seeing: CaseResult) -> tuple[CaseResult, 
     return tuple(found)
 
 
+def judged_writes_for(plan: Plan, world: World) -> str:
+    """A write may come once a cluster, or in one check, and so in another worker than the rule's own."""
+    cases = plan.rules[world.api.valid_rule].cases if world.api.has_written else ()
+    return next((case.id for case in cases if case.name in ("", world.way)), "")
+
+
 def _may_apply(plan: Plan, case: Case) -> bool:
     try:
         way_of(plan.target, case)

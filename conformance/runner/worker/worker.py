@@ -101,7 +101,8 @@ class Worker:
         clean = self._scrubber.scrub(observation)
         result, *others = map(_named_as, (clean.result, *clean.sightings), (result, *sightings))
         subject = replace(clean.subject, contract=subject.contract)
-        return replace(clean, result=result, subject=subject, sightings=tuple(others))
+        wrote = watching.judged_writes_for(self.plan, world) if world and result.outcome is not Outcome.ERROR else ""
+        return replace(clean, result=result, subject=subject, sightings=tuple(others), judged_writes_for=wrote)
 
     def abandon(self) -> None:
         """After an interrupt, still delete what the check launched: the account may be real."""

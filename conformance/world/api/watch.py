@@ -10,7 +10,7 @@ from conformance.core.waiting import Deadline, attempts
 from conformance.core.watching import Watches
 from conformance.world.api.invalid import MENDING_SECONDS, standing
 from conformance.world.testbed import Testbed
-from fakecloud.cluster.audit import ApiCall
+from fakecloud.cluster.audit import ROUTINE, ApiCall
 
 _LONGEST_QUOTE = 600
 
@@ -25,6 +25,8 @@ class ApiWatch:
         self._audit = testbed.audit
         self._writes: list[ApiCall] = []
         self._mark = 0
+        self.has_written = False
+        """Whether a write other than an Event or a Lease has been judged in this world, during any check."""
         self.begin_anew()
 
     def begin_anew(self) -> None:
@@ -42,6 +44,7 @@ class ApiWatch:
         if self._audit:
             calls, self._mark = self._audit.read(self._mark)
             self._writes += [call for call in calls if call.writes]
+            self.has_written |= any(call.writes and call.resource not in ROUTINE for call in calls)
         return self._writes
 
     def require_valid(self) -> None:
