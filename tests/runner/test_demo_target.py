@@ -37,6 +37,6 @@ def test_with_no_pattern_a_shared_name_means_karpenters_fault():
     ],
 )
 def test_only_a_long_demo_in_order_gets_a_second_worker(monkeypatch, patterns, cores, shuffle, workers):
-    monkeypatch.setattr(demo, "_cores", lambda: cores)
+    monkeypatch.setattr(demo, "cores", lambda: cores)
 
     assert demo.workers_for(demo_target(), patterns, shuffle=shuffle) == workers
