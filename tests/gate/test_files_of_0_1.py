@@ -1,8 +1,8 @@
 """Every report and target file of release 0.1 opens in today's code.
 
-released/0.1.tar.xz is `git archive` of commit 168b5ce: its reports, its examples and fixtures without Go sources,
-module files and templates, and the pages of its docs that show a target. released/0.1-init has what that commit's
-`init SUITE --print` wrote for an empty module. Neither is ever edited: if one stops opening, mend the code.
+released/0.1 has the reports, examples and fixtures of commit 168b5ce, without their Go files. Its `docs` has the targets
+that the pages showed, and its `init` what `init SUITE --print` wrote for an empty module. None is ever edited: if one
+stops opening, mend the code.
 """
 
 import ast
@@ -11,7 +11,6 @@ import importlib
 import importlib.util
 import json
 import re
-import tarfile
 import tomllib
 from pathlib import Path
 
@@ -28,19 +27,14 @@ from tests.support.command import ROOT
 from tests.support.in_process import call
 from tests.support.results import without_additions
 
-RELEASED = Path(__file__).with_name("released")
-ARCHIVE = RELEASED / "0.1.tar.xz"
-with tarfile.open(ARCHIVE) as archive:
-    FILES = {each.name: archive.extractfile(each).read().decode() for each in archive if each.isfile()}
+RELEASED = Path(__file__).with_name("released") / "0.1"
+FILES = {str(path.relative_to(RELEASED)): path.read_text() for path in sorted(RELEASED.rglob("*.*")) if path.suffix != ".pyc"}
 
-REPORTS = [name for name in FILES if name.startswith("reports/") and not name.endswith(".schema.json")]
-EXAMPLES = {name: text for name, text in FILES.items() if re.fullmatch(r"examples/.*\.toml", name)}
-SHOWN = {
-    f"{page}-{number}.toml": text
-    for page in FILES
-    for number, text in enumerate(re.findall(r"```toml\n(.*?)```", FILES[page], re.DOTALL), 1)
-}
-WRITTEN = {f"init/{path.name}": path.read_text() for path in sorted(RELEASED.glob("0.1-init/*.toml"))}
+REPORTS = [name for name in FILES if name.startswith("reports/")]
+EXAMPLES, SHOWN, WRITTEN = (
+    {name: text for name, text in FILES.items() if re.fullmatch(rf"{folder}/.*\.toml", name)}
+    for folder in ("examples", "docs", "init")
+)
 EVERY_KEY_ON = {f"{name}-all.toml": re.sub(r"(?m)^#(?=\w+ = )", "", text) for name, text in WRITTEN.items()}
 TARGETS = EXAMPLES | SHOWN | WRITTEN | EVERY_KEY_ON
 
@@ -56,9 +50,9 @@ def tree(tmp_path_factory):
 
 
 def test_the_copies_are_complete_and_unedited():
-    digest = hashlib.sha256(ARCHIVE.read_bytes()).hexdigest()
+    digest = hashlib.sha256(json.dumps(FILES, sort_keys=True).encode()).hexdigest()
 
-    assert digest == "aa55ead06c314ee5d780de4c3a21c77a3da45a6585459776773b166d3f84a7b7"
+    assert digest == "8985c826e69e19b87a356d65b7474ced20ce964ee018d9d5bbdabe64b1599749"
     assert (len(REPORTS), len(EXAMPLES), len(SHOWN), len(WRITTEN)) == (21, 10, 17, 6)
 
 
