@@ -1,8 +1,8 @@
 """Every report and target file of release 0.1 opens in today's code.
 
-released/0.1 has the reports, examples and fixtures of commit 168b5ce, without their Go files. Its `docs` has the targets
-that the pages showed, and its `init` what `init SUITE --print` wrote for an empty module. None is ever edited: if one
-stops opening, mend the code.
+released/0.1 has the reports, examples and fixtures of commit 168b5ce, without their Go files. Its `docs` has the
+targets that the pages showed, and its `init` what `init SUITE --print` wrote for an empty module. None is ever edited:
+if one stops opening, mend the code.
 """
 
 import ast
@@ -28,7 +28,9 @@ from tests.support.in_process import call
 from tests.support.results import without_additions
 
 RELEASED = Path(__file__).with_name("released") / "0.1"
-FILES = {str(path.relative_to(RELEASED)): path.read_text() for path in sorted(RELEASED.rglob("*.*")) if path.suffix != ".pyc"}
+FILES = {
+    str(path.relative_to(RELEASED)): path.read_text() for path in sorted(RELEASED.rglob("*.*")) if path.suffix != ".pyc"
+}
 
 REPORTS = [name for name in FILES if name.startswith("reports/")]
 EXAMPLES, SHOWN, WRITTEN = (
