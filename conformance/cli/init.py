@@ -1,7 +1,6 @@
 """provider-conformance init"""
 
 import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     from conformance.starter.draft import Draft
 
 _DEFAULT = "conformance.toml"
-_STYLES = {"found": "green", "guessed": "yellow", "TODO": "bold red"}
 
 
 def init(
@@ -37,7 +35,11 @@ def init(
     ] = None,
     print_only: Annotated[bool, typer.Option("--print", help="Print the target file, and write nothing.")] = False,
 ) -> None:
-    """Write a target file from what your source shows. It overwrites nothing."""
+    """Write a target file from your source, or add to one.
+
+    It reads your Go and your Helm chart or manifests, and changes no line of yours.
+    """
+    from conformance.cli import init_output
     from conformance.starter.draft import Draft, Wishes
     from conformance.starter.source_tree import SourceTree
     from conformance.starter.writing import create_all, refuse_existing
@@ -50,46 +52,40 @@ def init(
     except OSError as error:
         raise SetupError(f"cannot look for go.mod: {error}", hint="Check -c, and the current folder.") from error
     draft = Draft(suite, tree, named or tree.root / _DEFAULT, wishes)
-    adds = (cloud_control or hardware) and not (bridge or print_only)
-    joins = adds and os.path.isfile(draft.target)  # noqa: PTH113 (Path's raises)
-    if not (print_only or joins):
+    exists = not print_only and os.path.isfile(draft.target)  # noqa: PTH113 (Path's raises)
+    if not (print_only or exists):
         refuse_existing(draft.target)
     if bridge:
         draft.require_module()
     starter.fill(draft)
-    if joins:
-        (_keep_only_the_hardware if hardware else _keep_only_the_dialect)(draft)
-    files = draft.companions if joins else draft.files()
+    files = draft.files()
     if print_only:
         from conformance.report.publishing import print_text
 
         print_text(files[draft.target])
-    _tell(draft, None if print_only else create_all(files))
+        init_output.tell_of_a_preview(draft)
+    elif exists:
+        _add(draft, files[draft.target])
+    else:
+        init_output.tell_of_a_new_target(draft, create_all(files))
 
 
-def _keep_only_the_dialect(draft: "Draft") -> None:
-    """The target is the author's by now, so they are told what to change in it."""
-    from conformance.starter.cloud import DIALECT
-    from conformance.starter.draft import toml
+def _add(draft: "Draft", fresh: str) -> None:
+    from conformance.cli import init_output
+    from conformance.starter import adding
+    from conformance.starter.writing import create_all, rewrite
+    from conformance.suites import catalogue
+    from conformance.target.files import read_text
+    from conformance.target.target import read_toml
 
-    file = draft.home / DIALECT
-    draft.companions = {file: draft.companions[file]}
-    draft.notes = [each for each in draft.notes if each.subject in ("env", "cloud.tier")]
-    target = os.path.relpath(draft.target)
-    draft.missing("cloud.tier", f"in {target}, leave only tier = {toml(draft.values['cloud.tier'])} under [cloud]")
-    draft.missing("env", f"in {target}, take out any variable that the dialect sets, or the target's value wins")
-
-
-def _keep_only_the_hardware(draft: "Draft") -> None:
-    from conformance.starter.draft import toml
-
-    draft.notes = [each for each in draft.notes if each.subject == "setup"]
-    target = os.path.relpath(draft.target)
-    for key in ("setup", "mounts"):
-        draft.missing(key, f"in {target}, set {key} = {toml(draft.values[key])} under [{draft.suite}]")
-    for name, value in draft.env.items():
-        if value in map(draft.path, draft.companions):
-            draft.missing("env", f"in {target}, set {name} = {toml(value)} under [{draft.suite}.env]")
+    read_toml(draft.target)  # This explains any slip in it.
+    text = read_text(draft.target, hint="")
+    addition = adding.add_to(text, draft, fresh, catalogue.Tables()[draft.suite])
+    files = adding.companions_for(addition, draft)
+    changed = [draft.target] if addition.text != text else []
+    new = {path: each for path, each in files.items() if not os.path.lexists(path)}
+    written = create_all(new, then=lambda: rewrite(draft.target, addition.text) if changed else None)
+    init_output.tell_of_an_addition(draft, addition, files, [*changed, *written])
 
 
 def _absolute(path: Path, *, follow: bool = False) -> Path:
@@ -117,40 +113,3 @@ def _starter(suite: str, **options: bool) -> Any:
             f"{suite} has no use for --{option.replace('_', '-')}", hint=f"Leave it out. It is for {takers}."
         )
     return load(suite)
-
-
-def _tell(draft: "Draft", written: list[Path] | None) -> None:
-    """With nothing written, stdout is the target file, so this goes to stderr."""
-    import textwrap
-
-    from rich.text import Text
-
-    from conformance.core.text import printable
-    from conformance.report.text import WIDTH
-    from conformance.runner.progress import make_console
-    from conformance.starter.draft import Basis
-
-    console = make_console(stderr=written is None)
-
-    def say(label: str, text: str) -> None:
-        console.print(Text.assemble((label.ljust(9), _STYLES.get(label, "bold")), printable(text)))
-
-    width = max(len(each.subject) for each in draft.notes) + 2
-    for note in sorted(draft.notes, key=lambda each: list(Basis).index(each.basis)):
-        lines = textwrap.wrap(note.text, WIDTH - 9 - width, break_long_words=False, break_on_hyphens=False)
-        say(note.basis, note.subject.ljust(width) + f"\n{' ' * (9 + width)}".join(lines))
-    console.print()
-    if written is None:
-        for path, text in draft.companions.items():
-            say("needs", os.path.relpath(path) + ("" if path.suffix == ".go" else f"\n{textwrap.indent(text, '  | ')}"))
-        say("next", "nothing was written. To write it all under another name, give -c OTHER.toml in place of --print")
-        return
-    for path in (draft.target, *draft.companions):
-        say("wrote" if path in written else "kept", os.path.relpath(path))
-    target = os.path.relpath(draft.target)
-    command = (
-        "provider-conformance doctor" if target == _DEFAULT else f"provider-conformance doctor -c {shlex.quote(target)}"
-    )
-    unfinished = any(each.basis is Basis.MISSING for each in draft.notes)
-    console.print()
-    say("next", f"see to each TODO above, then: {command}" if unfinished else command)

@@ -35,6 +35,7 @@ def run(
     """
     from conformance.report.model import Options
     from conformance.runner.plan import Plan, Request, depth
+    from conformance.target.todos import require_values
 
     specs = []
     if tx:
@@ -52,6 +53,7 @@ def run(
         **depth(deep, budget, trial),
     )
     plan = Plan.of(Request(target.expanduser(), out.expanduser(), asked, keep, tx=tuple(map(str, specs))))
+    require_values(plan.target.path, plan.suites)
     from conformance.runner.crew import default_workers
     from conformance.runner.launch import launch  # Bad input has been refused without loading pytest.
 

@@ -136,6 +136,12 @@ class GoFile:
             for each in _find(self._root, "(method_declaration)")
         ]
 
+    @cached_property
+    def functions(self) -> dict[str, str]:
+        """Maps the name of each function and method to its body."""
+        declared = _find(self._root, "[(function_declaration) (method_declaration)]")
+        return {_field(each, "name"): _field(each, "body") for each in declared}
+
     def mentions(self, pattern: str) -> bool:
         """Returns whether an identifier matches."""
         return any(self._identifiers(pattern))

@@ -4,24 +4,43 @@ import re
 from typing import Any
 
 from conformance.core.text import some
-from conformance.starter.draft import TODO, Draft, render, toml
+from conformance.starter.deployed import SECRET, STAND_IN, demand, take_env, take_required
+from conformance.starter.draft import Draft, render, toml
 from conformance.starter.gosource import Code
 from conformance.starter.presets import Preset, shown_by
 from fakecloud.data import fixture
 
 DIALECT = "cloud.py"
 
-_ENDPOINT = r"(?!.*(CLUSTER|KUBE|METRIC|HEALTH|OTEL|PROXY|CSI|WEBHOOK))(.*_)?(ENDPOINT|URL)"
-_SECRET = r".*(TOKEN|SECRET|PASSWORD|API_?KEY|ACCESS_KEY|SECRET_KEY)"
+_ENDPOINT = r"(?!.*(CLUSTER|KUBE|METRIC|HEALTH|OTEL|PROXY|CSI|WEBHOOK|METADATA|IMDS|PRIC))(.*_)?(ENDPOINT|URL)"
 _LISTENS = r"(.*_)?(METRICS|HEALTH)\w*_ADDR(ESS)?"
 _PLACE = r"([A-Z]+_)?(DEFAULT_)?(REGION|LOCATION|ZONE)"
 _SCHEME = r'^"((?!(https?|unix|tcp|file|dns|s3|oci):)[a-z][a-z0-9-]*://)(%[sdv])?"$'
 _OWN_FILE = re.compile(r"\{home\}/([\w.-]+)")
 _CLOUD_URL = "{cloud_url}"
+_METADATA_ADDRESS = r"169\.254\.169\.254|100\.100\.100\.200|metadata\.google\.internal"
+_METADATA_CLIENT = r"cloud\.google\.com/go/compute/metadata|github\.com/aws/.*/(ec2/imds|ec2metadata)"
+
+
+def metadata_sign(code: Code) -> str:
+    """Returns the metadata address or client that the code names. An SDK may have one of its own, unseen."""
+    address = code.in_strings(_METADATA_ADDRESS)
+    return address[0] if address else next(iter(code.imports(_METADATA_CLIENT)), "")
 
 
 def choose_cloud(draft: Draft, code: Code) -> Preset | None:
-    """Returns the preset, if it is a built-in cloud."""
+    """Also sets the variables that the program needs. Returns the preset, if it is a built-in cloud."""
+    preset = _choose(draft, code)
+    take_env(draft, code)
+    take_required(draft, code)
+    places = _variables(code, _PLACE)
+    if places and not (draft.has_a_fake or any(map(draft.sets, places)) or any(map(code.has_default, places))):
+        widest = min(places, key=lambda name: "REGION" not in name)
+        demand(draft, widest, "it reads this, and a program that is given no region may ask a metadata address")
+    return preset
+
+
+def _choose(draft: Draft, code: Code) -> Preset | None:
     draft.env |= {name: f"127.0.0.1:{{port:{name.lower()}}}" for name in _variables(code, _LISTENS)}
     shown = shown_by(code)
     if draft.wishes.cloud_control:
@@ -36,6 +55,7 @@ def choose_cloud(draft: Draft, code: Code) -> Preset | None:
         draft.guessed("cloud.tier", f"{why}. It also uses {some(each.tier for each in others)}", preset.tier)
     else:
         draft.found("cloud.tier", why, preset.tier)
+    draft.provided.append(preset.variables)
     _apply(draft, code, preset)
     return preset
 
@@ -78,23 +98,20 @@ def _with_files(value: Any, draft: Draft, code: Code, tier: str) -> Any:
 
 
 def _no_cloud(draft: Draft, code: Code, shown: list[Preset]) -> None:
-    if places := _variables(code, _PLACE):
-        draft.env |= dict.fromkeys(places, TODO)
-        draft.missing("env", f"give {some(places)} a value. Without one, it may ask a metadata address")
+    """The tier is left out, which means "none", so that --cloud-control can add one later."""
     endpoints = _variables(code, _ENDPOINT)
     draft.offered_env |= _stand_ins(code) | dict.fromkeys(endpoints, _CLOUD_URL)
-    if required := [name for name in code.required_variables if name not in draft.env | draft.offered_env]:
-        draft.env |= dict.fromkeys(required, TODO)
-        draft.missing("env", f"give a value to {some(required, 5)}, which it requires")
     why = f"our fake {shown[0].tier} does not serve this suite" if shown else "the code uses no cloud that we fake"
     start = f"`provider-conformance init {draft.suite} --cloud-control` starts one"
-    draft.guessed("cloud.tier", f'"none": {why}. Rules that act on the cloud need a fake of yours, and {start}', "none")
+    draft.guessed("cloud.tier", f'"none": {why}. Rules that act on the cloud need a fake of yours, and {start}')
     if endpoints:
-        draft.missing("env", f"point {some(endpoints)} at a fake or at a test account")
+        draft.missing("env", f"lead it to a fake or a test account. By name, {some(endpoints)} may be its endpoint")
+    if sign := metadata_sign(code):
+        draft.advise("env", f"its code names a metadata service ({sign}). If it asks there, no run will answer")
 
 
 def _stand_ins(code: Code) -> dict[str, str]:
-    return dict.fromkeys(_variables(code, _SECRET), "not-a-real-secret")
+    return dict.fromkeys(_variables(code, SECRET), STAND_IN)
 
 
 def _add_dialect(draft: Draft, code: Code, sdk_env: dict[str, str]) -> None:
@@ -102,8 +119,8 @@ def _add_dialect(draft: Draft, code: Code, sdk_env: dict[str, str]) -> None:
     values = _stand_ins(code) | (sdk_env or dict.fromkeys(_variables(code, _ENDPOINT), _CLOUD_URL))
     places = {name: "self.zones[0]" if "ZONE" in name else "self.region" for name in _variables(code, _PLACE)}
     env = places | {name: "gateway.url" if value == _CLOUD_URL else toml(value) for name, value in values.items()}
-    for name in code.required_variables:
-        env.setdefault(name, "self.cluster_name" if re.search("CLUSTER_(ID|NAME)$", name) else toml(TODO))
+    env |= {name: "self.cluster_name" for name in code.required_variables if re.search("CLUSTER_(ID|NAME)$", name)}
+    draft.provided += env
     leads = [name for name, value in values.items() if value == _CLOUD_URL]
     scheme = code.in_strings(_SCHEME)
     text = render("dialect.py", suite=draft.suite, env=env, leads=leads, scheme=scheme and scheme[1])

@@ -21,15 +21,19 @@ from conformance.starter.gomod import GoMod, last_element
 from conformance.starter.gosource import Code, Package
 from conformance.starter.roles import role_files
 from conformance.starter.source_tree import SourceTree
+from conformance.starter.workloads import Container, container_of
+from conformance.target.marks import GUESSED, OPEN, TODO
 from fakecloud.data import fixture
 
-TODO = "TODO"
+__all__ = ["TODO", "Basis", "Draft", "Note", "Wishes", "render", "toml"]
+
 _BIN = "bin/conformance"
 
 
 class Basis(StrEnum):
     FOUND = "found"
     GUESSED = "guessed"
+    ADVICE = "note"
     MISSING = TODO
 
 
@@ -72,6 +76,10 @@ class Draft:
         self.offered_env: dict[str, str] = {}
         """These variables are written as comments."""
         self.companions: dict[Path, str] = {}
+        self.container: Container | None = None
+        """The project's chart or manifests run the program in this."""
+        self.provided = ["KUBECONFIG"]
+        """These patterns match the variables that a run or its cloud sets, which the target must not override."""
         self._written: set[str] = set()
         if tree.module:
             self.found("module", tree.module.path)
@@ -85,6 +93,10 @@ class Draft:
     def missing(self, key: str, text: str, value: Any = None) -> None:
         self._note(Basis.MISSING, key, text, value)
 
+    def advise(self, key: str, text: str) -> None:
+        """Tells of something that sets no value, and may need nothing done."""
+        self._note(Basis.ADVICE, key, text, None)
+
     def _note(self, basis: Basis, key: str, text: str, value: Any) -> None:
         self.notes.append(Note(basis, key, printable(" ".join(text.split()))))
         if value is not None:
@@ -96,6 +108,18 @@ class Draft:
         if isinstance(old, list):
             value = [*old, *(each for each in value if each not in old)]
         self.values[key] = old | value if isinstance(old, dict) else value
+
+    def sets(self, variable: str) -> bool:
+        return variable in self.env or any(re.fullmatch(each, variable) for each in self.provided)
+
+    @property
+    def has_a_fake(self) -> bool:
+        return "cloud.tier" in self.values
+
+    def find_container(self, main: Package | None, sign: str) -> None:
+        if main:
+            name = last_element(main.import_path)
+            self.container = container_of(self.tree, self.tree.reach(main), name, sign)
 
     def require_module(self) -> GoMod:
         if self.tree.module:
@@ -195,8 +219,8 @@ class Draft:
     def _unsure(self, subject: str) -> str:
         """Returns the comments that are particular to this tree."""
         unsure = [each for each in self.notes if each.subject == subject and each.basis is not Basis.FOUND]
-        labels = {Basis.GUESSED: "Guessed", Basis.MISSING: TODO}
-        sentences = [*self.reasons[subject], *(f"{labels[each.basis]}: {each.text}" for each in unsure)]
+        labels = {Basis.GUESSED: GUESSED, Basis.ADVICE: "Note:", Basis.MISSING: OPEN}
+        sentences = [*self.reasons[subject], *(f"{labels[each.basis]} {each.text}" for each in unsure)]
         return "".join(_comment(f"{each}.") for each in sentences)
 
     def _rest(self, table: str = "") -> str:

@@ -11,6 +11,11 @@ from conformance.program.gosyntax import Field, GoFile
 _TAGS = re.compile(r"linux|unix|amd64|cgo|gc|go1\.\d+")
 _FLAG_TYPE = r"(String|U?[Ii]nt\d*)"
 _VARIABLE = r"[A-Z][A-Z0-9_]+"
+_LIKE_GETENV = r"[Ee]nv\w*|\bWithDefault\w+"
+_COMPLAINS = r"\b(Errorf|errors\.New|Fatal\w*|panic)"
+_IS_REQUIRED = re.compile(r"(?i)is required|missing required|must be set|is not set|is missing")
+_ONLY_SOMETIMES = re.compile(r"(?i)\b(when|if|but|unless|either|neither|for|with)\b")
+_NOTHING = ("", '""', "0", "-1")
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,11 @@ class Flag:
     default: str = ""
     """The Go expression, if there is one."""
     help: str = ""
+
+    @property
+    def has_default(self) -> bool:
+        """One that only falls back on a variable, as WithDefaultString(NAME, "") does, has none."""
+        return self.default not in _NOTHING and not re.search(r'Getenv\(|, *""\)$', self.default)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +118,12 @@ class Code:
         declared = self.calls(rf"\.{_FLAG_TYPE}P?")
         declared += [(home, words[1:]) for home, words in self.calls(rf"\.{_FLAG_TYPE}VarP?")]
         flags = [
-            Flag(self.string(words[0], home), default=words[-2], help=self.string(words[-1], home))
+            Flag(
+                self.string(words[0], home),
+                variables=self._variables_in(re.findall(r"\(\s*([^,()]+)", words[-2]), home),
+                default=words[-2],
+                help=self.string(words[-1], home),
+            )
             for home, words in declared
             if words[2:]
         ]
@@ -122,20 +137,59 @@ class Code:
     def flag(self, pattern: str) -> Flag | None:
         return next((each for each in self.flags if re.fullmatch(pattern, each.name, re.IGNORECASE)), None)
 
+    def _variables_in(self, expressions: Iterable[str], home: Package) -> tuple[str, ...]:
+        values = (self.string(each, home) for each in expressions)
+        return tuple(each for each in values if re.fullmatch(_VARIABLE, each))
+
+    @cached_property
+    def _reads(self) -> list[tuple[str, str, list[str]]]:
+        """Returns the variable, the function and the further arguments of each call that reads one."""
+        calls = ((home, call) for home, file in self._files for call in file.calls if call.arguments)
+        return [
+            (name, call.function, call.arguments[1:])
+            for home, call in calls
+            if re.search(f"(?:{_LIKE_GETENV})$", call.function)
+            for name in self._variables_in(call.arguments[:1], home)
+            if self._reads_the_environment(call.function.rpartition(".")[2])
+        ]
+
+    def _reads_the_environment(self, function: str, hops: int = 3) -> bool:
+        """A function of the module's own may only be named like Getenv, as one that edits a machine's kube-env is."""
+        bodies = [
+            file.functions[function] for _, file in self._files if function in file.text and function in file.functions
+        ]
+        if not bodies:
+            return not re.match("(?i)(un)?set|add|append", function)
+        inner = {each for body in bodies for each in re.findall(rf"(\w*(?:{_LIKE_GETENV}))\(", body)}
+        if inner & {"Getenv", "LookupEnv"}:
+            return True
+        return bool(hops) and any(self._reads_the_environment(each, hops - 1) for each in inner - {function})
+
     @cached_property
     def variables(self) -> list[str]:
         """Returns the environment variables that it reads by name."""
-        calls = self.calls(r"[Ee]nv\w*|\bWithDefault\w+")
-        names = {self.string(arguments[0], home) for home, arguments in calls if arguments}
-        names |= {name for flag in self.flags for name in flag.variables}
-        return sorted(name for name in names if re.fullmatch(_VARIABLE, name))
+        return sorted({name for name, *_ in self._reads} | {name for flag in self.flags for name in flag.variables})
+
+    def names(self, variable: str) -> bool:
+        """Returns whether a string or a struct tag has the variable's name, as any way of reading it needs."""
+        return any(f'"{variable}"' in file.text or f'"{variable},' in file.text for _, file in self._files)
+
+    def has_default(self, variable: str) -> bool:
+        given = (rest[0] for name, _, rest in self._reads if name == variable and rest)
+        flags = (flag for flag in self.flags if variable in flag.variables)
+        return any(each not in _NOTHING for each in given) or any(flag.has_default for flag in flags)
 
     @cached_property
     def required_variables(self) -> list[str]:
-        """Returns those that it reads through a function such as mustGetEnv."""
-        calls = self.calls(r"(?i:(require|must)\w*env\w*|env\w*(required|ordie))")
-        names = {self.string(arguments[0], home) for home, arguments in calls if arguments}
-        return [name for name in self.variables if name in names]
+        """Returns those that it reads through a function such as mustGetEnv, or that an error calls required."""
+        must = re.compile(r"(?i:(require|must)\w*env\w*|env\w*(required|ordie))$")
+        names = {name for name, function, _ in self._reads if must.search(function)}
+        names |= {name for flag in self.flags if flag.required for name in flag.variables[:1]}
+        for home, arguments in self.calls(_COMPLAINS):
+            if arguments and _IS_REQUIRED.search(arguments[0]) and not _ONLY_SOMETIMES.search(arguments[0]):
+                named = {*re.findall(_VARIABLE, arguments[0]), *self._variables_in(arguments[1:], home)}
+                names |= named if len(named) == 1 else set()
+        return [name for name in self.variables if name in names and not self.has_default(name)]
 
 
 def is_built(name: str, file: GoFile) -> bool:

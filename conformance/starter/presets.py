@@ -78,6 +78,8 @@ class Preset(BaseModel):
     """Code that imports a path which matches this whole uses the cloud's machines."""
     suites: list[str]
     """The fake has what these suites need."""
+    variables: Pattern = ""
+    """It matches the variables that the fake sets or makes needless, so that none is taken from a chart."""
     own_fake_env: dict[str, str] = {}
     """With --cloud-control, these lead the SDK to the author's own dialect."""
     settings: list[Settings] = []

@@ -65,13 +65,17 @@ class SourceTree:
         """The keys are import paths."""
         if not self.module:
             return {}
+        others = [each for each in self.nested_modules if not self._is_built_in(each)]
         sources: dict[Path, dict[str, GoFile]] = {}
         for file in (each for each in self.files if each.suffix == ".go" and not each.name.endswith("_test.go")):
-            if not any(map(file.is_relative_to, self.nested_modules)) and is_built(
-                file.name, go := GoFile(_text(file))
-            ):
+            if not any(map(file.is_relative_to, others)) and is_built(file.name, go := GoFile(text_of(file))):
                 sources.setdefault(file.parent, {})[file.name] = go
         return {self.import_path(at): Package(at, self.import_path(at), files) for at, files in sources.items()}
+
+    def _is_built_in(self, nested: Path) -> bool:
+        """Returns whether go.mod replaces that module by this folder, so that a build takes its code from here."""
+        assert self.module
+        return self.module.forks.get(self.import_path(nested), "").rstrip("/") == f"./{self.name_of(nested)}"
 
     def import_path(self, folder: Path) -> str:
         assert self.module
@@ -103,7 +107,7 @@ class SourceTree:
     ) -> Iterator[tuple[Path, str]]:
         """Yields the files that have the needle."""
         files = (each for each in self.files if each.suffix.lower() in suffixes and folder in (None, each.parent))
-        texts = ((each, _text(each)) for each in files)
+        texts = ((each, text_of(each)) for each in files)
         return ((file, text) for file, text in texts if needle in text)
 
     def samples(self, needle: str) -> Iterator[Sample]:
@@ -149,7 +153,8 @@ def _can_be_named(name: str) -> bool:
     return name.isprintable() and not name.startswith((".", "_")) and "{" not in name
 
 
-def _text(file: Path) -> str:
+def text_of(file: Path) -> str:
+    """Returns nothing for a file that cannot be read, or is too large to be anyone's writing."""
     try:
         return read_text(file, hint="") if file.is_file() and file.stat().st_size <= _LARGEST_FILE else ""
     except (SetupError, OSError):

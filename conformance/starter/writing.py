@@ -1,7 +1,9 @@
-"""Creates all of some files, or none, and never changes one that exists."""
+"""Creates all of some files, or none. The target is the only file that is ever written again."""
 
+import codecs
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from conformance.core.errors import SetupError
 from conformance.core.text import some
 
 _INSTEAD = "Write another target with -c OTHER.toml, or see what init would write with --print."
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
 
 
 def refuse_existing(*paths: Path) -> None:
@@ -17,8 +20,11 @@ def refuse_existing(*paths: Path) -> None:
         raise SetupError(f"{some(taken)} already {verb}, and init overwrites nothing", hint=_INSTEAD)
 
 
-def create_all(files: Mapping[Path, str]) -> list[Path]:
-    """Returns those that it made. One that already has the very same text is left as it is."""
+def create_all(files: Mapping[Path, str], then: Callable[[], None] = lambda: None) -> list[Path]:
+    """Returns those that it made. One that already has the very same text is left as it is.
+
+    If `then` raises, they are removed again.
+    """
     new = {path: text.encode() for path, text in files.items() if not _holds(path, text.encode())}
     refuse_existing(*new)
     packages = {path.parent for path in new if path.suffix == ".go"}
@@ -33,8 +39,27 @@ def create_all(files: Mapping[Path, str]) -> list[Path]:
                     f"cannot write {os.path.relpath(path)}: {error.strerror}",
                     hint=f"Nothing was written. Check {os.path.relpath(error.filename or path)}, or use --print.",
                 ) from error
+        then()
         undo.pop_all()
     return list(new)
+
+
+def rewrite(target: Path, text: str) -> None:
+    """Keeps its encoding, line endings and mode, and any link to it. A write that fails leaves it as it was."""
+    path = target.resolve()
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        saved = path.read_bytes()
+        mark, encoding = next(pair for pair in _MARKS.items() if saved.startswith(pair[0]))
+        newline = "\r\n" if "\r\n".encode(encoding) in saved else "\n"
+        path.open("ab").close()  # A rename would get round a file that is read-only.
+        partial.write_bytes(mark + text.replace("\n", newline).encode(encoding))
+        shutil.copymode(path, partial)
+        partial.replace(path)
+    except OSError as error:
+        _remove(partial)
+        hint = "Nothing was written. Make it writable, or see what init would write with --print."
+        raise SetupError(f"cannot write {os.path.relpath(target)}: {error.strerror}", hint=hint) from error
 
 
 def _create(path: Path, data: bytes, undo: ExitStack) -> None:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from conformance.core.errors import Problem, SetupError, did_you_mean
-from conformance.target import tables
+from conformance.target import tables, todos
 from conformance.target.addresses import ADDRESS, as_template, misspelt_addresses
 from conformance.target.errors import KNOWN_FAILURES, Models, complaint, dotted_key, key_of, syntax_hint, where_it_goes
 from conformance.target.files import checkout_of, read_manifests, read_text
@@ -159,11 +159,12 @@ class Target:
             for name, table in {"cloud": self.cloud, **self.suites}.items()
             for key in table.stray_keys
         ]
-        return [*stray, *(each for key, text in _templates(self) for each in misspelt_addresses(key, text or ""))]
+        misspelt = (each for key, text in _templates(self) for each in misspelt_addresses(key, text or ""))
+        return [*stray, *misspelt, *todos.reminders(self.path)]
 
 
 def load_target(path: Path, suite_tables: Mapping[str, type[tables.SuiteTable]]) -> Target:
-    data = _read(path)
+    data = read_toml(path)
     models = ChainMap(suite_tables, _SHARED)  # type: ignore[arg-type]  # A suite is imported when it is looked up.
     if stray := [key for key in data if key not in {*models, KNOWN_FAILURES}]:
         names = [*models, KNOWN_FAILURES]
@@ -197,7 +198,7 @@ def load_target(path: Path, suite_tables: Mapping[str, type[tables.SuiteTable]])
     return target
 
 
-def _read(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, hint="Name your target file with -c, or write one with `provider-conformance init SUITE`.")
     try:
         return tomllib.loads(text, parse_float=_Written)

@@ -1,4 +1,4 @@
-"""What holds for every suite: the target loads, nothing is overwritten, and bad input gets a message."""
+"""What holds for every suite: the target loads, no file is overwritten, and bad input gets a message."""
 
 import errno
 import json
@@ -57,7 +57,7 @@ def test_what_is_not_found_is_marked_in_the_file_and_named_in_the_output(init, s
     started = init(suite, {"go.mod": go_mod()}, cloud_control=suite == "volumes")
 
     assert started.todo
-    assert len(re.findall(r"(?m)^# TODO: ", started.target.read_text())) == len(started.todo)
+    assert len(re.findall(r"(?m)^# TODO\(init\): ", started.target.read_text())) == len(started.todo)
     assert "see to each TODO above" in started.output
     with_every_key(started.target)
 
@@ -88,8 +88,8 @@ def test_another_target_has_paths_from_its_folder_and_files_of_its_own(init):
     assert other.output.endswith("""doctor -c 'ci/l'"'"'été 2.toml'\n""")
 
 
-@pytest.mark.parametrize("taken", ["conformance.toml", "test/conformance/node-class.yaml"])
-def test_one_file_that_exists_stops_them_all(write, root, taken):
+def test_one_file_that_exists_stops_them_all(write, root):
+    taken = "test/conformance/node-class.yaml"
     write(KARPENTER | {taken: "mine"})
     before = contents(root)
 

@@ -95,11 +95,10 @@ def test_it_takes_the_place_of_a_built_in_cloud_and_leads_its_sdk(init, serve):
 def test_the_command_that_init_advises_works_beside_the_target_that_it_wrote(init, root):
     first = init("karpenter", KARPENTER)
     (root / "test/conformance/node-class.yaml").write_text("edited")
-    before = first.target.read_text()
 
     second = init("karpenter", {}, cloud_control=True)
 
     assert "`provider-conformance init karpenter --cloud-control`" in " ".join(first.output.split())
-    assert f'tier = "{PATH}"' in " ".join(second.output.split())
-    assert (first.target.read_text(), (root / "test/conformance/node-class.yaml").read_text()) == (before, "edited")
+    assert second["cloud"] == {"tier": PATH}
+    assert (root / "test/conformance/node-class.yaml").read_text() == "edited"
     assert cloud_named(PATH, root).zones

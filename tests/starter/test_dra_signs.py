@@ -93,11 +93,15 @@ def test_a_driver_that_reads_cpus_and_pci_gets_both(init, tmp_path):
     body = 'var a = path.Join("topology", "physical_package_id")\nvar b, _ = ghw.PCI()'
 
     started = init("dra", driver(GHW, body=body))
+    script = Path("test/conformance/fake-pci.sh")
+    assert "vendor=TODO class=TODO" in script.read_text()  # Nothing shows that they are network cards.
+    script.write_text(script.read_text().replace("class=TODO", "class=030000").replace("TODO", "1234"))
     sys = set_up(started, tmp_path / "a sys")
 
     assert (started["dra"]["mounts"], started.todo) == (SYS, ["setup"])
     assert read(sys / "devices/system/node/online") == "0-3"
-    assert len([*(sys / "bus/pci/devices").iterdir()]) == 10
+    assert len([*(sys / "bus/pci/devices").iterdir()]) == 4
+    assert not (sys / "class/net").exists()
     assert Path(started["dra"]["env"]["PCIDB_PATH"]).is_file()
 
 
@@ -177,14 +181,23 @@ var _ = []cli.Flag{&cli.IntFlag{Name: "healthcheck-port", Value: port},
 
 
 def test_a_starter_can_be_added_to_a_target_that_exists(init):
-    before = init("dra", DRA).target.read_text()
+    init("dra", DRA)
 
     started = init("dra", {}, hardware=["cpu"])
 
-    assert started.target.read_text() == before
     assert Path("test/conformance/fake-cpu.sh").is_file()
-    assert 'set setup = ["sh", "test/conformance/fake-cpu.sh", "{scratch}/sys"] under [dra]' in words(started)
-    assert 'set mounts = { "/sys" = "{scratch}/sys" }' in words(started)
+    assert started["dra"]["setup"] == ["sh", "test/conformance/fake-cpu.sh", "{scratch}/sys"]
+    assert started["dra"]["mounts"] == SYS
+
+
+def test_a_second_starter_is_written_and_the_authors_setup_is_left_to_them(init):
+    before = init("dra", DRA, hardware=["cpu"]).target.read_text()
+
+    started = init("dra", {}, hardware=["pci"])
+
+    assert (started.target.read_text(), started.todo) == (before, ["dra.setup"])
+    assert 'under [dra]: setup = ["sh", "test/conformance/fake-pci.sh", "{scratch}/sys"]' in words(started)
+    assert Path("test/conformance/fake-pci.sh").is_file()
 
 
 def test_a_starter_that_we_lack_is_refused(write, root):

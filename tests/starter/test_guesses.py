@@ -44,7 +44,7 @@ def test_karpenter_off_aws(init):
         "unavailable_ttl": "90s",
         "env": {},
     }
-    assert (spec_of(started), started["cloud"], started.todo) == ({"network": "conformance-net"}, {"tier": "none"}, [])
+    assert (spec_of(started), started["cloud"], started.todo) == ({"network": "conformance-net"}, {}, [])
 
 
 def test_of_two_times_for_a_shortage_none_is_guessed(init):
@@ -186,7 +186,7 @@ def test_a_ccm_promises_only_what_it_always_offers_and_is_told_to_find_a_cloud(i
     started = init("ccm", CCM)
 
     assert (started["ccm"]["features"], started.todo) == (["instances"], ["env"])
-    assert "point NIMBUS_ENDPOINT at a fake" in started.output
+    assert "NIMBUS_ENDPOINT may be its endpoint" in " ".join(started.output.split())
     # An isolated run reaches a fake on the host's loopback only through cloud.api.
     assert '#NIMBUS_ENDPOINT = "{cloud_url}"' in started.target.read_text()
     assert '#api = "http://127.0.0.1:8900"' in started.target.read_text()
@@ -240,7 +240,42 @@ def test_a_region_is_never_left_unset(init):
     started = init("ccm", CCM | {"nimbus/region.go": go("nimbus", body='var region = os.Getenv("NIMBUS_REGION")')})
 
     assert started["ccm"]["env"]["NIMBUS_REGION"] == "TODO"
-    assert "give NIMBUS_REGION a value" in started.output
+    assert "NIMBUS_REGION" in started.todo
+
+
+@pytest.mark.parametrize(
+    ("error", "value"),
+    [
+        ('fmt.Errorf("%s is required", project)', "TODO"),
+        ('errors.New("NIMBUS_PROJECT must be set")', "TODO"),
+        ('fmt.Errorf("%s is required when routes are on", project)', None),
+        ('errors.New("NIMBUS_PROJECT or NIMBUS_TEAM is required")', None),
+    ],
+)
+def test_an_error_shows_that_a_variable_is_required_unless_it_has_a_condition(init, error, value):
+    body = f'const project = "NIMBUS_PROJECT"\nvar a, b = os.Getenv(project), {error}'
+
+    assert init("ccm", CCM | {"nimbus/more.go": go("nimbus", body=body)})["ccm"]["env"].get("NIMBUS_PROJECT") == value
+
+
+def test_a_function_that_is_only_named_like_getenv_gives_no_variable(init):
+    body = """func kubeEnvValue(key string) string { return table[key] }
+func envOr(key string) string { return plainEnv(key) }
+func plainEnv(key string) string { return os.Getenv(key) }
+var a, b = kubeEnvValue("BOOT_TOKEN"), envOr("OWN_TOKEN")"""
+
+    text = init("ccm", CCM | {"nimbus/more.go": go("nimbus", body=body)}).target.read_text()
+
+    assert ("BOOT_TOKEN" in text, "OWN_TOKEN" in text) == (False, True)
+
+
+@pytest.mark.parametrize(("replace", "name"), [(f"replace {MODULE}/nimbus => ./nimbus", "nimbus"), ("", "TODO")])
+def test_a_nested_module_is_read_only_if_the_build_takes_it_from_there(init, replace, name):
+    files = {"go.mod": go_mod("k8s.io/cloud-provider v0.33.1", more=replace), "nimbus/go.mod": go_mod()}
+
+    table = init("ccm", CCM | files)["ccm"]
+
+    assert (table["command"][1], "without" in table) == (f"--cloud-provider={name}", bool(replace))
 
 
 def test_a_variable_that_it_requires_is_left_to_do_and_an_optional_one_is_not(init):
@@ -249,7 +284,7 @@ def test_a_variable_that_it_requires_is_left_to_do_and_an_optional_one_is_not(in
     started = init("ccm", CCM | {"nimbus/more.go": go("nimbus", body=body)})
 
     assert [name for name, value in started["ccm"]["env"].items() if value == "TODO"] == ["NIMBUS_PROJECT"]
-    assert "give a value to NIMBUS_PROJECT" in started.output
+    assert ("NIMBUS_PROJECT" in started.todo, started["ccm"]["env"]["NIMBUS_TOKEN"]) == (True, "not-a-real-secret")
 
 
 @pytest.mark.parametrize("registers", [True, False])

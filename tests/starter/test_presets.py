@@ -60,7 +60,7 @@ def test_each_setting_of_a_preset_gives_a_target_that_loads_and_each_file_is_use
     ],
 )
 def test_an_sdk_that_is_used_for_something_else_shows_no_cloud(init, path):
-    assert init("ccm", CCM | {"nimbus/sdk.go": go("nimbus", path)})["cloud"] == {"tier": "none"}
+    assert init("ccm", CCM | {"nimbus/sdk.go": go("nimbus", path)})["cloud"] == {}
 
 
 def test_the_preset_for_aws_names_what_the_fake_holds():
@@ -78,7 +78,7 @@ def test_a_cloud_that_does_not_serve_the_suite_is_named_and_not_chosen(init, off
 
     started = init("ccm", CCM | USES_THE_SDK)
 
-    assert started["cloud"] == {"tier": "none"}
+    assert started["cloud"] == {}
     assert "our fake aws does not serve this suite" in " ".join(started.output.split())
 
 

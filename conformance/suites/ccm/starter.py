@@ -6,6 +6,7 @@ from pathlib import Path
 from conformance.core.errors import SetupError
 from conformance.starter.bridged import add_bridge, copy_with_glue, folder_for
 from conformance.starter.cloud import choose_cloud
+from conformance.starter.deployed import take_flags
 from conformance.starter.draft import TODO, Draft, render
 from conformance.starter.gosource import Code, Package
 from conformance.suites.ccm.features import ELSEWHERE
@@ -28,11 +29,13 @@ def fill(draft: Draft) -> None:
         draft.missing("contract", f"go.mod does not require {_CONTRACT}. Is this the CCM's module?")
     main = draft.choose_main("command", _is_a_ccm, "controller-manager|ccm", "runs a cloud provider")
     code = draft.code_of(main)
+    draft.find_container(main, "cloud-provider=|cloud-controller-manager")
     name = _provider_name(draft, code)
     choose_cloud(draft, code)
     if not any(each.startswith("--cloud-config") for each in draft.flags):
         _cloud_config(draft, code)
     flags = [f"--cloud-provider={name}", *draft.flags]
+    flags += take_flags(draft, code, flags)
     tagged = any(answers == {"true"} for _, answers in code.answers(r"HasClusterID\(\) bool"))
     untagged = [] if tagged else ["--allow-untagged-cloud"]
     draft.start(main, *flags, *untagged)
@@ -44,7 +47,7 @@ def fill(draft: Draft) -> None:
         draft.values["main"] = draft.package(main.folder)
     elif main:
         way = "`init ccm -c OTHER.toml --bridge`" if _registrars(code) else "A main of yours (docs/ccm.md)"
-        draft.guessed("command", f"it does not use {_APP}, so only the binary is checked. {way} adds the interface")
+        draft.advise("command", f"it does not use {_APP}, so only the binary is checked. {way} adds the interface")
     _features(draft, code)
     _without(draft, code)
 
@@ -60,21 +63,33 @@ def _provider_name(draft: Draft, code: Code) -> str:
     registered = [code.string(arguments[0], home) for home, arguments in code.calls(_REGISTERS) if arguments]
     names_given = code.answers(r"ProviderName\(\) string")
     returned = [code.string(min(answers), home) for home, answers in names_given if len(answers) == 1]
+    deployed = draft.container.flags.get("cloud-provider", "") if draft.container else ""
     for values, how in ((registered, "is the name that it registers"), (returned, "is what ProviderName returns")):
         if names := list(dict.fromkeys(each for each in values if re.fullmatch(r"[\w./-]+", each))):
+            names = [deployed] if deployed in names else names
             note = draft.guessed if names[1:] else draft.found
             note("command", f"--cloud-provider={names[0]} {how}" + "".join(f". So is {each}" for each in names[1:]))
             return names[0]
+    if draft.container and re.fullmatch(r"[a-z][\w./-]*", deployed) and deployed != "external":
+        draft.guessed("command", f"--cloud-provider={deployed}, as in {draft.container.file}")
+        return deployed
     draft.missing("command", "give --cloud-provider the name that you register")
     return TODO
 
 
 def _cloud_config(draft: Draft, code: Code) -> None:
-    """A factory that names its reader reads the file, and one that does not has no use for it."""
+    """Its container shows whether it needs the file. Failing that, a factory that names its reader may."""
+    flag = f"--cloud-config={{file:{draft.path(draft.home / 'cloud.conf')}}}"
+    write = "Write one, which can hold {cloud_url}, and"
     factories = (each for _, arguments in code.calls(_REGISTERS) for each in arguments[1:])
-    if any(re.match(r"func\(\s*[A-Za-z]\w* +io\.Reader", each) for each in factories):
-        flag = f"--cloud-config={{file:{draft.path(draft.home / 'cloud.conf')}}}"
-        draft.missing("command", f"it reads a config file. Write one, which can hold {{cloud_url}}, and add {flag}")
+    if draft.container and "cloud-config" in draft.container.flags:
+        draft.flags.append(f"--cloud-config={TODO}")
+        draft.missing("command", f"{draft.container.file} gives it a config file. {write} name it: {flag}")
+    elif any(re.match(r"func\(\s*[A-Za-z]\w* +io\.Reader", each) for each in factories):
+        if draft.container:
+            draft.advise("command", f"no --cloud-config, since {draft.container.file} passes none")
+        else:
+            draft.missing("command", f"its factory takes a config file. {write} add {flag}")
 
 
 def _offers(code: Code, feature: Promise) -> list[set[str]]:
@@ -104,7 +119,8 @@ def _features(draft: Draft, code: Code) -> None:
 def _without(draft: Draft, code: Code) -> None:
     """Lists only what no bridge will find out, since a list in the target would outlive a change in the code."""
     if "main" in draft.values or "bridge_command" in draft.values:
-        absent = [] if code.mentions("ImplementedElsewhere") else [ELSEWHERE.name]
+        is_here = _offers(code, Promise.LB)  # Otherwise the provider is in a dependency, which is not read.
+        absent = [ELSEWHERE.name] if is_here and not code.mentions("ImplementedElsewhere") else []
     else:
         absent = [str(feature) for feature in (Promise.LB, Promise.ROUTES) if {"false"} in _offers(code, feature)]
     if absent:

@@ -4,10 +4,11 @@ import re
 
 from conformance.core.release import Release
 from conformance.core.text import some
+from conformance.starter.deployed import take_env, take_flags
 from conformance.starter.draft import TODO, Draft
 from conformance.starter.gosource import Code
 from conformance.suites.dra.kubelet.versions import CLUSTERS, Wire
-from conformance.suites.dra.signs import hardware, samples, surroundings
+from conformance.suites.dra.signs import hardware, host_paths, samples, surroundings
 
 OPTIONS = ("hardware",)
 
@@ -35,7 +36,13 @@ def fill(draft: Draft) -> None:
     main = draft.choose_main("command", _is_a_plugin, "plugin|driver", "serves the kubelet")
     code = draft.code_of(main)
     _api(draft, code, requires)
-    draft.start(main, *_settings(draft, code), *surroundings.provide(draft, code), *hardware.furnish(draft, code))
+    draft.find_container(main, "plugins_registry|REGISTRAR")
+    draft.provided += [*(variable for variable, _, _ in _SETTINGS), "POD_UID"]
+    flags = [*_settings(draft, code), *surroundings.provide(draft, code), *hardware.furnish(draft, code)]
+    host_paths.mount(draft, code)
+    take_env(draft, code, node="{node}", namespace="default")
+    flags += take_flags(draft, code, flags)
+    draft.start(main, *flags, *_required(draft, code, flags))
     draft.env |= {name: value for name, value in _RATES.items() if name in code.variables}
     draft.reasons["KUBE_API_QPS"].append("At client-go's five calls a second, most of a run is spent waiting")
     if "handles" not in draft.values:
@@ -84,13 +91,15 @@ def _settings(draft: Draft, code: Code) -> list[str]:
             draft.env[name] = value
     if given:
         draft.guessed("command", f"{some((f'--{each}' for each in given), 5)} take our Node, cluster and folders")
-    known = {*(each[0] for each in _SETTINGS), *draft.env}
-    needed = [
-        each.name for each in code.flags if each.required and each.name not in given and not known & {*each.variables}
-    ]
-    if needed:
-        draft.missing("command", f"give a value to {some((f'--{each}' for each in needed), 5)}, which it requires")
-    return [f"--{name}={value}" for name, value in (given | dict.fromkeys(needed, TODO)).items()]
+    return [f"--{name}={value}" for name, value in given.items()]
+
+
+def _required(draft: Draft, code: Code, flags: list[str]) -> list[str]:
+    given = {each.partition("=")[0] for each in flags}
+    unset = (each for each in code.flags if each.required and not any(map(draft.sets, each.variables)))
+    if needed := [f"--{each.name}" for each in unset if f"--{each.name}" not in given]:
+        draft.missing("command", f"give a value to {some(needed, 5)}, which it requires")
+    return [f"{name}={TODO}" for name in needed]
 
 
 def _without(draft: Draft, code: Code) -> None:

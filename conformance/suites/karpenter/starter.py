@@ -7,6 +7,7 @@ from conformance.core.release import Release
 from conformance.program.gosyntax import GoFile
 from conformance.starter.bridged import copy_with_glue
 from conformance.starter.cloud import choose_cloud
+from conformance.starter.deployed import demand, is_a_mounted_file
 from conformance.starter.draft import TODO, Draft
 from conformance.starter.gosource import Code, Package
 from conformance.suites.karpenter.contract import generation
@@ -17,6 +18,7 @@ from conformance.suites.karpenter.starter_samples import add_samples
 OPTIONS = ("bridge", "cloud_control")
 
 _OLD_CORE = "github.com/aws/karpenter-core"
+_OURS = "CLUSTER_(NAME|ENDPOINT)|SYSTEM_NAMESPACE|DISABLE_(LEADER_ELECTION|WEBHOOK)"
 _TTL = re.compile(r"\w*([Uu]navailable|NotAvailable)\w*TTL")
 _DURATION = re.compile(r"(?:(\d+)\s*\*\s*)?time\.(Second|Minute|Hour)(?:\s*\*\s*(\d+))?")
 
@@ -25,12 +27,27 @@ def fill(draft: Draft) -> None:
     release = _core(draft)
     main = draft.choose_main("main", _callers, "controller|karpenter", "calls core's NewControllers")
     code = draft.code_of(main)
+    draft.find_container(main, "(?i)karpenter")
+    draft.provided += [_OURS]
     if draft.wishes.bridge:
         _separate_main(draft, main, release)
     else:
         draft.values["main"] = draft.package(main.folder) if main else f"./{TODO}"
     add_samples(draft, code, choose_cloud(draft, code))
+    _flags_as_variables(draft, code)
     _unavailable_ttl(draft, code)
+
+
+def _flags_as_variables(draft: Draft, code: Code) -> None:
+    """`main` gets no arguments, so a file that its container names in a flag goes in that flag's variable."""
+    container = draft.container
+    for flag in (each for each in code.flags if each.variables and not any(map(draft.sets, each.variables))):
+        if (
+            container
+            and "kubeconfig" not in flag.name
+            and is_a_mounted_file(container, container.flags.get(flag.name, ""))
+        ):
+            demand(draft, flag.variables[0], f'{container.file} mounts a file for it. Name yours as "{{file:PATH}}"')
 
 
 def _unavailable_ttl(draft: Draft, code: Code) -> None:

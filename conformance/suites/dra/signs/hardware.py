@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from conformance.core.errors import SetupError, did_you_mean
 from conformance.core.text import some
-from conformance.starter.draft import Draft
+from conformance.starter.draft import TODO, Draft
 from conformance.starter.gosource import Code
 from fakecloud.data import fixture
 
 FAKE_SYS = "{scratch}/sys"
 _LINKS = 4
+_PCI_IDENTITY = ("vendor", "class", "card_id", "card_driver")
 _NETLINK = r"github\.com/(vishvananda/netlink|jsimonetti/rtnetlink)(/v\d+)?"
 _GHW = r"github\.com/jaypipes/ghw(/.*)?"
 _SYS_ROOT = r"(\w+[-_])?sys(fs)?[-_]?(root|path|dir|mount)"
@@ -38,7 +39,7 @@ _TREES = {
         r"devices/system/(cpu|node)|physical_package_id",
         r"ghw\.(CPU|Topology)|\w*(cpu|topology)\.New",
     ),
-    "pci": _Tree("PCI network cards", "/sys/bus/pci", r"\bbus/pci\b", r"ghw\.(PCI|GPU|Accelerator)|\w*(pci|gpu)\.New"),
+    "pci": _Tree("PCI devices", "/sys/bus/pci", r"\bbus/pci\b", r"ghw\.(PCI|GPU|Accelerator)|\w*(pci|gpu)\.New"),
 }
 
 
@@ -55,11 +56,11 @@ def furnish(draft: Draft, code: Code) -> list[str]:
         _fake(draft, code, kinds, links=links)
     elif path := code.in_strings(_ANY_SYS):
         starters = f"`provider-conformance init dra --hardware {'|'.join(_TREES)}` writes a script to start from"
-        draft.guessed("setup", f"it reads {path[1]}. If it needs hardware, fake that here and mount it: {starters}")
+        draft.missing("setup", f"it reads {path[1]}. If it needs hardware, fake that here and mount it: {starters}")
     if node := code.in_strings(_DEVICE_NODE):
-        draft.guessed("mounts", f"it names {node[1]}. If it must find that, have setup make it, and mount it too")
+        draft.advise("mounts", f"it names {node[1]}. If it must find that, have setup make it, and mount it too")
     if code.in_strings(r'^"(.*/)?(modprobe|rmmod|insmod)"'):
-        draft.guessed("command", "it can load kernel modules, which no mount prevents. Do not run it as root")
+        draft.advise("command", "it can load kernel modules, which no mount prevents. Do not run it as root")
     return _lead_to_the_fake(draft, code)
 
 
@@ -73,7 +74,10 @@ def _kinds(draft: Draft, code: Code) -> list[str]:
 
 def _fake(draft: Draft, code: Code, kinds: list[str], *, links: bool) -> None:
     # A card with no link of its name could be published and never prepared.
-    settings = {"cards": _LINKS, "vfs_per_card": 0} if links else {}
+    settings: dict[str, object] = {"cards": _LINKS, "vfs_per_card": 0} if links else {}
+    network_cards = links or bool(code.imports(_NETLINK) and not code.imports(r".*(?i:gpu|nvml|drm).*"))
+    if not network_cards:
+        settings = {"cards": 4, "vfs_per_card": 0, **dict.fromkeys(_PCI_IDENTITY, TODO)}
     scripts = {kind: draft.add(f"fake-{kind}.sh", _script(kind, settings)) for kind in kinds}
     first, *others = scripts.values()
     in_turn = " && ".join(f'sh {shlex.quote(each)} "$1"' for each in scripts.values())
@@ -83,8 +87,8 @@ def _fake(draft: Draft, code: Code, kinds: list[str], *, links: bool) -> None:
         tree = _TREES[kind]
         why = "as you asked" if draft.wishes.hardware else f"it reads {tree.folder}"
         text = f"{why}, so {script} fakes {tree.what}, which it sees at /sys"
-        if kind == "pci" and not code.imports(_NETLINK):
-            draft.missing("setup", f"{text}. Give them the IDs, the kernel driver and the files of your devices")
+        if kind == "pci" and not network_cards:
+            draft.missing("setup", f"{text}. Fill in their IDs and kernel driver, and add the files that it reads")
         else:
             draft.guessed("setup", text)
     if "pci" in kinds and code.imports(_GHW):
@@ -92,10 +96,10 @@ def _fake(draft: Draft, code: Code, kinds: list[str], *, links: bool) -> None:
         draft.reasons["PCIDB_PATH"].append("ghw lists no device without this file, and not every machine has one")
 
 
-def _script(kind: str, settings: dict[str, int]) -> str:
+def _script(kind: str, settings: dict[str, object]) -> str:
     text = (fixture("starter") / "hardware" / f"fake-{kind}.sh").read_text(encoding="utf-8")
     for name, value in settings.items():
-        text = re.sub(rf"\b{name}=\d+", f"{name}={value}", text, count=1)
+        text = re.sub(rf"\b{name}=\w+", f"{name}={value}", text, count=1)
     return text
 
 
@@ -109,6 +113,8 @@ def _lead_to_the_fake(draft: Draft, code: Code) -> list[str]:
     flag = None if variables or "/sys" in draft.values.get("mounts", {}) else code.flag(_SYS_ROOT)
     if flag or variables:
         names = f"--{flag.name}" if flag else some(variables)
-        draft.guessed("command" if flag else variables[0], f"{names} is the fake, in place of this machine's /sys")
+        draft.guessed(
+            "command" if flag else variables[0], f"{names} leads to the fake, in place of this machine's /sys"
+        )
     draft.offered_env |= {each: "{scratch}/dev" for each in code.variables if re.fullmatch(r"DEV(FS)?_ROOT", each)}
     return [f"--{flag.name}={FAKE_SYS}"] if flag else []

@@ -3,12 +3,11 @@
 import re
 
 from conformance.core.text import some
+from conformance.starter.cloud import metadata_sign
 from conformance.starter.draft import Draft
 from conformance.starter.gosource import Code
 
 NRI_STUB = "github.com/containerd/nri/pkg/stub"
-_METADATA_ADDRESS = r"169\.254\.169\.254|100\.100\.100\.200|metadata\.google\.internal"
-_METADATA_CLIENT = r"cloud\.google\.com/go/compute/metadata|github\.com/aws/.*/(ec2/imds|ec2metadata)"
 _CHOOSES_A_CLOUD = r".*(cloud|metadata|imds).*"
 _NO_CLOUD = r"\b(none|disabled)\b"
 _SERVER = r"(metrics|health\w*|http|probe)"
@@ -32,11 +31,21 @@ def _runtime(draft: Draft, code: Code) -> list[str]:
     flag = code.flag(r"nri[-_]socket([-_]path)?")
     where = f"the socket in --{flag.name}" if flag else "/var/run/nri/nri.sock"
     draft.found("NRI", f"it is an NRI plugin. We play the container runtime, at {where}")
+    _plugin_identity(draft)
     if flag:
         return [f"--{flag.name}={{nri_socket}}"]
     draft.values["private_mounts"] = True
     draft.reasons["private_mounts"].append("Without one, it would look for this machine's NRI socket, and not ours")
     return []
+
+
+def _plugin_identity(draft: Draft) -> None:
+    """NRI's library reads these, so the driver's own source never names them."""
+    for name in ("NRI_PLUGIN_NAME", "NRI_PLUGIN_IDX"):
+        value = str(draft.container.env.get(name, {}).get("value", "")) if draft.container else ""
+        if draft.container and re.fullmatch(r"[A-Za-z0-9][\w.-]*", value):
+            draft.env[name] = value
+            draft.guessed(name, f"{value}, as in {draft.container.file}. NRI's library reads it")
 
 
 def _ports(draft: Draft, code: Code) -> list[str]:
@@ -50,9 +59,7 @@ def _ports(draft: Draft, code: Code) -> list[str]:
 
 
 def _metadata(draft: Draft, code: Code) -> list[str]:
-    address = code.in_strings(_METADATA_ADDRESS)
-    sign = address[0] if address else next(iter(code.imports(_METADATA_CLIENT)), "")
-    if not sign:
+    if not (sign := metadata_sign(code)):
         return []
     asks = f"it can ask a cloud's metadata service ({sign})"
     draft.values["network.isolate"] = True
