@@ -13,6 +13,14 @@ class Fact:
 
 
 @dataclass(frozen=True)
+class Tried:
+    """What became of a setting that the doctor made use of."""
+
+    held: bool
+    why: str
+
+
+@dataclass(frozen=True)
 class Visit:
     """What the doctor found in one world."""
 

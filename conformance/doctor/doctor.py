@@ -10,13 +10,14 @@ from pathlib import Path
 
 from rich.text import Text
 
-from conformance.core.diagnosis import Diagnosis, Visit
+from conformance.core.diagnosis import Diagnosis, Tried, Visit
 from conformance.core.errors import Problem, SetupError, did_you_mean, our_bug
 from conformance.core.findings import Needs, NotApplicable
 from conformance.core.outcome import Network
 from conformance.core.rule import Case
+from conformance.doctor import guesses
 from conformance.doctor.forecast import Forecast
-from conformance.doctor.remedies import remedy
+from conformance.doctor.remedies import is_ruled_out, remedy
 from conformance.doctor.visit import Visitor
 from conformance.program.build import go
 from conformance.report import diagnosis
@@ -30,6 +31,8 @@ from conformance.runner.plan import Plan, Request, way_of
 from conformance.runner.progress import Display
 from conformance.runner.worker.logs import Logs
 from conformance.suites import catalogue
+from conformance.target.files import read_text
+from conformance.target.todos import require_values
 from conformance.world.owner import Artifacts, WorldOwner, as_problem
 from conformance.world.survey import Survey
 from conformance.world.world import World
@@ -60,6 +63,7 @@ def plan_for(suites: Sequence[str], target: Path, out: Path, *, keep: bool = Fal
 
 def consult(plan: Plan) -> int:
     """Returns the exit code."""
+    require_values(plan.target.path, plan.suites)
     # This comes before any build, so that no suite is called miswired for a folder that cannot be written.
     write_file(probe := plan.request.out / _FOLDER / ".probe", "")
     probe.unlink(missing_ok=True)
@@ -111,6 +115,8 @@ class Doctor:
         self._artifacts: dict[str, Artifacts] = {}
         self._unprepared: dict[str, Problem] = {}
         self._closing = ExitStack()
+        self._guessed: list[str] = []
+        self._tried: list[dict[str, Tried]] = []
         self._advice: isolation.Advice | None = None
 
     def go_version(self) -> str:
@@ -143,6 +149,10 @@ class Doctor:
         cases = [case for case in self._plan.cases.values() if self._plan.rules[case.rule].suite == suite]
         forecast = Forecast(cases)
         self.untold = []
+        self._tried = []
+        target = self._plan.target
+        text = read_text(target.path, hint="")
+        self._guessed = guesses.guessed_keys(text, suite, uses_cloud=target.suites[suite].uses_cloud)
         try:
             if suite in self._unprepared:
                 visits = [Visit("", problems=(self._unprepared[suite],))]
@@ -151,7 +161,12 @@ class Doctor:
                 visits = [self._visit(suite, way, self._artifacts[suite], each, forecast) for way, each in ways]
         except Exception as error:  # noqa: BLE001 (the other suites are still tried)
             visits = [Visit("", problems=(self._explain(error),))]
-        missing = forecast.missing(lambda name: remedy(suite, name, self._plan.target))
+        verdicts = guesses.judge(self._guessed, self._tried, [each for visit in visits for each in visit.problems])
+        visits = [replace(each, facts=(*each.facts, verdicts)) if verdicts.value else each for each in visits]
+        if visits[1:]:  # Each is shown under its name, which the suite's first way in does not have.
+            visits = [replace(each, way=each.way or suite) for each in visits]
+        lacking = forecast.missing(lambda name: remedy(suite, name, target))
+        missing = tuple(each for each in lacking if not is_ruled_out(each, target))
         return Diagnosis(suite, self._scrubber.scrub(tuple(visits)), forecast.prospects(), missing)
 
     def _prepare(self, suite: str, plan: Plan) -> Artifacts:
@@ -181,13 +196,15 @@ class Doctor:
         (folder := self._scratch / f"{suite}{way and '-'}{way}").mkdir()
         kind = catalogue.suite(suite).world_for(way)
         owner = WorldOwner(kind, suite, way, self._plan.target, artifacts, folder, self._scrubber)
-        visitor = Visitor(owner, survey_of(suite, way), self._plan.rules, forecast, self._explain_in_world)
+        survey = survey_of(suite, way)
+        visitor = Visitor(owner, survey, self._plan.rules, forecast, self._explain_in_world, self._guessed)
         try:
-            visitor.visit(cases)
+            visitor.visit(cases, self._tell_of_a_gap)
         finally:
             self.untold += map(self._scrubber.scrub, owner.notices)
             unsaved = self._save_logs(owner)
         visit = visitor.result()
+        self._tried.append(visitor.tried())
         if self._advice and (world := owner.world):
             visit = self._advice.on_visit(visit, self._scrubber.redact(read_since(world.implementation.log, 0)))
         return replace(visit, problems=(*visit.problems, *unsaved))
@@ -220,6 +237,9 @@ class Doctor:
     def _keep(self, name: str, text: str) -> None:
         write_file(self.out / name, text)
         self.logged = True
+
+    def _tell_of_a_gap(self, text: str) -> None:
+        self._display.show(field("missing", self._scrubber.scrub(text), wrap=False))
 
     def _say(self, step: str) -> None:
         self._display.say(self._scrubber.scrub(step))

@@ -2,6 +2,7 @@
 
 from conformance.cloud.operations import ALSO_TAKES, SIGNATURES
 from conformance.core.conditions import Feature, Need
+from conformance.core.diagnosis import Missing
 from conformance.core.rule import Control
 from conformance.suites import catalogue
 from conformance.target.tables import set_a_tier
@@ -16,6 +17,14 @@ _ACTS_ON = {
 }
 
 
+def is_ruled_out(missing: Missing, target: Target) -> bool:
+    """Returns whether the interface itself said that it has no such feature, so that no key would help."""
+    feature = catalogue.features().get(missing.name)
+    return bool(
+        feature and feature.probe and not (missing.unlocks or missing.may_help) and not feature.declared(target)
+    )
+
+
 def remedy(suite: str, name: str, target: Target) -> str:
     """Returns nothing if there is nothing to do: the target or the interface says that the feature is not there."""
     listed = (
@@ -27,7 +36,7 @@ def remedy(suite: str, name: str, target: Target) -> str:
     )
     for each in listed:
         if isinstance(each, Need) and each.name == name:
-            first = _control_remedy(Control(name), target) if name in set(Control) else ""
+            first = _control_remedy(Control(name), target) if name in set(Control) else _if_set(name, target)
             return f"{first} {each.remedy}".strip()
         if isinstance(each, Feature) and each.key == name:
             return "" if name in target.waived else _feature_remedy(each)
@@ -40,9 +49,20 @@ def remedy(suite: str, name: str, target: Target) -> str:
     return f"Supply {name}."
 
 
+def _if_set(name: str, target: Target) -> str:
+    """A key that is there is not asked for: what these rules lack is another value of it."""
+    table, _, key = name.partition(".")
+    keys = target.suites.get(table) or getattr(target, table, None)
+    is_set = key in getattr(keys, "model_fields_set", ())
+    return f"{name} is set, but these rules cannot run with its value." if is_set else ""
+
+
 def _feature_remedy(feature: Feature) -> str:
     if not (feature.remedy and feature.waivable) or f"{feature.table}.without" in feature.remedy:
         return feature.remedy
+    step = feature.remedy[0].lower() + feature.remedy[1:]
+    if feature.probe:  # Nothing has shown that it is there, so neither answer is the likelier.
+        return f"If {feature.meaning}, {step} If not, write {feature.waiver}."
     return f"{feature.remedy} To leave it out, and have the verdict say so, write {feature.waiver}."
 
 

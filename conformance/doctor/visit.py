@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 
-from conformance.core.diagnosis import Fact, Visit
+from conformance.core.diagnosis import Fact, Tried, Visit
 from conformance.core.errors import Problem, SetupError
 from conformance.core.findings import Blocked, Breach, Crash, Misbehaviour, Needs, NotApplicable
 from conformance.core.rule import Case, Control, Rule
 from conformance.core.text import count, some
 from conformance.core.trace import Trace
 from conformance.doctor.forecast import Forecast
+from conformance.doctor.gaps import announcing
 from conformance.world.owner import WorldOwner
 from conformance.world.survey import Survey
 from conformance.world.testbed import Testbed
@@ -26,15 +27,17 @@ class Visitor:
     _rules: Mapping[str, Rule]
     _forecast: Forecast
     _explain: Callable[[Exception], Problem]
+    _guessed: Sequence[str] = ()
     _facts: list[Fact] = field(default_factory=list)
     _problems: list[Problem] = field(default_factory=list)
     _begun: Survey[World] | None = None
 
-    def visit(self, cases: Sequence[Case]) -> None:
+    def visit(self, cases: Sequence[Case], tell_of_a_gap: Callable[[str], None]) -> None:
         """The world is closed afterwards, whatever happens."""
         with ExitStack() as afterwards:
             afterwards.callback(self._try, self._owner.close)
             try:
+                afterwards.enter_context(announcing(self._owner.launch().cloud_side, tell_of_a_gap))
                 self._examine(cases, afterwards)
             except Exception as error:  # noqa: BLE001 (it is told, and the other worlds are still visited)
                 problem = self._explain(error)
@@ -44,6 +47,19 @@ class Visitor:
     def result(self) -> Visit:
         facts = (*self._setting(), *self._facts, *self._cloud())
         return Visit(self._owner.way, facts, tuple(self._problems), tuple(self._owner.notices))
+
+    def tried(self) -> dict[str, Tried]:
+        """A program that is up shows that it was built and started rightly, whichever suite it is of."""
+        if not (survey := self._begun):
+            return {}
+        testbed = survey.world.testbed
+        shown = {}
+        if not self._problems:
+            starts = (each for each in self._guessed if each.rpartition(".")[2] in ("main", "command"))
+            shown = dict.fromkeys(starts, Tried(held=True, why="it starts"))
+            if survey.used_the_cloud and _calls(testbed):
+                shown["cloud.tier"] = Tried(held=True, why="the fake answers its calls")
+        return shown | survey.tried
 
     def _try(self, step: Callable[[], None]) -> None:
         try:
@@ -64,6 +80,7 @@ class Visitor:
         afterwards.callback(self._try, world.end)
         self._problems += world.testbed.cloud_side.problems.values()
         self._begun = self._survey(world)
+        self._begun.guessed = self._guessed
         try:
             _Examination(self._begun, self._facts).examine(cases, self._rules, self._forecast)
         except SetupError:

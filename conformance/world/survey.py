@@ -1,11 +1,11 @@
 """What `doctor` asks of a suite. Each has a subclass, as SURVEY in its survey.py."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Generic, TypeVar
 
 from conformance.core.conditions import Need
-from conformance.core.diagnosis import Fact
+from conformance.core.diagnosis import Fact, Tried
 from conformance.core.errors import Problem
 from conformance.core.rule import Control, Rule
 from conformance.world.world import World
@@ -21,6 +21,16 @@ class Survey(ABC, Generic[W]):
         self.world = world
         self.used_the_cloud = False
         """Whether `look` has had the implementation do something that takes a call to its cloud."""
+        self.guessed: Collection[str] = ()
+        """`init` guessed these keys, such as "dra.config". `look` may take a further step to try one."""
+        self.tried: dict[str, Tried] = {}
+        """What `look` has shown of the target's keys. "dra.env" stands for each of the variables."""
+
+    def held(self, why: str, *keys: str) -> None:
+        self.tried |= dict.fromkeys(keys, Tried(held=True, why=why))
+
+    def wrong(self, why: str, *keys: str) -> None:
+        self.tried |= dict.fromkeys(keys, Tried(held=False, why=why))
 
     @abstractmethod
     def look(self) -> Iterator[Fact]:

@@ -10,7 +10,7 @@ from conformance.core.findings import Needs, NotApplicable
 from conformance.core.rule import Case, Control
 from conformance.doctor.doctor import consult, plan_for
 from conformance.doctor.forecast import Forecast
-from conformance.doctor.remedies import remedy
+from conformance.doctor.remedies import is_ruled_out, remedy
 from conformance.report.diagnosis import conclude, describe
 from conformance.report.text import plain
 from conformance.suites import catalogue
@@ -128,6 +128,21 @@ def test_the_way_to_get_an_operation_suits_the_tier(tmp_path, suite, tier, name,
     target = plan_for([suite], write_target(tmp_path, suite=suite, cloud={"tier": tier}), tmp_path).target
 
     assert re.search(advice, remedy(suite, name, target))
+
+
+def test_a_feature_that_the_interface_denies_is_not_suggested(tmp_path):
+    target = plan_for([], write_target(tmp_path, suite="ccm", ccm={"features": None}), tmp_path).target
+
+    assert is_ruled_out(Missing("ccm.routes", "Add it.", widens=("ccm.routes.a",)), target)
+    assert not is_ruled_out(Missing("ccm.routes", "Add it.", unlocks=("ccm.routes.a",)), target)
+    assert remedy("ccm", "ccm.routes", target).startswith('If it makes routes, add "routes"')
+
+
+@pytest.mark.parametrize(("value", "is_set"), [(False, True), (None, False)])
+def test_a_key_that_is_set_is_not_asked_for_as_if_it_were_missing(tmp_path, value, is_set):
+    target = plan_for([], write_target(tmp_path, suite="dra", dra={"private_mounts": value}), tmp_path).target
+
+    assert remedy("dra", "dra.private_mounts", target).startswith("dra.private_mounts is set, but") is is_set
 
 
 def test_only_the_evaluator_says_that_a_rule_does_not_apply():

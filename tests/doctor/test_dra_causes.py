@@ -32,6 +32,9 @@ def test_a_binary_shows_what_it_links(tmp_path):
         (evidence(output=NO_FILE.replace("/sys/", ""), **SYS), "could not use /sys/class/accel/accel0,"),
         (evidence(output="stat /dev/kfd: no such file or directory"), "could not use /dev/kfd."),
         (evidence(output="pcidb: No pci-ids DB files found (and network fetch disabled)"), "PCIDB_PATH"),
+        (evidence(output="No pci-ids DB files found", env={"PCIDB_PATH": "a"}), "PCIDB_PATH names none"),
+        (evidence(output=NO_FILE, setup=["a"]), 'dra.mounts such as "/sys" = "{scratch}/sys"'),
+        (evidence(output=NO_FILE.replace("/sys", "/host-sys"), setup=["a"], **SYS), '"/host-sys" = "{scratch}/sys"'),
         (evidence(Linked.LINKS), "links = ["),
         (evidence(Linked.NRI, private=False), "It needs NRI"),
         (evidence(output=NO_SOCKET, private=False), "It needs NRI"),
@@ -65,3 +68,11 @@ def test_a_driver_that_works_may_be_on_the_machines_hardware_or_without_its_runt
     assert "may be this machine's own" in hardware.message
     assert "--hardware pci" in hardware.hint
     assert "no plugin connected" in runtime.message
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [({}, "write some with dra.setup"), ({"setup": ["a"]}, "Add mounts ="), ({"setup": ["a"], **SYS}, "compare what")],
+)
+def test_with_no_devices_only_what_the_target_lacks_is_asked_for(keys, said):
+    assert said in evidence(**keys).about_no_devices()

@@ -186,6 +186,52 @@ def test_a_call_that_a_dialect_lacks_is_named_with_its_decorator(tmp_path):
         assert f"Add each to {DIALECT}" in done.words
 
 
+def test_a_missing_call_is_named_while_the_doctor_still_waits(tmp_path):
+    write_dialect(tmp_path, "karpenter")
+    target = tmp_path / "conformance.toml"
+    target.write_text(target.read_text().replace('ready = "3s"', 'ready = "10m"'))
+    process = start(tmp_path, "doctor")
+
+    line = next(each for each in process.stdout if "missing" in each)
+    os.killpg(process.pid, signal.SIGINT)
+
+    assert "the fake cloud does not implement Describe" in line
+    assert finish(process, tmp_path, timeout=20).words.endswith("exit 2: interrupted")
+
+
+def mark_as_guessed(folder, *keys):
+    target = folder / "conformance.toml"
+    target.write_text(re.sub(rf"(?m)^(?=({'|'.join(keys)}) = )", "# Guessed: from a sample.\n", target.read_text()))
+
+
+def test_the_guesses_of_a_provider_are_tried(tmp_path):
+    (tmp_path / "same.yaml").write_text("spec: {}")
+    write_target(tmp_path, karpenter={"not_ready_patch": "same.yaml"})
+    mark_as_guessed(tmp_path, "node_class", "drift_patch", "not_ready_patch", "unavailable_ttl")
+
+    done = call(tmp_path, "doctor")
+
+    assert done.code == 0, done.output
+    for said in (
+        "held: karpenter.node_class (",
+        "held: karpenter.drift_patch (IsDrifted then says",
+        "wrong: karpenter.not_ready_patch (",
+        "not exercised: karpenter.unavailable_ttl (",
+    ):
+        assert said in done.words, done.output
+
+
+def test_a_config_that_alone_keeps_a_claim_from_being_prepared_is_wrong(tmp_path):
+    write_target(tmp_path, suite="dra", dra={"config": None}, timeouts={"converge": "1s"})
+    target = tmp_path / "conformance.toml"
+    target.write_text(target.read_text().replace("[dra]\n", '[dra]\nconfig = { kind = "Unheard" }\n'))
+    mark_as_guessed(tmp_path, "config", "command")
+
+    done = call(tmp_path, "doctor")
+
+    assert "held: dra.command (it publishes devices) wrong: dra.config (" in done.words, done.output
+
+
 def test_a_bug_in_a_dialect_is_shown_with_its_line(tmp_path):
     write_dialect(
         tmp_path, "karpenter", '    @call("POST /")\n    def answer(self, request):\n        return self.modle\n'

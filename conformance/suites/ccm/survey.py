@@ -24,10 +24,22 @@ class CcmSurvey(Survey[CcmWorld]):
         if world.way == INTERFACE:
             yield Fact("provider", world.provider.name())
             yield Fact("offers", ", ".join(filter(world.provider.offers, world.provider.at_start)) or "no interface")
+            self._try_the_features()
         if world.has(INSTANCES) and world.check.cloud.offers(Control.LAUNCH):
             instances_in(world).admit_new()
             self.used_the_cloud = True
             yield Fact("lookup", "it finds an instance that the cloud control has launched")
+            self.held("it finds an instance", "ccm.command", "ccm.env")
+
+    def _try_the_features(self) -> None:
+        world = self.world
+        shown = {name: has for name, has in world.found.items() if name in world.table.declared}
+        if lacking := [name for name, has in shown.items() if has is False]:
+            self.wrong(f"its interface does not offer {', '.join(lacking)}", "ccm.features")
+        elif offered := [name for name, has in shown.items() if has]:
+            rest = [name for name in world.table.declared if name not in offered]
+            untried = f"; {', '.join(sorted(rest))} are left to a run" if rest else ""
+            self.held(f"its interface offers {', '.join(offered)}{untried}", "ccm.features")
 
 
 SURVEY = CcmSurvey

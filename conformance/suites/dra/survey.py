@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance.core.diagnosis import Fact
-from conformance.core.errors import Problem
-from conformance.core.findings import Blocked, Breach, given
+from conformance.core.errors import Problem, SetupError
+from conformance.core.findings import Blocked, Breach, Crash, given
 from conformance.core.rule import Rule
 from conformance.core.text import some
 from conformance.suites.dra import first_claim
 from conformance.suites.dra.features import PREPARE, RELEASE
+from conformance.suites.dra.kubelet.calls import PLAINLY, Kubelet
 from conformance.suites.dra.kubelet.registration import SOCKET
 from conformance.suites.dra.program import LaunchedDriver
 from conformance.suites.dra.scheduler import slices
@@ -23,6 +24,7 @@ from conformance.world.survey import Survey
 from fakecloud.host.logfile import read_since
 
 _MOST_DEVICES = 4
+_NO_DEVICE = "published no device"
 _FOLDERS = (
     "It must register in {registry_dir}, and serve in {plugins_dir}: pass those in dra.command or dra.env, or for "
     "paths that are hard-coded, use dra.private_mounts (docs/dra.md)."
@@ -55,17 +57,45 @@ class DraSurvey(Survey[DraWorld]):
             names = [device["name"] for _, device in slices.devices_on(world.cluster.node, world.inventory.now())]
         yield Fact("devices", f"{len(names)}: {some(names, _MOST_DEVICES)}")
         self._has_devices = True
+        self.held("it publishes devices", *(f"dra.{key}" for key in ("command", "env", "setup", "mounts", "links")))
         if isinstance(driver, LaunchedDriver):
             yield self._runtime(driver)
         if len(slots) < 2:
             hint = "A rule that holds two claims at once will not run. Fake a second device, or give a second handle."
             world.notices.append(Problem("only one device can be allocated so far", hint=hint))
+        yield from self._claim()
+
+    def _claim(self) -> Iterator[Fact]:
+        world = self.world
         try:
-            yield Fact("claim", f"one was prepared on {first_claim.chosen_wire(world)}")
+            wire = first_claim.chosen_wire(world)
         except Blocked as blocked:
             hint = f"A run can start, but most rules will be blocked: `provider-conformance run {blocked.by}` says why."
-            hint += " It had dra.config, so see that the driver takes that here." if world.table.config else ""
+            if world.table.config and self._prepares_with_no_config():
+                self.wrong("a claim is prepared without it, and not with it", "dra.config")
+                hint = "A claim with no config is prepared, so change dra.config, or give the node what it asks for."
             world.notices.append(Problem("a plain claim could not be prepared", blocked.got, hint))
+            return
+        except SetupError as error:
+            if error.problem.message.startswith("dra.without"):
+                self.wrong(error.problem.message.partition(", but ")[2], "dra.without")
+            raise
+        self.held("a claim is prepared with it", "dra.config", "dra.device_class")
+        if seen := [each for each in world.table.without if each in ("cdi", "device-list")]:
+            self.held(f"its reply bears out {' and '.join(seen)}", "dra.without")
+        yield Fact("claim", f"one was prepared on {wire}")
+
+    def _prepares_with_no_config(self) -> bool:
+        world = self.world
+        claims = Allocator(world)
+        kubelet = Kubelet(world, world.plugin.chosen)
+        try:
+            kubelet.until_prepared(claims.allocate(claims.take(), config=[]), when=PLAINLY)
+        except (Breach, Crash):
+            return False
+        finally:
+            first_claim.tidy_up(world, claims, kubelet)
+        return True
 
     def _runtime(self, driver: LaunchedDriver) -> Fact:
         """The notices are given even if the driver dies meanwhile, since they may say why."""
@@ -82,10 +112,12 @@ class DraSurvey(Survey[DraWorld]):
         driver = self.world.implementation.program
         if self._has_devices or not (isinstance(driver, LaunchedDriver) and driver.launched_at):
             return problem
-        causes = self._evidence(driver).likely_causes()
-        return (
-            replace(problem, hint=" ".join([*causes, "There are other causes.", problem.hint])) if causes else problem
-        )
+        evidence = self._evidence(driver)
+        if (key := evidence.key_at_fault()) and self.world.table.setup:
+            self.wrong("the driver looks for a file that is not there", key)
+        causes = evidence.likely_causes()
+        hint = evidence.about_no_devices() if _NO_DEVICE in problem.message else problem.hint
+        return replace(problem, hint=" ".join([*causes, "There are other causes.", hint]) if causes else hint)
 
     def _evidence(self, driver: LaunchedDriver) -> Evidence:
         """The binary in an image is not read."""
