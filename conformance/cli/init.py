@@ -40,9 +40,11 @@ def init(
     It reads your Go and your Helm chart or manifests, and changes no line of yours.
     """
     from conformance.cli import init_output
+    from conformance.starter.adding import main_in
     from conformance.starter.draft import Draft, Wishes
     from conformance.starter.source_tree import SourceTree
     from conformance.starter.writing import create_all, refuse_existing
+    from conformance.target.target import read_toml
 
     starter = _starter(suite, bridge=bridge, cloud_control=cloud_control, hardware=bool(hardware))
     try:
@@ -55,6 +57,8 @@ def init(
     exists = not print_only and os.path.isfile(draft.target)  # noqa: PTH113 (Path's raises)
     if not (print_only or exists):
         refuse_existing(draft.target)
+    if exists and not main:
+        draft.usual_main = main_in(read_toml(draft.target), draft)
     if bridge:
         draft.require_module()
     starter.fill(draft)

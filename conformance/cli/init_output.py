@@ -82,8 +82,11 @@ def tell_of_an_addition(draft: Draft, addition: Addition, companions: Iterable[P
     notes = [each for each in draft.notes if addition.is_a_new_suite or each.subject in subjects]
     skipped = [*addition.left_out, *((each, "yours has another value") for each in addition.differing)]
     notes += [_by_hand(each, why) for each, why in skipped if is_asked_for(each, draft)]
-    if draft.wishes.cloud_control and any(path.suffix == ".py" for path in written):
-        notes.append(Note(Basis.MISSING, "env", "take out any variable that the dialect sets, or your value wins"))
+    if draft.wishes.cloud_control and addition.overriding:
+        names = some(addition.overriding, 8)
+        notes.append(
+            Note(Basis.MISSING, "env", f"delete {names} from the target, so that the dialect's values are used")
+        )
     output = _Output()
     rows = [("added", "keys", some((each.name for each in addition.added), 20))] if addition.added else []
     rows += [("left", each.name, f"not added, since {why}") for each, why in addition.left_out]

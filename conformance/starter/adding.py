@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from conformance.starter.draft import TODO, Draft
+from conformance.starter.source_tree import within
 
 Tables = dict[str, Any]
 
@@ -42,6 +43,17 @@ class Addition:
     """Each has the reason."""
     differing: list[Setting] = field(default_factory=list)
     """The author has another value for these."""
+    overriding: list[str] = field(default_factory=list)
+    """The target has these variables, which the run or its cloud would otherwise set."""
+
+
+def main_in(theirs: Tables, draft: Draft) -> Path | None:
+    """Returns the main package that the target builds, so that a second program's settings are not added to it."""
+    own = _table(theirs, draft.suite)
+    words = " ".join(str(each) for key in ("main", "build") for each in within(own.get(key)) if isinstance(each, str))
+    mains = [each for each in draft.tree.packages.values() if each.name == "main"]
+    named = (each for word in words.split() for each in mains if word in (draft.package(each.folder), each.import_path))
+    return next((each.folder for each in named), None)
 
 
 def add_to(text: str, draft: Draft, fresh: str, model: type[BaseModel]) -> Addition:
@@ -54,6 +66,7 @@ def add_to(text: str, draft: Draft, fresh: str, model: type[BaseModel]) -> Addit
 
     theirs = tomllib.loads(text)
     addition = Addition(text, draft.suite not in theirs)
+    addition.overriding = [each for each in _table(theirs, f"{draft.suite}.env") if each in draft.provided]
     for table, lines in _sections(fresh):
         if table in ("implementation", "gate"):  # They say what the gate is, which is the author's to decide.
             continue

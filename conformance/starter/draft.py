@@ -76,6 +76,8 @@ class Draft:
         self.offered_env: dict[str, str] = {}
         """These variables are written as comments."""
         self.companions: dict[Path, str] = {}
+        self.usual_main: Path | None = None
+        """The target that exists builds this, so of several main packages that suit, it is the one."""
         self.container: Container | None = None
         """The project's chart or manifests run the program in this."""
         self.provided = ["KUBECONFIG"]
@@ -143,7 +145,8 @@ class Draft:
                 raise SetupError(f"{os.path.relpath(asked)} (--main) is not the folder of a main package", hint=hint)
             self.found(key, f"{self.package(asked)}, as you asked")
             return mains[asked]
-        best, *others = tree.mains(suits, usual) or (None,)
+        suited = tree.mains(suits, usual)
+        best, *others = [each for each in suited if each.folder == self.usual_main] or suited or (None,)
         if best and others:
             names = [self.package(each.folder) for each in others if each]
             self.guessed(key, f"{self.package(best.folder)} {does}. So does {some(names)}: choose with --main")

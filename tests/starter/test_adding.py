@@ -66,6 +66,20 @@ def test_a_second_suite_gets_its_whole_table_and_its_files(init, root):
     assert "#settle" in started.target.read_text()
 
 
+def test_the_settings_of_another_program_of_the_module_are_not_added(init):
+    other = {"cmd/another/main.go": DRA["cmd/node/main.go"]}
+    init("dra", DRA | RATES | other, main=Path("cmd/another"))
+
+    assert init("dra", {})["dra"]["env"] == {}
+    assert init("dra", {}, main=Path("cmd/node"))["dra"]["env"] == {"KUBE_API_QPS": "200"}
+
+
+def test_a_new_dialect_names_the_variables_that_it_takes_over(init):
+    init("ccm", CCM | {"nimbus/a.go": go("nimbus", body='var a, b = os.Getenv("REGION"), mustGetEnv("PROJECT")')})
+
+    assert "delete REGION from the target" in words(init("ccm", {}, cloud_control=True))
+
+
 def test_a_file_is_written_only_for_a_key_that_is_added(init, root):
     mine = '[karpenter]\nmain = "."\ncrds = "crds"\nnode_class = "mine.yaml"\n'
 

@@ -49,7 +49,7 @@ def config(draft: Draft, code: Code) -> None:
         file, parameters = with_mtu[0]
         why = "Every link of a claim gets it, so it can have no name or address"
         draft.guessed("config", f"an MTU, as in {draft.tree.name_of(file)}. {why}", _only_the_mtu(parameters, 1400))
-        draft.values["second_config"] = _only_the_mtu(parameters, 1300)
+        draft.guessed("second_config", "another MTU", _only_the_mtu(parameters, 1300))
     elif samples:
         kinds = Counter(each.get("kind") for _, each in samples)
         file, parameters = min(samples, key=lambda each: (-kinds[each[1].get("kind")], len(_values(each[1]))))
