@@ -82,7 +82,7 @@ def results(target, tmp_path_factory):
     (folder / "conformance.toml").write_text(tomlkit.dumps(target))
     rest = [GROUP.rstrip("."), *(f"--skip={GROUP}{name}" for names in APART for name in names)]
     selections = [rest, *([GROUP + name for name in names] for names in APART)]
-    runs = [start(folder, "run", *each, "--out", folder / str(number)) for number, each in enumerate(selections)]
+    runs = [start(folder, "run", *each, "-n1", "--out", folder / str(number)) for number, each in enumerate(selections)]
     found = {}
     for number, process in enumerate(runs):
         done = replace(finish(process, folder, timeout=1200), out=folder / str(number))
