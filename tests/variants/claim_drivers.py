@@ -77,6 +77,26 @@ class WithdrawsWhatIsHeld(Plugin):
             super().publish(wanted)
 
 
+class StartsWithoutWhatIsHeld(Plugin):
+    """As dranet does. A new process publishes a pool of the free devices, and the rest well after their unprepare."""
+
+    def devices(self):
+        held = {each["device"] for devices in self.prepared.values() for each in devices}
+        return [each for each in super().devices() if each["name"] not in held]
+
+    def unprepare(self, claim):
+        self.due = time.monotonic() + 2
+        super().unprepare(claim)
+
+    def keep_published(self, wanted):
+        while True:
+            time.sleep(0.05)
+            if time.monotonic() > getattr(self, "due", float("inf")):
+                del self.due
+                self.withdraw_outdated(wanted := self.slices())
+            self.publish(wanted)
+
+
 class ReportsInTheBackground(Plugin):
     """As dranet does. Its first try is refused, and it then mends that."""
 

@@ -103,6 +103,10 @@ class DraWorld(World):
         self.sighted = set()
         self._registered = 0
         self._inventory: Inventory | None = None
+        self._before_restart: set[tuple[str, str]] = set()
+        """The devices that an earlier process published on this node. Pods of the check at hand may hold some."""
+        self._due: set[tuple[str, str]] = set()
+        """Those devices, once that check has ended. The next check waits for them, or it would have fewer to try."""
         self._prepare_cluster()
         (folder := self.testbed.scratch / "driver").mkdir()
         (log := folder / "driver.log").touch()
@@ -132,6 +136,8 @@ class DraWorld(World):
 
     def await_ready(self, case: Case) -> None:
         self._register_once()
+        self._due |= self._before_restart
+        self._before_restart = set()
         if audit := self.testbed.audit:
             rest = Rest(audit)
             self.check.watch(AT_REST, lambda: rest.require_if_long(self.stirred, self.target.timeouts.scale))
@@ -189,6 +195,8 @@ class DraWorld(World):
         if self._inventory is None:
             driver = self.implementation.program
             self._inventory = Inventory(self.cluster, driver, self.plugin, self.deadlines.converge, self.register)
+        self._inventory.known |= self._due
+        self._due = set()
         return self._inventory
 
     def register(self) -> Handshake:
@@ -205,6 +213,7 @@ class DraWorld(World):
         """Take this as the registration of the process that runs now."""
         self.handshake = handshake
         self._registered = self.implementation.program.starts
+        self._before_restart |= self._inventory.known if self._inventory else set()
         self._inventory = None
         self.stirred = time.monotonic()
 
@@ -295,6 +304,9 @@ class DraWorld(World):
                     self.testbed.left.append(f"ResourceSlice {each['metadata']['name']}: published by the driver")
 
     def _provision(self) -> None:
+        self._inventory = None
+        self._before_restart = set()
+        self._due = set()
         self.cluster.forget_driver()
         self.implementation.program.ours().site.provision(self.deadlines.ready)
         self.workloads.boot()

@@ -91,6 +91,14 @@ def test_a_device_that_was_withdrawn_is_waited_for(new):
     assert Allocator(new.world).slots[0].device == "widget-0"
 
 
+def test_a_device_that_was_held_across_a_restart_is_waited_for_by_the_next_check(new):
+    new.use(driver_variant("StartsWithoutWhatIsHeld"), seconds={"converge": 30})
+    assert new.one("*.restart.unprepare/v1").outcome is Outcome.PASSED
+    assert new.one("*.register.name").outcome is Outcome.PASSED
+
+    assert Allocator(new.world).slots[0].device == "widget-0"
+
+
 def test_a_pod_goes_with_its_last_claim(new):
     cases(new, "Plugin", {}, "*.register.name")
     cluster, claims = new.world.cluster, Allocator(new.world)
