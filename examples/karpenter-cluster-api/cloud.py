@@ -19,7 +19,8 @@ CLUSTER = "cluster.x-k8s.io/cluster-name"
 DEPLOYMENT = "cluster.x-k8s.io/deployment-name"
 DELETE_FIRST = "cluster.x-k8s.io/delete-machine"
 FINALIZER = "machine.cluster.x-k8s.io"
-NODE_LABELS = "capacity.cluster-autoscaler.kubernetes.io/labels"
+CAPACITY = "capacity.cluster-autoscaler.kubernetes.io"
+NODE_LABELS = f"{CAPACITY}/labels"
 FACTS = {
     "type": "node.kubernetes.io/instance-type",
     "zone": "topology.kubernetes.io/zone",
@@ -140,7 +141,7 @@ class Cloud:
     def __init__(self, controllers: Controllers) -> None:
         self._controllers = controllers
 
-    def instances(self) -> list[dict[str, str]]:
+    def instances(self) -> list[Object]:
         machines = [each for each in every("Machine") if not has_failed(each)]
         return [
             _instance(machine, deployment)
@@ -148,7 +149,7 @@ class Cloud:
             for machine in machines_of(deployment, machines)
         ]
 
-    def launch(self, wanted: Object) -> dict[str, str]:
+    def launch(self, wanted: Object) -> Object:
         """One management cluster serves many clusters, so the twin has a MachineDeployment of another."""
         with self._controllers.lock:
             [like] = [each for each in every("Machine") if id_of(each) == wanted["like"]]
@@ -178,9 +179,10 @@ class Cloud:
                     self._controllers.remove(machine)
 
 
-def _instance(machine: Object, deployment: Object) -> dict[str, str]:
+def _instance(machine: Object, deployment: Object) -> Object:
     state = "terminating" if is_deleting(machine) else "running" if "providerID" in machine["spec"] else "pending"
-    return {"providerID": id_of(machine), "state": state} | facts_of(deployment)
+    capacity = {name: deployment["metadata"]["annotations"][f"{CAPACITY}/{name}"] for name in ("cpu", "memory")}
+    return {"providerID": id_of(machine), "state": state, "capacity": capacity} | facts_of(deployment)
 
 
 controllers = Controllers()
