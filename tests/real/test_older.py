@@ -29,5 +29,5 @@ def test_the_same_cases_fail_and_pass(tmp_path, go, binaries):
 
     assert done.code == 0, done.output
     assert cases(done.report, "failed") == cases(published, "failed"), done.output
-    # The published report is older than some rules.
-    assert cases(done.report, "passed") >= cases(published, "passed"), done.output
+    assert cases(done.report, "passed") == cases(published, "passed"), done.output
+    assert done.report["groups"]["karpenter.lifecycle"] == "not-applicable", done.output

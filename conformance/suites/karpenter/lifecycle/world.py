@@ -8,6 +8,7 @@ import shutil
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from conformance.cloud.selfcheck import STOCK
@@ -43,7 +44,6 @@ _CORES_OWN = re.compile(r'"Pod":|"controller":"(state\.|provisioner"|disruption"
 class LifecycleWorld(World):
     implementation: Implementation[Controller]
     node_class: NodeClass
-    scene: Scene
     self_checked = STOCK
 
     @classmethod
@@ -68,11 +68,16 @@ class LifecycleWorld(World):
         place = (testbed.cluster.kubeconfig, testbed.scratch / "cluster", self.target.cluster.feature_gates)
         for process in start_controllers(next(programs), next(programs), *place):
             testbed.adopt(process)
-        self.scene = Scene(testbed)
-        testbed.on_close(self.scene.close)
         table = self.target.table(KarpenterTable)
         defaults = self.installation.environment | _QUICK
         return testbed.program(Controller, "the provider", "karpenter.binary", table, self.command, defaults)
+
+    @cached_property
+    def scene(self) -> Scene:
+        """This waits for a case that applies. It watches v1 NodeClaims, which a core before 1.0 does not have."""
+        scene = Scene(self.testbed)
+        self.testbed.on_close(scene.close)
+        return scene
 
     def identify(self) -> None:
         program = self.implementation.program
@@ -97,6 +102,7 @@ class LifecycleWorld(World):
         # Core writes too, under the same name, and its writes lose races in ways that would look invalid.
         self.check.watches.forget(self.api.valid_rule)
         self._crash = None
+        self.scene.fleet.require_alive()  # The first use makes the scene, before any story's thread can.
         if not self._core_is_up:
             self._await_core()
         with given("a ready NodeClass", rule="karpenter.meta.nodeclass-ready"):
