@@ -17,6 +17,7 @@ _LISTENS = r"(.*_)?(METRICS|HEALTH)\w*_ADDR(ESS)?"
 _PLACE = r"([A-Z]+_)?(DEFAULT_)?(REGION|LOCATION|ZONE)"
 _SCHEME = r'^"((?!(https?|unix|tcp|file|dns|s3|oci):)[a-z][a-z0-9-]*://)(%[sdv])?"$'
 _OWN_FILE = re.compile(r"\{home\}/([\w.-]+)")
+_UUID = "00000000-0000-4000-8000-00000000c0de"
 _CLOUD_URL = "{cloud_url}"
 _METADATA_ADDRESS = r"169\.254\.169\.254|100\.100\.100\.200|metadata\.google\.internal"
 _METADATA_CLIENT = r"cloud\.google\.com/go/compute/metadata|github\.com/aws/.*/(ec2/imds|ec2metadata)"
@@ -120,6 +121,8 @@ def _add_dialect(draft: Draft, code: Code, sdk_env: dict[str, str]) -> None:
     places = {name: "self.zones[0]" if "ZONE" in name else "self.region" for name in _variables(code, _PLACE)}
     env = places | {name: "gateway.url" if value == _CLOUD_URL else toml(value) for name, value in values.items()}
     env |= {name: "self.cluster_name" for name in code.required_variables if re.search("CLUSTER_(ID|NAME)$", name)}
+    if code.in_strings(r"(?i)valid UUID"):
+        env |= {name: toml(_UUID) for name in env if name.endswith("CLUSTER_ID")}
     draft.provided += env
     leads = [name for name, value in values.items() if value == _CLOUD_URL]
     scheme = code.in_strings(_SCHEME)

@@ -92,7 +92,7 @@ def demand(draft: Draft, name: str, why: str) -> None:
         draft.guessed(name, f"{why}. This made-up value will do for a fake")
     else:
         draft.env[name] = TODO
-        draft.missing(name, f"give it a value: {why}")
+        draft.missing(name, f"give {name} a value: {why}")
 
 
 def _take_secret(draft: Draft, container: Container, name: str) -> None:

@@ -76,3 +76,11 @@ def test_a_driver_that_works_may_be_on_the_machines_hardware_or_without_its_runt
 )
 def test_with_no_devices_only_what_the_target_lacks_is_asked_for(keys, said):
     assert said in evidence(**keys).about_no_devices()
+
+
+@pytest.mark.parametrize(
+    ("output", "keys", "key"),
+    [(NO_FILE, SYS, "dra.setup"), (NO_FILE, {}, "dra.mounts"), (f"{NO_FILE}\nstarted\nno policy", SYS, "")],
+)
+def test_only_a_file_that_it_missed_last_is_blamed_on_a_key(output, keys, key):
+    assert evidence(output=output, **keys).key_at_fault() == key

@@ -1,6 +1,7 @@
 """The dialect that --cloud-control writes."""
 
 import re
+import uuid
 from contextlib import ExitStack, closing
 
 import httpx2
@@ -82,6 +83,13 @@ def test_it_sets_the_variables_that_the_code_reads_and_spells_its_ids(init, serv
         "NIMBUS_CLUSTER_ID": cloud.cluster_name,
         "NIMBUS_ZONE": machine["zone"],
     }
+
+
+def test_a_cluster_id_is_a_uuid_if_the_code_checks_for_one(init, serve):
+    body = 'var a, b = mustGetEnv("NIMBUS_CLUSTER_ID"), errors.New("not a valid UUID")'
+    init("ccm", CCM | {"nimbus/id.go": go("nimbus", body=body)}, cloud_control=True)
+
+    assert uuid.UUID(serve()[0].environment()["NIMBUS_CLUSTER_ID"]).version == 4
 
 
 def test_it_takes_the_place_of_a_built_in_cloud_and_leads_its_sdk(init, serve):

@@ -113,8 +113,8 @@ class DraSurvey(Survey[DraWorld]):
         if self._has_devices or not (isinstance(driver, LaunchedDriver) and driver.launched_at):
             return problem
         evidence = self._evidence(driver)
-        if (key := evidence.key_at_fault()) and self.world.table.setup:
-            self.wrong("the driver looks for a file that is not there", key)
+        if _NO_DEVICE not in problem.message and (key := evidence.key_at_fault()):
+            self.wrong("the driver stopped at a file that is not there", key)
         causes = evidence.likely_causes()
         hint = evidence.about_no_devices() if _NO_DEVICE in problem.message else problem.hint
         return replace(problem, hint=" ".join([*causes, "There are other causes.", hint]) if causes else hint)

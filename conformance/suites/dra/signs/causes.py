@@ -4,7 +4,7 @@ import mmap
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path, PurePosixPath
 
@@ -17,6 +17,7 @@ _SYS_PATH = r"(?<![\w./}-])/(host[-_/]?)?sys(fs)?/[\w:,./-]*\w"
 _BELOW_SYS = r"(?<=open )(devices|bus|class)/[\w:./-]*\w"
 """Go's os.DirFS leaves its root out of an error."""
 _DEV_PATH = r"(?<![\w./}-])/dev/[\w:./-]*\w"
+_LAST_LINES = 2
 _NO_RUNTIME = r"(?i)nri\.sock.*(no such file|refused|denied)|failed to connect to NRI"
 _NO_INDEX = r"invalid plugin index|invalid plugin name .*idx-pluginname"
 
@@ -56,8 +57,11 @@ class Evidence:
         return [*self._runtime(), *self._sys(), *self._others()]
 
     def key_at_fault(self) -> str:
-        """Returns the key that should have given the driver the file in /sys that it missed, if it missed one."""
-        missed = self._missed_in_sys
+        """Returns the key that should have given it a file in /sys, if its last words are that it missed one.
+
+        A driver may miss a file earlier and not mind.
+        """
+        missed = replace(self, output="\n".join(self.output.splitlines()[-_LAST_LINES:]))._missed_in_sys
         return missed and ("dra.setup" if self._mounted(missed) else "dra.mounts")
 
     def about_no_devices(self) -> str:

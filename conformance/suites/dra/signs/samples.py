@@ -98,4 +98,4 @@ def crds(draft: Draft, code: Code) -> None:
             files.setdefault(kind, draft.path(crd.file))
     if files:
         draft.found("manifests", f"the CRDs of {some(files)}", list(files.values()))
-        draft.reasons["manifests"].append("If it publishes nothing until there is an object of such a kind, add one")
+        draft.advise("manifests", "if it publishes nothing until there is an object of such a kind, add one")
