@@ -163,15 +163,12 @@ class Controller:
             self._show_settled()
 
     def _show_settled(self) -> None:
-        """Any check of its suite may yet fail a watched rule, so its line waits for them all."""
-        busy = {case_id.partition(".")[0] for case_id in self._record.pending()}
-        for rule in [self._plan.rules[each] for each in self._unshown]:
-            if not (rule.watched and rule.suite in busy):
-                self._unshown.remove(rule.id)
-                if rule_lines.only_gives_a_reason(result := self._record.result(rule.id)):
-                    self._unjudged.append(rule.id)  # These are told at the end, with each reason once.
-                else:
-                    self._display.show(rule_lines.rule_lines(result))
+        for rule_id in [each for each in self._unshown if not self._record.may_change(each)]:
+            self._unshown.remove(rule_id)
+            if rule_lines.only_gives_a_reason(result := self._record.result(rule_id)):
+                self._unjudged.append(rule_id)  # These are told at the end, with each reason once.
+            else:
+                self._display.show(rule_lines.rule_lines(result))
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> Generator[None]:

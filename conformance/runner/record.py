@@ -47,6 +47,13 @@ class Record:
         waiting = (case.id for case in self._plan.cases.values() if rule_id in (None, case.rule))
         return [case_id for case_id in waiting if self._cases[case_id].reason is Reason.INTERRUPTED]
 
+    def may_change(self, rule_id: str) -> bool:
+        """Any check of its suite may yet fail a watched rule. And a case that names another rule depends on that."""
+        rule = self._plan.rules[rule_id]
+        named = {self._cases[case.id].blocked_by for case in rule.cases}
+        waiting = (self._plan.rules[self._plan.cases[each].rule] for each in self.pending())
+        return any(other.id in named or (rule.watched and other.suite == rule.suite) for other in waiting)
+
     def keep_only(self, collected: Collection[str]) -> None:
         """pytest has its own ways to deselect, such as -k."""
         self._cases |= {each: _not_run(each, Reason.DESELECTED) for each in self.pending() if each not in collected}

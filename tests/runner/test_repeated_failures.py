@@ -32,3 +32,13 @@ def test_the_failure_stands_unless_the_fixed_rule_tells_of_it(tmp_path, fixed, s
     assert (case.outcome, case.reason) == sequence
     assert "the instance of b has ended" in case.message + case.got
     assert record.result(SEQUENCE).cases == (case,)
+
+
+def test_a_sequence_that_ran_first_is_not_shown_until_the_fixed_rule_has_run(tmp_path):
+    record = Record(Plan.of(Request(write_target(tmp_path), tmp_path / "out", Options())))
+
+    record.observe(Observation(CaseResult(SEQUENCE, Outcome.FAILED, blocked_by=FIXED), Subject()))
+    assert record.may_change(SEQUENCE)
+
+    record.observe(Observation(CaseResult(FIXED, Outcome.FAILED), Subject()))
+    assert not record.may_change(SEQUENCE)

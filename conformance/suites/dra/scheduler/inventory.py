@@ -66,8 +66,9 @@ class Inventory:
         raise SetupError(
             f"{self._plugin.name} published no device for the node {self._cluster.node_name} within {self._patience}",
             detail=self._driver.tail(),
-            hint="If it found no hardware, fake some with dra.setup and dra.env. It must use $NODE_NAME and "
-            "$KUBECONFIG. If a controller publishes its slices, give them in dra.manifests.",
+            hint="If it found no hardware, fake some with dra.setup, and show it with dra.mounts or dra.env: `doctor` "
+            "names the likely path. It must use $NODE_NAME and $KUBECONFIG. If a controller publishes its slices, give "
+            "them in dra.manifests.",
         )
 
     def first_list(self) -> list[str] | rpc.Failure | None:
