@@ -104,6 +104,15 @@ def test_nothing_happening_is_no_pass_if_the_ccm_never_looked(ccm):
     }
 
 
+def test_an_odd_node_is_not_blamed_if_no_third_node_gets_a_route(ccm):
+    ccm.use_fault("list-fails-from-two-routes")
+    rules = ("any-name", "unfinished-node", "dual-stack", "watch-based")
+
+    cases = ccm.cases(*(f"ccm.routes.{rule}/interface" for rule in rules))
+
+    assert [(case.reason, case.blocked_by) for case in cases.values()] == [(Reason.BLOCKED, "ccm.routes.created")] * 4
+
+
 def test_a_gone_instance_is_no_pass_if_every_instance_is_gone(ccm):
     ccm.use_variant("NothingExists")
 

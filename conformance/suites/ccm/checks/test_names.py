@@ -142,7 +142,7 @@ def test_a_node_of_any_name_gets_its_route(routes: Routes, nodes: Nodes) -> None
     One Node has a name that no machine has, and two have the names of each other's machines.
     """
     misnamed = _misnamed(nodes.launch(), nodes.launch(), nodes.launch())
-    routes.establish(1)
+    routes.establish_several()
 
     arrived = [(routes.arrive(instance), what) for instance, what in misnamed]
 

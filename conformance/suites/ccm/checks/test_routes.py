@@ -170,7 +170,7 @@ def test_a_dead_instances_route_goes(routes: Routes, nodes: Nodes, cloud: Cloud,
 )
 def test_a_route_to_a_stranger_stops_nothing(routes: Routes, nodes: Nodes) -> None:
     """A route to an instance that is not a Node does not keep Nodes from getting their routes."""
-    routes.establish(3)  # This shows that the number of routes is not what stops it.
+    routes.establish_several()
 
     routes.add_foreign(nodes.launch())
 
@@ -294,7 +294,7 @@ def test_an_unfinished_node_holds_up_nothing(routes: Routes, nodes: Nodes) -> No
     The Nodes with no instance are one of another cloud, and one with no provider ID.
     """
     rangeless, bare = nodes.launch(), nodes.launch()
-    routes.establish(1)
+    routes.establish_several()
     cidr = routes.new_range()
     addressless = nodes.register(bare.node_name, bare.provider_id, taints=(), spec=pod_ranges(cidr))
     for name, provider_id in (("hybrid-node", "othercloud://rack-7/machine-42"), ("bare-node", "")):
@@ -360,7 +360,7 @@ def test_each_range_gets_a_route_or_an_error(
 
 def _become_dual_stack(routes: Routes, world: CcmWorld) -> None:
     """A CCM that stops working at the flag has refused such a cluster, and leaves nothing to judge."""
-    routes.establish(1)
+    routes.establish_several()
     if world.cluster.dual_stack:
         return
     flag = f"--cluster-cidr={world.cluster.cidr},{world.cluster.cidr_v6}"
@@ -391,8 +391,8 @@ def test_one_pass_is_enough(case: str, routes: Routes, nodes: Nodes, world: CcmW
     In the black-box case, the CCM is restarted with the gate CloudControllerManagerWatchBasedRoutesReconciliation.
     """
     what = "in the one pass that it causes, a new Node"
-    [leaving] = routes.establish(1)
     if case == BLACK_BOX:
+        [leaving] = routes.establish(1)
         world.restart_with(f"--feature-gates={WATCH_BASED}=true", meanwhile=partial(routes.depart, leaving))
         routes.allow_for(WATCH_BASED_SECONDS)
         routes.await_removed(leaving.route, "in the pass at its start, the route of a deleted Node stays")
@@ -411,6 +411,7 @@ def test_one_pass_is_enough(case: str, routes: Routes, nodes: Nodes, world: CcmW
         message = "in the one pass that its deletion causes, a Node's route stays"
         routes.after_one_pass(lag, lambda: routes.require_removed(new.route, message))
 
+    routes.establish_several()
     try:
         after_one_pass(_INFORMER_LAG)
     except Breach:  # Upstream's controller shares the provider's informer, and so is never ahead of it, as we may be.

@@ -103,6 +103,10 @@ class Routes:
             joined = [self.join() for _ in range(count)]
             return [self.await_available(each) for each in joined]
 
+    def establish_several(self) -> list[Routed]:
+        """Shows that the number of routes is not what stops a later Node, so that its own trait is not blamed."""
+        return self.establish(3)
+
     def establish_together(self, *instances: Instance) -> list[Routed]:
         """Like `establish`, but the Nodes of these machines join at once."""
         arrived = [self.arrive(each) for each in instances]
