@@ -79,6 +79,14 @@ def test_the_cause_is_named(new, fault, case, cause):
     assert cause in result.got
 
 
+def test_long_names_are_not_blamed_for_a_flaw_of_every_subrequest(new):
+    new.use_fault("subrequest-in-request-names")
+
+    _, failed, blockers = by_outcome(new, "dra.prepare.long-names")
+
+    assert (failed, blockers) == (set(), {"dra.prepare.request-names"})
+
+
 def test_a_panic_is_shown_and_the_driver_is_started_again(new):
     new.use(driver_variant("CrashesInPrepare"))
 

@@ -140,7 +140,12 @@ def test_long_names(world: DraWorld, claims: Allocator, trips: RoundTrips) -> No
         name = ".".join(["0-long-name-".ljust(62, "x")] * 4) + str(place) * 2
         pod = claims.new_pod(names=[name], name=name, namespace=namespace)
         long.append(claims.allocate([slot], pod=pod, form=form, subrequest=subrequest if place else ""))
-    trips.take(*long, what="claims with the longest names", restart=True)
+
+    def with_short_names() -> None:
+        trips.prepare(claims.allocate(trips.slots, subrequest=subrequest and "fallback"), what="a subrequest")
+
+    with trips.unless_plain_claims_fail("dra.prepare.request-names", with_short_names):
+        trips.take(*long, what="claims with the longest names", restart=True)
     _conclude(world, trips)
 
 

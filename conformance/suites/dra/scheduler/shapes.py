@@ -95,7 +95,7 @@ class RoundTrips:
             ids = {each for claim in others for each in self._kubelet.entries[claim].cdi_ids}
             before = Holding(self._runtime.read().edits(ids) if ids else {}, self._effects.gifts(*others))
             self._kubelet.until_unprepared(*claims, when=f"for {what}")
-            with self._unless_plain_claims_fail("dra.unprepare.isolated", self._leave_one_of_two):
+            with self.unless_plain_claims_fail("dra.unprepare.isolated", self._leave_one_of_two):
                 keep = self._effects.require_lasting if len(waiting) == 1 else self._effects.require_kept
                 keep(before, f"after another was unprepared, of {what}")
 
@@ -125,7 +125,7 @@ class RoundTrips:
                 Machine(self._world).have_restarted()
             repeat([plain])
 
-        with self._unless_plain_claims_fail("dra.restart.prepare" if restart else "dra.prepare.idempotent", plainly):
+        with self.unless_plain_claims_fail("dra.restart.prepare" if restart else "dra.prepare.idempotent", plainly):
             repeat(batch)
 
     def _leave_one_of_two(self) -> None:
@@ -137,7 +137,7 @@ class RoundTrips:
         self._effects.require_lasting(before, "after another claim was unprepared")
 
     @contextmanager
-    def _unless_plain_claims_fail(self, rule: str, plainly: Callable[[], None]) -> Iterator[None]:
+    def unless_plain_claims_fail(self, rule: str, plainly: Callable[[], None]) -> Iterator[None]:
         """After a breach, the same is asked of plain claims. If they fail too, the shape is not to blame."""
         try:
             yield
