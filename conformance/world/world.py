@@ -102,6 +102,7 @@ class World(ABC):
         check = CheckContext(self.testbed, case, touched=self.every_check_touches)
         check.take_over(self.check)
         self.check = check
+        self.api.has_written = False
         self.api.watch(check.watches)
         try:
             if self.no_start:

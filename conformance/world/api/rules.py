@@ -10,6 +10,7 @@ from conformance.core.rule import MUST, RELEASE_0_2, Check, Source, rule
 from conformance.core.text import count, some
 from conformance.target.target import Target
 from conformance.world.world import World
+from fakecloud.cluster.audit import ROUTINE
 
 _status = partial(Source, "kubernetes/apimachinery", "v0.37.0", "pkg/apis/meta/v1/types.go")
 
@@ -30,11 +31,11 @@ def audited(suite: str) -> Feature:
 
 
 NO_WRITES = "cluster.api-writes"
-"""What a case is missing if its own world has seen no write."""
+"""What a case is missing if its own check saw no write."""
 _WRITES = Feature(
     NO_WRITES,
     "it writes something other than Events and Leases to the API server",
-    probe=lambda world: world.api.has_written,
+    probe=lambda world: any(call.resource not in ROUTINE for call in world.api.writes()),
     waivable=False,
     alternative=True,
 )

@@ -26,7 +26,7 @@ class ApiWatch:
         self._writes: list[ApiCall] = []
         self._mark = 0
         self.has_written = False
-        """Whether a write other than an Event or a Lease has been judged in this world, during any check."""
+        """Whether a write other than an Event or a Lease has been judged since the check at hand began."""
         self.begin_anew()
 
     def begin_anew(self) -> None:
