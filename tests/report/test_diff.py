@@ -125,7 +125,12 @@ def test_many_changes_fit_a_comment():
 def test_the_aws_ccm_fixed_rules_between_two_published_reports():
     old, new = (read_report(ROOT / f"reports/ccm/cloud-provider-aws/{each}.json") for each in ("v1.34.3", "v1.36.1"))
     fixed = {change.rule.id for change in compare(old, new).changes if change.kind is Kind.FIXED}
-    assert fixed == {"ccm.routes.created", "ccm.lb.annotations-converge", "ccm.lb.leaves-nothing", "ccm.lb.owners-parts"}
+    assert fixed == {
+        "ccm.routes.created",
+        "ccm.lb.annotations-converge",
+        "ccm.lb.leaves-nothing",
+        "ccm.lb.owners-parts",
+    }
     assert compare(new, old).gate.exit_code == 1
 
 
