@@ -218,5 +218,6 @@ def _require_all_claimed(story: Story) -> None:
         raise Breach(
             f"{count(len(spare), 'machine')} with no NodeClaim {'stays' if len(spare) == 1 else 'stay'} in the cloud",
             expected="that the provider ends what no claim has",
-            got=some(each.instance["providerID"] for each in spare),
+            got=some(each.instance["providerID"] for each in spare)
+            + ". For a slower collector, add quick-collector to karpenter.without",
         )
