@@ -67,11 +67,11 @@ runpy.run_module("conformance.suites.extender.reference", run_name="__main__")
 @pytest.mark.parametrize(
     "user", [[], ["unshare", "--map-user=1000", "--map-group=1000"]], ids=["as-we-are", "ordinary"]
 )
-def test_two_workers_copies_can_listen_on_one_fixed_port(tmp_path, user, network_namespaces):
+def test_a_run_chooses_workers_whose_copies_can_share_a_fixed_port(tmp_path, user, network_namespaces):
     command = ["{python}", "-c", MEETS_ITS_TWIN, str(tmp_path), "--port={port}"]
     write_target(tmp_path, suite="extender", extender={"command": command})
 
-    done = run(tmp_path, "run", RULE, "extender.filter", "-n", 2, command=[*user, *COMMAND])
+    done = run(tmp_path, "run", "--skip", "extender.scheduler", command=[*user, *COMMAND])
 
     assert (done.code, network_of(done)["isolated"]) == (0, True), done.output
     assert len(list(tmp_path.glob("*.up"))) >= 2
