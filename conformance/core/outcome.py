@@ -224,4 +224,4 @@ class Observation:
     sightings: tuple[CaseResult, ...] = ()
     """The failures of watched rules that this case brought out."""
     judged_writes_for: str = ""
-    """The case of `api.valid-writes` for which this case had a write to judge."""
+    """The case of `api.valid-writes` for which this case saw a write accepted."""

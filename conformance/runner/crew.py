@@ -6,7 +6,7 @@ from fakecloud.host import capacity
 
 _CASES_A_WORKER = 20
 """A worker's own cluster costs about as much time as this many short cases."""
-_WORKERS_A_CORE = 2
+_WORKERS_A_CORE = 3
 """A check mostly waits for the implementation."""
 _BYTES_A_WORKER = 1 << 30
 _MOST = 8

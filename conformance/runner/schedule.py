@@ -15,9 +15,10 @@ WorldKey = tuple[str, str] | None
 
 _SLOW = 60
 _EXPLORING = 20
+_FAILING = 15
 _TOGETHER = 8
 _PLAIN = 1
-"""These four are the seconds that a case takes on a real implementation, roughly. Only the order depends on them."""
+"""These five are the seconds that a case takes on a real implementation, roughly. Only the order depends on them."""
 _WORTH_A_WORLD = 10
 """A worker joins another in a world only for this much work, since it must start a cluster of its own first."""
 
@@ -31,8 +32,11 @@ class _Job:
     seconds: int
 
 
-def _seconds(rule: Rule) -> int:
-    return _SLOW if rule.slow else _EXPLORING if rule.explores else _TOGETHER if rule.together else _PLAIN
+def _seconds(rule: Rule, known_failure: str) -> int:
+    """A known failure usually waits out a deadline, for the answer that never comes."""
+    if rule.slow or rule.explores:
+        return _SLOW if rule.slow else _EXPLORING
+    return _FAILING if known_failure else _TOGETHER if rule.together else _PLAIN
 
 
 class Schedule:
@@ -43,7 +47,7 @@ class Schedule:
             world = world_of(plan.target, case)
             job = jobs.setdefault(world if rule.together and world else case.id, _Job([], world, 0))
             job.cases.append(case.id)
-            job.seconds += _seconds(rule) if world else 0
+            job.seconds += _seconds(rule, plan.known_failure(case)) if world else 0
         self._jobs = list(jobs.values())
         self._worlds: dict[object, WorldKey] = {}
         self._last: dict[object, _Job] = {}
@@ -58,7 +62,7 @@ class Schedule:
         jobs = [job for job in self._jobs if job.world in (world, None)]
         if not jobs:
             return []
-        busy = worker in self._last and self._last[worker].seconds >= _EXPLORING
+        busy = worker in self._last and self._last[worker].seconds >= _FAILING
         job = self._last[worker] = (min if busy else max)(jobs, key=lambda job: job.seconds)
         self._jobs.remove(job)
         return job.cases

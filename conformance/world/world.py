@@ -132,6 +132,7 @@ class World(ABC):
         """Between the trials of one check, all is undone as between checks, and the implementation starts afresh."""
         check = self.check
         assert check.case
+        self.api.writes()  # The process that ends here may have made a write that no later one repeats.
         check.mark_dirty()
         self.end()
         self.testbed.cloud_side.backend.forget_set_up()

@@ -66,6 +66,14 @@ def test_each_slow_rule_starts_first_and_holds_up_no_other_long_case(plan_of):
     assert not any(plan.rules[cases[1].rule].explores for cases in given)
 
 
+def test_a_known_failure_starts_before_the_short_checks(plan_of):
+    known = {"known_failures": {"ccm.routes.deleted": "it stays"}}
+
+    given = play(plan_of("ccm.routes", change=lambda tables: tables.update(known), workers=2), 2)
+
+    assert [cases[0].rule for cases in given] == ["ccm.routes.deleted"] * 2
+
+
 def test_one_worker_gets_all_the_stories_that_are_played_side_by_side(plan_of):
     plan = plan_of("karpenter", change=with_a_binary, workers=6)
 
@@ -95,8 +103,9 @@ def machine(monkeypatch):
 
 
 def test_a_whole_suite_gets_workers_for_the_cores_and_one_for_each_slow_rule(plan_of, machine):
-    assert crew.default_workers(plan_of("karpenter", "!slow")) == 4
-    assert crew.default_workers(plan_of("karpenter")) == 7
+    assert crew.default_workers(plan_of("karpenter", "!slow")) == 6
+    machine(cores=1)
+    assert crew.default_workers(plan_of("karpenter")) == 6
     machine(cores=64)
     assert crew.default_workers(plan_of("karpenter")) == 8
 

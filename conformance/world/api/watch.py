@@ -26,7 +26,7 @@ class ApiWatch:
         self._writes: list[ApiCall] = []
         self._mark = 0
         self.has_written = False
-        """Whether a write other than an Event or a Lease has been judged since the check at hand began."""
+        """Whether the API server was seen, in the check at hand, to accept a write other than an Event or a Lease."""
         self.begin_anew()
 
     def begin_anew(self) -> None:
@@ -44,7 +44,9 @@ class ApiWatch:
         if self._audit:
             calls, self._mark = self._audit.read(self._mark)
             self._writes += [call for call in calls if call.writes]
-            self.has_written |= any(call.writes and call.resource not in ROUTINE for call in calls)
+            self.has_written |= any(
+                call.writes and call.status < 400 and call.resource not in ROUTINE for call in calls
+            )
         return self._writes
 
     def require_valid(self) -> None:
