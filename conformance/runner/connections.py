@@ -32,6 +32,7 @@ class Connections:
     def __init__(self, settings: str) -> None:
         """`settings` is the text of the target's values, for an error that names no port."""
         self._given = set(map(int, _PORT.findall(settings)))
+        self._left = _network_of("self")
         self._outside: list[TextIO] = []
         for table in _TABLES:
             with suppress(OSError):
@@ -68,16 +69,21 @@ class Connections:
             table.seek(0)
         return {port for table in self._outside for port in _ports(table.read())}
 
-    @staticmethod
-    def _ports_inside() -> set[int]:
-        """Each worker is a child of ours, with a network of its own."""
+    def _ports_inside(self) -> set[int]:
+        """Each worker is a child of ours, with a network of its own. A child from before the move is still outside."""
         children = " ".join(each.read_text() for each in Path(f"/proc/self/task/{os.getpid()}").glob("children"))
-        ports = set()
-        for process in ["self", *children.split()]:
+        ports: set[int] = set()
+        for process in ["self", *(each for each in children.split() if _network_of(each) != self._left)]:
             for table in _TABLES:
                 with suppress(OSError):
                     ports.update(_ports(Path("/proc", process, "net", table.name).read_text()))
         return ports
+
+
+def _network_of(process: str) -> Path | None:
+    with suppress(OSError):
+        return Path("/proc", process, "ns/net").readlink()
+    return None
 
 
 def _ports(table: str) -> list[int]:
