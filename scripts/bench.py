@@ -33,6 +33,7 @@ _EXAMPLES = {path.parent.name: path for path in sorted(_ROOT.glob("examples/*/co
 _DECLARED_WAITS = {"karpenter": "unavailable_ttl", "dra": "republish"}
 
 floor = cache(bench_floor.floor)
+"""It is measured anew for each row, since a shared machine's speed drifts within minutes."""
 
 
 def memory(root: int) -> int:
@@ -136,11 +137,12 @@ def main() -> None:
     if unknown := [name for name in chosen if name not in names]:
         parser.error(f"there is no row called {unknown[0]!r}. The rows are {', '.join(names)}.")
     if commands := [name for name in chosen if name in _ROWS]:
-        print(f"On {CORES} cores, F is {floor():.2f} s.\n\n| What | Took | In F | Goal |\n|---|---|---|---|")
+        print(f"| What, on {CORES} cores | Took | In F | Goal |\n|---|---|---|---|")
     for name in commands:
         with TemporaryDirectory(prefix="bench-") as scratch:
             for line in _ROWS[name](name, Path(scratch, name)):
                 print(line, flush=True)
+                floor.cache_clear()
     if clouds := [name for name in chosen if name not in _ROWS]:
         print(f"\n{bench_clouds.HEAD}")
     for name in clouds:
