@@ -1,8 +1,5 @@
 """Brings a target file's [known_failures] and [gate] in line with a report. The rest stays as it was saved."""
 
-import codecs
-import os
-import shutil
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,10 +18,10 @@ from conformance.gate import covers, pinning, replay
 from conformance.report.model import Report
 from conformance.suites import catalogue
 from conformance.target.files import read_text
+from conformance.target.saving import save
 from conformance.target.target import Target
 
 _TABLE = "known_failures"
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
 _LONGEST_REASON = 100
 
 
@@ -127,17 +124,9 @@ def write(target: Target, change: Change) -> None:
     if not _holds_only(tables, edited, text):
         hint = "Make these tables read as above."
         raise SetupError(f"cannot edit {path} safely", detail=tomlkit.dumps(tables), hint=hint)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        saved = path.read_bytes()
-        mark, encoding = next(pair for pair in _MARKS.items() if saved.startswith(pair[0]))
-        newline = "\r\n" if "\r\n".encode(encoding) in saved else "\n"
-        path.open("ab").close()  # A rename would get round a file that is read-only.
-        draft.write_bytes(mark + edited.replace("\n", newline).encode(encoding))
-        shutil.copymode(path, draft)
-        draft.replace(path)
+        save(path, edited)
     except OSError as error:
-        draft.unlink(missing_ok=True)
         hint = "Make it writable, or see the change with --dry-run."
         raise SetupError(f"cannot write {path}: {error.strerror}", hint=hint) from error
 

@@ -1,17 +1,15 @@
 """Creates all of some files, or none. The target is the only file that is ever written again."""
 
-import codecs
 import os
-import shutil
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from conformance.core.errors import SetupError
 from conformance.core.text import some
+from conformance.target.saving import save
 
 _INSTEAD = "Write another target with -c OTHER.toml, or see what init would write with --print."
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be", b"": "utf-8"}
 
 
 def refuse_existing(*paths: Path) -> None:
@@ -45,19 +43,9 @@ def create_all(files: Mapping[Path, str], then: Callable[[], None] = lambda: Non
 
 
 def rewrite(target: Path, text: str) -> None:
-    """Keeps its encoding, line endings and mode, and any link to it. A write that fails leaves it as it was."""
-    path = target.resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        saved = path.read_bytes()
-        mark, encoding = next(pair for pair in _MARKS.items() if saved.startswith(pair[0]))
-        newline = "\r\n" if "\r\n".encode(encoding) in saved else "\n"
-        path.open("ab").close()  # A rename would get round a file that is read-only.
-        partial.write_bytes(mark + text.replace("\n", newline).encode(encoding))
-        shutil.copymode(path, partial)
-        partial.replace(path)
+        save(target, text)
     except OSError as error:
-        _remove(partial)
         hint = "Nothing was written. Make it writable, or see what init would write with --print."
         raise SetupError(f"cannot write {os.path.relpath(target)}: {error.strerror}", hint=hint) from error
 
