@@ -210,7 +210,7 @@ class Draft:
             draft=self,
             module=self.tree.module,
             name=self.tree.module.name if self.tree.module else printable(self.tree.root.name),
-            release=__version__,
+            release=".".join(__version__.split(".")[:2]),  # A patch release adds no check.
             home=self.path(self.home),
             roles=[self.path(each) for each in role_files(self.tree, self.suite)],
             setting=self._setting,

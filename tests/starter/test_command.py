@@ -10,9 +10,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from conformance import __version__
 from conformance.cli.init import init as command
 from conformance.core.errors import SetupError
+from conformance.gate.pinning import this_release
 from conformance.program.gosyntax import GoFile
 from conformance.starter.gosource import is_built
 from conformance.suites import catalogue
@@ -48,7 +48,7 @@ def with_every_key(target):
 def test_the_target_loads_with_its_commented_keys_too(init, suite, options):
     started = init(suite, BY_SUITE[suite], **options)
 
-    assert started["gate"] == {"release": __version__}
+    assert started["gate"] == {"release": str(this_release())}
     assert list(with_every_key(started.target).suites) == [suite]
 
 
