@@ -1,5 +1,6 @@
 """What `doctor` learns of a suite. None of it is a judgement of a rule."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -64,9 +65,19 @@ class Diagnosis:
 
     @property
     def problems(self) -> list[Problem]:
-        return list(dict.fromkeys(problem for visit in self.visits for problem in visit.problems))
+        """What stops one way in often stops the next, with the same output. It is then told once."""
+        told: list[Problem] = []
+        for visit in self.visits:
+            quoted = {_gist(each.detail) for each in told if each.detail}
+            told += [each for each in visit.problems if _gist(each.detail) not in quoted]
+        return list(dict.fromkeys(told))
 
     @property
     def notices(self) -> list[Problem]:
         told = dict.fromkeys(notice for visit in self.visits for notice in visit.notices)
-        return [notice for notice in told if notice not in self.problems]
+        return [notice for notice in told if not any(notice in visit.problems for visit in self.visits)]
+
+
+def _gist(output: str) -> str:
+    """Leaves out the times, ports and addresses that differ from one start to the next."""
+    return re.sub(r"0x[0-9a-f]+|\d+", "0", output)

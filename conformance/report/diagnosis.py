@@ -54,7 +54,7 @@ def _facts(found: Diagnosis) -> Iterator[Text]:
         yield from field(fact.name, fact.value)
     for visit in found.visits if named else ():
         own = [f"{fact.name}: {fact.value}" for fact in visit.facts if fact.value and fact not in common]
-        yield from field(visit.way, "\n".join(["miswired", *own] if visit.problems else own) or "started")
+        yield from field(visit.way, "\n".join(["miswired" if visit.problems else "started", *own]))
 
 
 def _tally(found: Diagnosis) -> str:

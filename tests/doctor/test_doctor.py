@@ -63,9 +63,23 @@ def test_two_ways_in_share_what_they_have_in_common():
     told = plain(describe(Diagnosis("a", visits, {"a.b": Prospect.UNKNOWN}, ())))
 
     assert " ".join(told.split()) == (
-        "a: miswired cloud tier aws one lookup: works two miswired "
+        "a: miswired cloud tier aws one started lookup: works two miswired "
         "rules 1 unknown until the error is fixed ERROR it exited"
     )
+
+
+@pytest.mark.parametrize(("then", "told"), [("10:09 no token at 0xc9f", 1), ("10:09 no region at 0xc9f", 2)])
+def test_what_stops_two_ways_in_alike_is_told_once(then, told):
+    problems = [Problem("it did not answer", "9:58 no token at 0xa10"), Problem("it exited", then)]
+    visits = tuple(Visit(way, problems=(each,)) for way, each in zip(("one", "two"), problems, strict=True))
+
+    assert Diagnosis("a", visits, {}, ()).problems == problems[:told]
+
+
+def test_problems_that_quote_nothing_are_each_told():
+    visits = (Visit("one", problems=(Problem("it exited"),)), Visit("two", problems=(Problem("it hung"),)))
+
+    assert len(Diagnosis("a", visits, {}, ()).problems) == 2
 
 
 def test_a_target_in_which_no_rule_can_run_exits_as_its_run_would():
