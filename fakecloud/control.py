@@ -29,9 +29,11 @@ class _Stock(_Argument):
 
 
 class _Launch(_Argument):
+    name_hint: str = Field("", alias="nameHint")
     variant: int = 0
     like: str = ""
     foreign: bool = False
+    dual_stack: bool = Field(False, alias="dualStack")
 
 
 class _Reservation(_Argument):

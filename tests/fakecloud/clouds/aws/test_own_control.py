@@ -65,6 +65,16 @@ def test_a_get_changes_nothing(post, launch):
     assert len(post("Instances")) == 1
 
 
+def test_launch_takes_a_name_and_a_second_family(post):
+    ended = post("Launch", "[{}]")
+    post("Terminate", json.dumps([ended["providerID"]]))
+
+    new = post("Launch", json.dumps([{"nameHint": ended["nodeName"], "dualStack": True}]))
+
+    assert new["nodeName"] == ended["nodeName"]
+    assert any(":" in each["address"] for each in new["addresses"])
+
+
 def test_a_fault_has_a_scope_and_can_lose_a_reply(post, ec2, run):
     post("SetFault", '[{"kind": "refused", "scope": "writes", "lostReply": true}]')
 
