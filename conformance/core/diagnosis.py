@@ -79,5 +79,5 @@ class Diagnosis:
 
 
 def _gist(output: str) -> str:
-    """Leaves out the times, ports and addresses that differ from one start to the next."""
-    return re.sub(r"0x[0-9a-f]+|\d+", "0", output)
+    """Leaves out what differs between two starts of two builds: times, ports, addresses and a Go stack's files."""
+    return re.sub(r"\S+\.go:\d+ \+|0x[0-9a-f]+\??|\d+", "", output)

@@ -68,9 +68,12 @@ def test_two_ways_in_share_what_they_have_in_common():
     )
 
 
-@pytest.mark.parametrize(("then", "told"), [("10:09 no token at 0xc9f", 1), ("10:09 no region at 0xc9f", 2)])
-def test_what_stops_two_ways_in_alike_is_told_once(then, told):
-    problems = [Problem("it did not answer", "9:58 no token at 0xa10"), Problem("it exited", then)]
+@pytest.mark.parametrize(("lacks", "told"), [("token", 1), ("region", 2)])
+def test_what_stops_two_ways_in_alike_is_told_once(lacks, told):
+    problems = [
+        Problem("it did not answer", "9:58 panic: no token\nmain.run(0xa10?)\n\t./bridged/main.go:37 +0x28"),
+        Problem("it exited", f"10:09 panic: no {lacks}\nmain.run(0xc9f)\n\t./cmd/main.go:37 +0x2a"),
+    ]
     visits = tuple(Visit(way, problems=(each,)) for way, each in zip(("one", "two"), problems, strict=True))
 
     assert Diagnosis("a", visits, {}, ()).problems == problems[:told]

@@ -40,8 +40,10 @@ def core_version(module: Module | None, declared: str | None) -> str:
         why = f"{CORE_MODULE} {module.version} is replaced by {module.replace.path}"
     elif module and Release.find(version := (module.replace or module).version):
         return version
+    elif module:
+        why = f"its build info gives {CORE_MODULE} as {module.version!r}"
     else:
-        why = f"its build info gives {CORE_MODULE} {'as ' + repr(module.version) if module else 'no mention'}"
+        why = f"its build info does not mention {CORE_MODULE}"
     raise SetupError(
         f"cannot tell which Karpenter release the provider is built on: {why}",
         hint=f'Name it under [karpenter], such as core_version = "{NEWEST}".',
