@@ -91,6 +91,14 @@ def test_a_warning_is_listed_in_place_of_the_musts_that_it_blocks():
     assert [case.id for case in known.unlisted(found, [], strict=False)] == ["s.g.cause"]
 
 
+@pytest.mark.parametrize(("listed", "wanted"), [(["s.g.fixed/v1"], []), (["s.g.other"], ["s.g.sequence"])])
+def test_a_trial_that_repeats_a_known_failure_needs_no_entry_of_its_own(listed, wanted):
+    found = result(MUST, "failed", name="s.g.sequence")
+    found = replace(found, cases=(replace(found.cases[0], blocked_by="s.g.fixed"),))
+
+    assert [case.id for case in known.unlisted([found], listed, strict=False)] == wanted
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["LF", "CRLF"])
 @pytest.mark.parametrize(
     ("mark", "encoding"),

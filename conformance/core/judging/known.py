@@ -41,7 +41,7 @@ def unlisted(results: Sequence[RuleResult], entries: Collection[str], *, strict:
         for result in results
         if strict or result.level is MUST or result.id in causes
         for case in result.cases
-        if case.outcome is Outcome.FAILED and not entry_for(entries, case.id)
+        if case.outcome is Outcome.FAILED and not entry_for(entries, case.id, case.blocked_by)
     ]
 
 
