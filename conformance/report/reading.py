@@ -57,7 +57,11 @@ def _read_json(path: Path) -> object:
     try:
         content = path.read_bytes()
     except OSError as error:
-        raise SetupError(f"cannot read {path}: {error.strerror}", hint="Name a report.json, or its folder.") from error
+        hint = "Name a report.json, or its folder."
+        previous = path.parent / "previous-report.json"
+        if isinstance(error, FileNotFoundError) and path.name == "report.json" and previous.is_file():
+            hint = f"The last run was refused. Run again, or name the report of the run before it: {previous}"
+        raise SetupError(f"cannot read {path}: {error.strerror}", hint=hint) from error
     if not content.strip():
         raise SetupError(f"{path} is empty", hint=_AGAIN)
     if content.startswith(b"PK\x03\x04"):

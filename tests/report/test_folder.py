@@ -83,6 +83,9 @@ def test_a_refused_run_leaves_no_report_to_pass_for_its_own(out, words):
     assert not any((out / name).exists() for name in NAMES)
     assert (out / "previous-report.json").read_text() == before
     assert "cannot read" in command("report", "diff", out / "previous-report.json", out, "--gate")[1]
+    with pytest.raises(SetupError) as raised:
+        read_report(out)
+    assert raised.value.problem.hint.endswith(str(out / "previous-report.json"))
 
 
 def test_nor_does_it_when_the_name_for_the_last_one_is_taken(out):
