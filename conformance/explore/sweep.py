@@ -297,10 +297,11 @@ def _named(name: str, trials: list[Trial], scrubber: Scrubber) -> Trial:
     name = scrubber.scrub(name)
     if name not in known:
         points = sorted({each.rpartition(":")[0] for each in known})
+        faults = [each for each in Injection if any(trial.injection is each for trial in trials)]
         raise SetupError(
             f"this sweep has no trial {name!r}",
             detail=some(points, 40, "\n"),
             hint=f"{did_you_mean(name, sorted(known))}A trial is one of the calls above, which the operation has just "
-            f"made, then a colon and one of {', '.join(Injection)}.",
+            f"made, then a colon and one of {', '.join(faults)}.",
         )
     return known[name]

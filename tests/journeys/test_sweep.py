@@ -64,3 +64,5 @@ def test_a_trial_that_does_not_exist_is_an_error_with_the_nearest(tmp_path):
 
     assert (done.code, done.outcome(CREATE)) == (2, "error")
     assert "Did you mean RunInstances:lost-reply?" in done.words
+    assert "one of refused, throttled, server-error, lost-reply, killed, cut-short" in done.words
+    assert "hung" not in done.words  # The gateway has that fault, but no sweep tries it.
