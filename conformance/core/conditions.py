@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+UNSEEN = "nothing shows that"
+"""Begins the message of a case that is not run because nobody says whether a feature is there."""
+
 
 def _unsaid(_: Any) -> None:
     return None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rich.text import Text
 
+from conformance.core.conditions import UNSEEN
 from conformance.core.errors import Problem
 from conformance.core.judging.scope import Scope
 from conformance.core.judging.verdict import GroupResult, Verdict
@@ -187,13 +188,19 @@ def not_run(results: list[RuleResult], *, deselected: bool = True) -> list[str]:
     lines += [f"{name} would unlock {count(number, 'rule')}" for name, number in wanted.most_common()]
     if controls := [name for name in wanted if name in set(Control)]:
         lines.append(f"(`doctor` says how to get the cloud control's {some(controls)})")
-    said = Counter(why for each in results for why in dict.fromkeys(map(_reason, filter(explains_itself, each.cases))))
-    lines += [f"{count(number, 'rule')}: {why}" for why, number in said.most_common(_MOST_REASONS)]
+    said: dict[str, list[str]] = defaultdict(list)
+    for each in results:
+        for why in dict.fromkeys(map(_reason, filter(explains_itself, each.cases))):
+            said[why].append(each.id)
+    for why, rules in sorted(said.items(), key=lambda item: -len(item[1]))[:_MOST_REASONS]:
+        step = f" (see `provider-conformance explain {rules[0]}`)" if why.startswith(UNSEEN) else ""
+        lines.append(f"{count(len(rules), 'rule')}: {why}{step}")
     return lines + [f"and {count(len(said) - _MOST_REASONS, 'more reason')}"] * (len(said) > _MOST_REASONS)
 
 
 def _reason(case: CaseResult) -> str:
-    unnamed = ", ".join(name for name in case.missing if name not in case.message)
+    keys = () if case.message.startswith(UNSEEN) else case.missing  # A feature's name is no key to look up.
+    unnamed = ", ".join(name for name in keys if name not in case.message)
     return excerpt(case.message, _LONGEST_REASON) + (f" (see {unnamed})" if unnamed else "")
 
 

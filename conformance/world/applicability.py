@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from conformance.core.conditions import Feature, Need
+from conformance.core.conditions import UNSEEN, Feature, Need
 from conformance.core.findings import Needs, NotApplicable
 from conformance.core.outcome import Subject
 from conformance.core.release import Release
@@ -76,4 +76,4 @@ def _require_all(states: dict[Feature, bool | None], target: Target) -> None:
             raise NotApplicable(f"it applies only if {feature.meaning}{_who_waives(feature, target)}", feature.key)
     if unknown := [feature for feature, state in states.items() if state is None]:
         meanings = ", or that ".join(feature.meaning for feature in unknown)
-        raise Needs(*(feature.key for feature in unknown), why=f"nothing shows that {meanings}")
+        raise Needs(*(feature.key for feature in unknown), why=f"{UNSEEN} {meanings}")

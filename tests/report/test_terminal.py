@@ -89,6 +89,13 @@ def test_a_key_that_is_set_and_does_not_serve_is_not_asked_for():
     assert terminal.not_run([said, unset]) == ["dra.setup would unlock 1 rule", "1 rule: dra.config changes nothing"]
 
 
+def test_a_feature_that_was_not_seen_points_at_a_rule_and_not_at_a_key():
+    why = "nothing shows that it writes status"
+    results = [result(MUST, "needs", missing=("dra.device-status",), message=why, name=f"s.a.{n}") for n in "ab"]
+
+    assert terminal.not_run(results) == [f"2 rules: {why} (see `provider-conformance explain s.a.a`)"]
+
+
 def test_refusals_are_named_once_and_other_notes_are_whole():
     notes = ("it refuses UDP: web-1: no", "it refuses SCTP: web-2: no", "it refuses UDP: web-3", "it went on: get pods")
 
