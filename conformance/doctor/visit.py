@@ -199,9 +199,10 @@ class _Examination:
 
 
 def _refusals(world: World) -> list[Problem]:
-    """Returns what the API server has refused the implementation, which is no slip in the target."""
+    """Returns what the API server has refused the implementation, which is seldom a slip in the target."""
+    unless = "unless it is written for another release of Kubernetes (docs/clusters.md)"
     return [
-        Problem(breach.message, _evidence(breach), f"The target is not at fault. A run will fail {rule}.")
+        Problem(breach.message, _evidence(breach), f"The implementation is at fault, {unless}. A run will fail {rule}.")
         for rule, breach in world.api.breaches().items()
     ]
 

@@ -40,4 +40,5 @@ def test_a_start_that_it_ends_is_no_slip_in_the_target(tmp_path):
     assert (done.code, done.outcome(RULE)) == (1, "failed")
     for each in (done, doctor):
         assert 'ConfigMap "state" is invalid: metadata.labels: Invalid value: "a b"' in each.words
-    assert f"The target is not at fault. A run will fail {RULE}." in doctor.words
+    assert "The implementation is at fault, unless it is written for another release of Kubernetes" in doctor.words
+    assert f"A run will fail {RULE}." in doctor.words
