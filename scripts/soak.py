@@ -58,7 +58,8 @@ def main() -> int:
         arguments = [*(options.command or ["demo"]), *(["--shuffle", f"--seed={number}"] if stressed else [])]
         print(f"run {number} of {options.runs}, in {folder / str(number)}", flush=True)
         with _busy(CORES if stressed else 0):
-            runs[str(number)] = run(arguments, folder / str(number))
+            runs[str(number)] = done = run(arguments, folder / str(number))
+        print(f"  exit {done.code} after {done.seconds:.0f} s, with {count(len(done.outcomes), 'case')}", flush=True)
     found = list(problems(runs))
     print("\n".join(found) or f"{options.runs} runs of {count(len(runs['1'].outcomes), 'case')} were identical")
     return 1 if found else 0

@@ -42,7 +42,7 @@ def remedy(suite: str, name: str, target: Target) -> str:
             return "" if name in target.waived else _feature_remedy(each)
     if name in set(Control):
         feature = _ACTS_ON.get(Control(name))
-        otherwise = f" If it is not so that {feature.meaning}, write {feature.waiver}." if feature else ""
+        otherwise = f" Unless {feature.meaning}, write {feature.waiver}." if feature else ""
         return _control_remedy(Control(name), target) + otherwise
     if name.endswith(" in cluster.binaries"):
         return "None is published for this machine. Put it in the folder that cluster.binaries names."

@@ -118,7 +118,7 @@ PROVISIONING = Feature(
 
 def _if_it_has(feature: Feature, control: Control) -> Need:
     """Needs the operation, unless the cloud is without the feature."""
-    remedy = f'If it is not so that {feature.meaning}, add "{feature.name}" to cloud.without.'
+    remedy = f'Unless {feature.meaning}, add "{feature.name}" to cloud.without.'
     return Need(control, remedy, lambda world: world.check.cloud.offers(control) or not world.has(feature))
 
 

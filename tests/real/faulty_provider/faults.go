@@ -192,6 +192,7 @@ func (f faulty) List(ctx context.Context) ([]*karpv1.NodeClaim, error) {
 
 // meddle stands for the provider's own controllers.
 func meddle(ctx context.Context) {
+	var before awsv1.EC2NodeClassList
 	for now := range time.Tick(200 * time.Millisecond) {
 		for _, each := range claims(ctx) {
 			if has("writes-in-a-loop", poolOf(&each)) {
@@ -199,16 +200,22 @@ func meddle(ctx context.Context) {
 			}
 		}
 		var classes awsv1.EC2NodeClassList
-		_ = kube.List(ctx, &classes)
+		if kube.List(ctx, &classes) != nil {
+			continue
+		}
+		left := map[string]bool{}
 		for _, each := range classes.Items {
-			switch {
-			case each.DeletionTimestamp.IsZero():
-			case has("class-goes-at-once", each.Name):
+			left[each.Name] = true
+			if has("class-goes-at-once", each.Name) && !each.DeletionTimestamp.IsZero() {
 				patch(ctx, &each, `{"metadata": {"finalizers": null}}`)
-			case has("class-takes-all-with-it", each.Name):
+			}
+		}
+		for _, each := range before.Items {
+			if has("class-takes-all-with-it", each.Name) && !left[each.Name] {
 				endAllOf(ctx, each.Name)
 			}
 		}
+		before = classes
 	}
 }
 

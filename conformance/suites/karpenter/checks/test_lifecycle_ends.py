@@ -143,17 +143,16 @@ def test_another_clusters_machine_is_spared(story: Story, case: str) -> None:
     placed = story.given_a_node()
     twin = story.launch_foreign(placed)
 
-    story.delete(story.pool)
-    story.delete(story.node_class)
-
     def is_spared() -> None:
         found = story.cloud.find(twin.provider_id)
         state = f"{twin.provider_id} is {found.state if found else 'gone'}"
         spared = found and found.state != "terminating"
         require(spared, "the provider has ended another cluster's machine", expected="that it runs on", got=state)
 
+    story.delete(story.pool)
     with given("its own claim to go", rule=DELETION):
         story.eventually(story.deadlines.terminate, lambda: story.require_ended(placed))
+    story.delete(story.node_class)  # The twin bears the claim's name, so it looked like ours until the claim had gone.
     with given("the NodeClass to go", rule="karpenter.lifecycle.node-class-waits"):
         story.eventually(story.deadlines.terminate, story.require_class_gone)
     story.throughout(_WAITS_SECONDS, is_spared)
