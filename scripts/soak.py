@@ -46,7 +46,8 @@ def _busy(cores: int) -> Iterator[None]:
 def main() -> int:
     parser = argparse.ArgumentParser("make soak ARGS=", description=__doc__)
     parser.add_argument("--runs", type=int, default=10, metavar="N", help="default: 10")
-    parser.add_argument("--stress", action="store_true", help="shuffle every second run, and keep each core busy")
+    parser.add_argument("--shuffle", action="store_true", help="shuffle every second run, with a seed of its own")
+    parser.add_argument("--stress", action="store_true", help="the same, and keep each core busy meanwhile")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="`demo` or `run`, and its arguments (default: demo)")
     options = parser.parse_args()
     if options.runs < 2:
@@ -54,10 +55,10 @@ def main() -> int:
     folder = Path(mkdtemp(prefix="soak-"))
     runs = {}
     for number in range(1, options.runs + 1):
-        stressed = options.stress and number % 2 == 0
-        arguments = [*(options.command or ["demo"]), *(["--shuffle", f"--seed={number}"] if stressed else [])]
+        shuffled = (options.shuffle or options.stress) and number % 2 == 0
+        arguments = [*(options.command or ["demo"]), *(["--shuffle", f"--seed={number}"] if shuffled else [])]
         print(f"run {number} of {options.runs}, in {folder / str(number)}", flush=True)
-        with _busy(CORES if stressed else 0):
+        with _busy(CORES if shuffled and options.stress else 0):
             runs[str(number)] = done = run(arguments, folder / str(number))
         print(f"  exit {done.code} after {done.seconds:.0f} s, with {count(len(done.outcomes), 'case')}", flush=True)
     found = list(problems(runs))
