@@ -199,7 +199,8 @@ def not_run(results: list[RuleResult], *, deselected: bool = True) -> list[str]:
 
 
 def _reason(case: CaseResult) -> str:
-    keys = () if case.message.startswith(UNSEEN) else case.missing  # A feature's name is no key to look up.
+    is_of_a_feature = case.message.startswith(UNSEEN) or ".without" in case.message
+    keys = () if is_of_a_feature else case.missing  # A feature's name is no key to look up.
     unnamed = ", ".join(name for name in keys if name not in case.message)
     return excerpt(case.message, _LONGEST_REASON) + (f" (see {unnamed})" if unnamed else "")
 

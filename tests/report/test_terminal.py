@@ -89,6 +89,12 @@ def test_a_key_that_is_set_and_does_not_serve_is_not_asked_for():
     assert terminal.not_run([said, unset]) == ["dra.setup would unlock 1 rule", "1 rule: dra.config changes nothing"]
 
 
+def test_a_message_that_says_how_to_waive_a_feature_gets_no_pointer():
+    why = 'no plugin connected. If it has none, add "nri" to dra.without'
+
+    assert terminal.not_run([result(MUST, "needs", missing=("dra.nri",), message=why)]) == [f"1 rule: {why}"]
+
+
 def test_a_feature_that_was_not_seen_points_at_a_rule_and_not_at_a_key():
     why = "nothing shows that it writes status"
     results = [result(MUST, "needs", missing=("dra.device-status",), message=why, name=f"s.a.{n}") for n in "ab"]

@@ -209,7 +209,7 @@ class Workloads:
             if not node and time.monotonic() > reminded + REMINDER_SECONDS:
                 self._remind_scheduler(pod)
                 reminded = time.monotonic()
-            require(node, f"{title(pod)} is not scheduled", expected="a nodeName", got="none")
+            require(node, f"{title(pod)} is not scheduled", expected="a nodeName", got="no nodeName")
             return str(node)
 
         node = self.wait(deadline, scheduled, pod)
