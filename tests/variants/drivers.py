@@ -38,6 +38,17 @@ class ExpectsItsFolder(Plugin):
         super().__init__(newest)
 
 
+class ExitsSlowly(Plugin):
+    """If a call fails as it starts, it tidies up before it exits."""
+
+    def start_publishing(self):
+        try:
+            super().start_publishing()
+        except RuntimeError:
+            time.sleep(0.5)
+            raise
+
+
 class PublishesPoolByPool(Plugin):
     def start_publishing(self):
         def publish():

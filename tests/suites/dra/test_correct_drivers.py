@@ -43,6 +43,7 @@ def outcomes(stack, *patterns):
         ("NeedsConfig", ["*.foreign-config/v1", "*.bad-config/v1", "*.subrequest-config/v1", "*.releases/v1"]),
         ("HealthBySource", ["dra.health.*/v1"]),
         ("CatchesSignalsLate", ["*.shutdown.socket"]),
+        ("ExitsSlowly", ["*.api-publish"]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -1,7 +1,8 @@
 """What the sweep repeats: publishing and a claim's life, and what must hold however the API calls go."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from conformance.core.findings import Breach, Crash, require
 from conformance.core.text import count
@@ -107,9 +108,11 @@ class Publishing:
                 with suppress(Breach):
                     if attempt.met or self._require_published(attempt):
                         break
-        eventually(world.limits.republish, lambda: self._require_published(attempt))
-        if self._registered != self._driver.starts:
-            _register(world)
+        while True:  # If only a reply was lost, the slices are complete while the driver is on its way out.
+            eventually(world.limits.republish, lambda: self._require_published(attempt))
+            with self._may_exit(attempt):
+                self._register()
+                break
         world.check.cloud.disturbed = False  # The next trial starts a process of its own.
 
     def _make_way(self, attempt: Attempt) -> None:
@@ -130,12 +133,20 @@ class Publishing:
 
     def _keep_up(self, attempt: Attempt) -> None:
         driver = self._driver
-        try:
+        with self._may_exit(attempt):
             driver.require_alive()
-            overdue = time.monotonic() > driver.launched_at + _UNREGISTERED_SECONDS
-            if overdue and self._registered != driver.starts and driver.sockets():
-                _register(self._world)
-                self._registered = driver.starts
+            if time.monotonic() > driver.launched_at + _UNREGISTERED_SECONDS and driver.sockets():
+                self._register()
+
+    def _register(self) -> None:
+        if self._registered != self._driver.starts:
+            _register(self._world)
+            self._registered = self._driver.starts
+
+    @contextmanager
+    def _may_exit(self, attempt: Attempt) -> Iterator[None]:
+        try:
+            yield
         except Crash as crash:
             self._exits += 1
             if not attempt.met or self._exits > _MOST_EXITS or "panic:" in crash.detail:
