@@ -50,7 +50,9 @@ def placed(scene: Scene, story: str, pod: Object) -> Placed:
     live = [each for each in lives if not each.leaving]
     joined = [_joined(scene, each) for each in live]
     for life, (node, machine) in zip(live, joined, strict=True):
-        if name_of(node) == pod["spec"].get("nodeName") and holds(pod, "Ready"):
+        if name_of(node) == pod["spec"].get("nodeName"):
+            message = f"the pod is bound to {name_of(node)}, but has not started"
+            require(holds(pod, "Ready"), message, expected="Ready=True", got=why_not(pod, "Ready"))
             return Placed(pod, life, node, machine)
     since = pod["metadata"]["creationTimestamp"]
     newer = [each for each in lives if each.claim["metadata"]["creationTimestamp"] >= since]

@@ -48,7 +48,7 @@ class Story:
         self.node_class = reference(world.node_class.api_version, world.node_class.kind, world.node_class.name)
         self.pool_labels: Mapping[str, str] = {}
         self.was_held_up = False
-        """Whether a wait has run out that another story may have made longer."""
+        """Whether a wait has run out that other stories may have made longer, by a stall or by their load."""
         self._workloads: list[Object] = []
         self._serials = itertools.count(1)
         self._nudged = 0.0
@@ -61,6 +61,7 @@ class Story:
         """If it is overdue, this quotes an error from the second half of the wait. Earlier ones may have passed."""
         half_way = time.monotonic() + deadline.seconds / 2
         mark = 0
+        reached: dict[str, float] = {}
         for _ in attempts(replace(deadline, first_pause=0.1), f"the next step in the NodePool {self.name}"):
             self.world.require_running()
             if time.monotonic() < half_way:
@@ -71,9 +72,12 @@ class Story:
                 raise hopeless.breach from None
             except Breach as breach:
                 last = breach
+                reached.setdefault(breach.message, time.monotonic())
         if (said := self.world.last_error(self.name, mark))[-_TELLING_END:] not in last.got:
             last.got += f"\nThe provider's last error about it: {excerpt(said, _LONGEST_QUOTE)}"
-        self.was_held_up = self.scene.stalled_by_others(self.name, self.trace.began, deadline.seconds / 3)
+        a_while = deadline.seconds / 3
+        still_moving = time.monotonic() - reached[last.message] < a_while
+        self.was_held_up = still_moving or self.scene.stalled_by_others(self.name, self.trace.began, a_while)
         raise overdue(last, deadline)
 
     def throughout(self, seconds: float, probe: Callable[[], object]) -> None:
